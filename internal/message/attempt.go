@@ -1,0 +1,40 @@
+package message
+
+import "time"
+
+// An Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Success   Outcome = "delivered"  // the receiver has the message
+	SendError Outcome = "send_error" // it may work another time
+	Refusal   Outcome = "refusal"    // the same bytes would be refused again
+)
+
+// A Reply is a receiver's whole answer to an attempt.
+type Reply struct {
+	// Status is an HTTP status such as "503", or an HL7 acknowledgement code
+	// such as "AE". retry_on and fail_on match it.
+	Status     string
+	Payload    Payload
+	RetryAfter time.Duration // zero unless the receiver asked for a wait
+}
+
+// A Report is what one attempt came to.
+type Report struct {
+	Outcome Outcome
+	Problem Problem // zero on Success
+	Reply   *Reply  // nil when no readable answer came
+	// Unanswered is set when bytes left and no readable answer came, so that
+	// the receiver may or may not have the message.
+	Unanswered bool
+}
+
+// An Attempt is one try at a delivery.
+type Attempt struct {
+	Number   int // from 1, through the delivery's whole life
+	Started  time.Time
+	Duration time.Duration
+	Report
+}

@@ -1,0 +1,79 @@
+// Package message is Sluice's vocabulary: messages, deliveries, attempts,
+// outcomes and states. It holds no behaviour beyond naming them.
+package message
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// An ID numbers a delivery. IDs rise in order of acceptance and are never
+// reused. A message has the ID of its first delivery.
+type ID int64
+
+// A Format says how a payload is read.
+type Format string
+
+// The formats.
+const (
+	HL7    Format = "hl7"
+	JSON   Format = "json"
+	XML    Format = "xml"
+	Text   Format = "text"
+	Binary Format = "binary"
+)
+
+// A Payload is bytes with what is needed to read them. Bytes is shared between
+// deliveries, so nothing may write to it.
+type Payload struct {
+	Bytes       []byte
+	Format      Format
+	ContentType string
+	// Charset is the character set that the source was configured with. When
+	// it is empty, the content type or the format's own rule decides.
+	Charset string
+}
+
+// Meta is what a source knows about a message besides its bytes. Its values
+// come from senders, so they are as private as a payload.
+type Meta map[string]string
+
+// Keys of [Meta] that more than one package reads or writes.
+const (
+	MetaSource   = "source"   // the type of source, or "api" or "channel"
+	MetaPeer     = "peer"     // the sender's network address
+	MetaFilename = "filename" // the base name of the file that held the message
+)
+
+// A Message is the bytes that a channel accepted. It never changes.
+type Message struct {
+	ID       ID // zero until the message is stored
+	Channel  string
+	Received time.Time
+	Payload  Payload
+	Meta     Meta
+}
+
+// An Address names a destination. Destination is empty for the delivery of a
+// message that no destination wants, or that cannot be read.
+type Address struct {
+	Channel     string
+	Destination string
+}
+
+// ParseAddress reads CHANNEL/DESTINATION.
+func ParseAddress(s string) (Address, error) {
+	channel, destination, _ := strings.Cut(s, "/")
+	if channel == "" || destination == "" {
+		return Address{}, fmt.Errorf("%q does not name a destination; write CHANNEL/DESTINATION", s)
+	}
+	return Address{channel, destination}, nil
+}
+
+func (a Address) String() string {
+	if a.Destination == "" {
+		return a.Channel
+	}
+	return a.Channel + "/" + a.Destination
+}

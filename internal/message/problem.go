@@ -1,0 +1,57 @@
+package message
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// A Problem says what went wrong in two parts, so that patients' data can be
+// shown to an operator and still stay out of logs, metrics and alerts.
+type Problem struct {
+	// Cause is in Sluice's own words and is safe anywhere. It holds no secret
+	// and no text from a payload, reply, script or filled-in template. Like
+	// failures have the same Cause: it names no id, time or ephemeral port.
+	Cause string `json:"cause"`
+	// Detail is the private part: text from a payload, a reply or a script.
+	// It holds no secret either.
+	Detail string `json:"detail,omitempty"`
+}
+
+// Problemf returns a Problem with a formatted Cause.
+func Problemf(format string, args ...any) Problem {
+	return Problem{Cause: fmt.Sprintf(format, args...)}
+}
+
+// ProblemOf returns the Problem that err wraps, or else one whose Cause is
+// err's text. An error with private text must therefore be a Problem.
+func ProblemOf(err error) Problem {
+	p, _ := errors.AsType[Problem](err)
+	return Problem{Cause: err.Error(), Detail: p.Detail}
+}
+
+// With returns p with the given Detail.
+func (p Problem) With(detail string) Problem {
+	p.Detail = detail
+	return p
+}
+
+// Error returns the Cause alone, which makes a Problem safe to log.
+func (p Problem) Error() string { return p.Cause }
+
+// Full returns both parts, for someone who may see payloads.
+func (p Problem) Full() string {
+	if p.Detail == "" {
+		return p.Cause
+	}
+	return p.Cause + ": " + p.Detail
+}
+
+// A Notice records something on a channel that belongs to no delivery and that
+// an operator should see, such as one client's bad frame. It never counts
+// towards a halt.
+type Notice struct {
+	Time    time.Time
+	Peer    string // a network address, if there is one
+	Problem Problem
+}

@@ -1,0 +1,56 @@
+// Package testenv finds what tests need from outside the repository. What is
+// absent skips the test, or fails it under CI=true.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Root returns the repository's top folder.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Shared returns a path within the folder of samples that lies beside the
+// repository. They have their own licences and are not part of it.
+func Shared(t testing.TB, path string) string {
+	t.Helper()
+	path = filepath.Join(Root(), "..", "shared", path)
+	if _, err := os.Stat(path); err != nil {
+		missing(t, "the samples at "+path)
+	}
+	return path
+}
+
+// Program returns the path of a program that the named Debian package provides.
+func Program(t testing.TB, name, debianPackage string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		missing(t, name+", from the package "+debianPackage)
+	}
+	return path
+}
+
+// PythonHL7 returns the Python interpreter that has Debian's python3-hl7.
+func PythonHL7(t testing.TB) string {
+	t.Helper()
+	const python = "/usr/bin/python3"
+	if exec.Command(python, "-c", "import hl7.mllp").Run() != nil {
+		missing(t, "the package python3-hl7")
+	}
+	return python
+}
+
+func missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("this test needs %s", what)
+	}
+	t.Skipf("this test needs %s", what)
+}
