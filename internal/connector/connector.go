@@ -1,0 +1,57 @@
+// Package connector is the contract between the engine and the technologies
+// that it speaks. Connectors report and the engine decides: no connector
+// retries, sleeps between tries or logs. Package connectortest holds the suite
+// that every connector passes.
+package connector
+
+import (
+	"io"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// A Type is one row of the table of connectors. Each function returns a pointer
+// to new, empty settings, declared as package setting describes. It is nil when
+// the technology does not play that part.
+type Type struct {
+	Name        string
+	Source      func() SourceSettings
+	Destination func() DestinationSettings
+}
+
+// SourceSettings are the checked settings of a source.
+type SourceSettings interface {
+	// NewSource starts nothing and opens no connection.
+	NewSource(Env) (Source, error)
+	// Claim names what the source takes for itself.
+	Claim() Claim
+}
+
+// DestinationSettings are the checked settings of a destination.
+type DestinationSettings interface {
+	// NewDestination starts nothing and opens no connection.
+	NewDestination(Env) (Destination, error)
+	// String says where deliveries go, such as "mllp://lab:2575". It holds no secret.
+	String() string
+}
+
+// A Claim lets two sources that would collide be refused at load. Sources with
+// the same Resource collide, unless both have the same non-empty Terms and
+// different Parts.
+type Claim struct {
+	Resource string // such as "port 127.0.0.1:8080"; empty for none
+	Terms    string // what sharers must agree on; empty if it cannot be shared
+	Part     string // such as an HTTP path
+}
+
+// Env is what a connector is told about the channel that it serves.
+type Env struct {
+	Format         message.Format // the channel's stated format, or empty
+	MaxMessageSize setting.Size
+	// Notice records something on the channel for an operator to see. The
+	// engine fills in the time.
+	Notice func(message.Notice)
+	// Stdout is where a development aid prints. Each Write stays whole.
+	Stdout io.Writer
+}

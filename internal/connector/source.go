@@ -1,0 +1,91 @@
+package connector
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// A Source takes messages from outside and hands them to an [Inlet].
+type Source interface {
+	// Run serves until ctx ends, and then returns nil, once it has answered the
+	// senders whose messages were being stored and its goroutines have ended.
+	// It obeys the inlet's gate throughout. When it cannot listen, poll or
+	// read, it lets go of what it holds and returns the error: the engine
+	// counts a receive error, waits, and calls Run again.
+	Run(ctx context.Context, in Inlet) error
+}
+
+// An Inlet is a channel as its source sees it. It is safe for concurrent use.
+type Inlet interface {
+	// Receive stores messages whose sender waits for an answer: all of them or
+	// none. When it returns the first one's ID, they are synced to disk. A
+	// non-empty key is the sender's idempotency key: a repeat stores nothing
+	// and gets the first answer.
+	//
+	// The error is [ErrUnavailable] when the gate is not open, [ErrKeyReused],
+	// an [*UnreadableError], or else says that the store cannot write.
+	Receive(ctx context.Context, key string, messages ...Incoming) (message.ID, error)
+
+	// Collect stores messages that were fetched, and so have nobody to be
+	// refused to: one that cannot be read goes to the error queue. The mark is
+	// stored in the same synced transaction.
+	//
+	// The error is [ErrUnavailable] when the gate is not open, or else says
+	// that the store cannot write.
+	Collect(ctx context.Context, mark Mark, messages ...Incoming) error
+
+	// Position returns the position of the last mark stored under key, or "".
+	Position(ctx context.Context, key string) (string, error)
+
+	// Gate returns the channel's gate, and a channel that is closed when the
+	// gate next changes.
+	Gate() (Gate, <-chan struct{})
+
+	// Ready reports that the source works: it listens, or has finished a poll.
+	// That ends a run of receive errors. The address says where it takes
+	// messages from, such as "mllp://127.0.0.1:2575", with the port it got.
+	Ready(address string)
+}
+
+// Incoming is a message as a source read it.
+type Incoming struct {
+	Payload message.Payload
+	Meta    message.Meta
+	// Unreadable, if not nil, says why these bytes are no message.
+	Unreadable error
+}
+
+// A Mark records how far a polling source has got, in terms of its own choice.
+type Mark struct {
+	Key      string
+	Position string
+}
+
+// A Gate says whether a channel takes messages.
+type Gate int
+
+// The states of a gate.
+const (
+	// Open takes messages.
+	Open Gate = iota
+	// Held is back pressure: take nothing more and refuse new connections, but
+	// keep those that are there.
+	Held
+	// Closed is a channel that is not running: take nothing, and hang up.
+	Closed
+)
+
+var (
+	// ErrUnavailable means that the channel's gate is not open. Nothing was stored.
+	ErrUnavailable = errors.New("the channel is not taking messages")
+	// ErrKeyReused means that an idempotency key came again with other bytes.
+	ErrKeyReused = errors.New("the Idempotency-Key was already used for a different body; use a new key for each message")
+)
+
+// An UnreadableError refuses a message that cannot be read in its format.
+// Nothing was stored.
+type UnreadableError struct {
+	message.Problem
+}
