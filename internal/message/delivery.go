@@ -1,0 +1,128 @@
+package message
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"time"
+)
+
+// A State is where a delivery stands.
+type State string
+
+// The states of a delivery. Sending and Suspended are never stored: they are
+// what a Queued delivery is called while an attempt is in flight, or while its
+// queue is not running.
+const (
+	Queued    State = "queued"
+	Sending   State = "sending"
+	Suspended State = "suspended"
+	Delivered State = "delivered"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+	Filtered  State = "filtered"
+)
+
+// Waiting reports whether a delivery in this state will be tried with no one's help.
+func (s State) Waiting() bool { return s == Queued || s == Sending || s == Suspended }
+
+// A Status is whether a channel or a queue is at work.
+type Status string
+
+// The states of channels and queues.
+const (
+	Running Status = "running"
+	Stopped Status = "stopped" // by a person
+	Halted  Status = "halted"  // a channel, by a rule or a crash
+	Blocked Status = "blocked" // a queue, by a failed delivery
+)
+
+// A Delivery is one message on its way to one destination.
+type Delivery struct {
+	ID        ID
+	MessageID ID
+	Address   Address
+	Queue     string // empty when there is no destination
+	Line      string // the message's value for the queue's order_by
+	State     State
+	Key       string  // the idempotency key
+	Problem   Problem // the latest, until it is delivered
+	Created   time.Time
+	Updated   time.Time
+	Progress
+	Marks
+	// Successor is the message that this delivery was handed on as.
+	Successor ID
+	// Version rises with each stored change, so that one made meanwhile is noticed.
+	Version int
+}
+
+// Progress counts a delivery's attempts. All but Attempts start afresh when a
+// person retries it.
+type Progress struct {
+	Attempts     int       // in its whole life
+	Tries        int       // the attempts that count towards max_attempts
+	Resends      int       // the attempts that count towards max_resends
+	FailingSince time.Time // the start of the first try that went wrong
+	Tried        time.Time // the end of the last try
+}
+
+// Marks are facts about a delivery that outlast an attempt.
+type Marks struct {
+	// PossibleDuplicate: the receiver may have got it from an attempt whose answer never came.
+	PossibleDuplicate bool
+	// Begun: an attempt was announced and its outcome is not yet stored.
+	Begun bool
+	// Refused: the last attempt was a refusal, so a retry needs a new key.
+	Refused bool
+	// Edited: a person has corrected the payload since it last failed.
+	Edited bool
+	// Unscripted: its filter or transform failed, so it has nothing to send
+	// until they are run again.
+	Unscripted bool
+	// Blocking: it has failed, and the deliveries behind it in its line wait.
+	// The store sets this mark.
+	Blocking bool
+}
+
+// NewKey returns a random idempotency key.
+func NewKey() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // never fails
+	return hex.EncodeToString(b[:])
+}
+
+// A Draft is a delivery to be stored.
+type Draft struct {
+	Delivery
+	// Payload is what to send, or nil to send the message as it came.
+	Payload *Payload
+}
+
+// Routed is a message with all that is stored when it is accepted.
+type Routed struct {
+	Message
+	Deliveries []Draft // at least one
+	Terms      []Term
+}
+
+// A Term is one indexed value of a message.
+type Term struct {
+	Name  string
+	Value string
+}
+
+// A Parcel is a delivery with all that an attempt needs.
+type Parcel struct {
+	Delivery
+	Message Message
+	Payload Payload // what to send
+}
+
+// Parcel returns the parcel of the ith delivery.
+func (r *Routed) Parcel(i int) Parcel {
+	d := r.Deliveries[i]
+	if d.Payload == nil {
+		return Parcel{d.Delivery, r.Message, r.Payload}
+	}
+	return Parcel{d.Delivery, r.Message, *d.Payload}
+}
