@@ -1,0 +1,110 @@
+// Package config turns a YAML file, flags and variables into checked values.
+//
+// [Load] either returns a configuration that can be run as it stands, or every
+// fault that it found, each with its position and likely fix. It reads the
+// files that the configuration names, but opens no connection and writes nothing.
+package config
+
+import (
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/script"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// FileName is the configuration file that [Load] looks for in a folder.
+const FileName = "sluice.yaml"
+
+// TypeChannel is the type of a destination that hands messages to another channel.
+const TypeChannel = "channel"
+
+// Options are what [Load] needs besides the file.
+type Options struct {
+	// Connectors are the types of source and destination. The one named http
+	// also gives alerts.webhook its settings.
+	Connectors []connector.Type
+	// Email gives alerts.email its settings.
+	Email connector.Type
+	// Getenv looks up a variable. When it is nil, none is set.
+	Getenv func(string) (string, bool)
+	// ApplRetryMsgIDs is the flag --appl-retry-msg-ids, if it was given.
+	ApplRetryMsgIDs *string
+	// Admin, unless it is empty, outranks the file's admin address.
+	Admin string
+}
+
+// A Config is a checked configuration, less what it disables.
+type Config struct {
+	File    string // as the user named it, for messages
+	Dir     string // the file's folder, absolute
+	Admin   string
+	Workers int
+	// Queues holds every queue: DEFAULT, the named ones, and those that belong
+	// to one destination and are named CHANNEL/DESTINATION.
+	Queues map[string]schedule.Settings
+	// QueuePlaces holds FILE:LINE:COLUMN for each queue that the file defines.
+	QueuePlaces map[string]string
+	Alerts      []Route
+	Channels    []Channel // in file order
+	Warnings    []Warning // in file order
+}
+
+// A Route is one way by which alerts leave.
+type Route struct {
+	Name        string // webhook or email
+	Settings    connector.DestinationSettings
+	Fingerprint string // see [Source.Fingerprint]
+}
+
+// A Channel is a source and its destinations.
+type Channel struct {
+	Name           string
+	Format         message.Format // empty unless stated
+	MaxMessageSize setting.Size
+	Sources        []Source // at most one from YAML
+	Index          map[string][]payload.Path
+	Rules          policy.Rules  // resolved, up to the channel's level
+	Destinations   []Destination // in file order; at least one
+}
+
+// A Source is where a channel's messages come from.
+type Source struct {
+	Type     string
+	Settings connector.SourceSettings
+	// Fingerprint changes when the connector must be built again: with its
+	// settings, the contents of the files that they name, or the channel's
+	// format or max_message_size. Layout and comments do not affect it.
+	Fingerprint string
+}
+
+// A Destination is where a channel's messages go.
+type Destination struct {
+	Name        string
+	Type        string
+	Settings    connector.DestinationSettings // nil for [TypeChannel]
+	HandTo      string                        // the other channel, for [TypeChannel]
+	Fingerprint string                        // see [Source.Fingerprint]
+
+	// Each script is nil unless stated.
+	Filter    *script.Filter
+	Transform *script.Transform
+	Ack       *script.Ack
+
+	Queue       string // a key of [Config.Queues]
+	Interface   string // NAME~VERSION, or empty
+	Limits      schedule.Limits
+	LimitPlaces map[string]string // FILE:LINE:COLUMN of each limit that is stated, by key
+	Rules       policy.Rules      // resolved
+}
+
+// A Warning points at something that is allowed, but is unlikely to do what
+// its author meant.
+type Warning struct {
+	Place  string // FILE:LINE:COLUMN
+	Reason string
+}
+
+func (w Warning) String() string { return w.Place + ": warning: " + w.Reason }
