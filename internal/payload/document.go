@@ -1,0 +1,141 @@
+package payload
+
+import (
+	"encoding/json"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// A Document reads and changes one payload. It parses the payload when it first
+// needs to, and is not safe for concurrent use.
+type Document struct {
+	payload message.Payload
+	tree    tree
+	err     error // why there is no tree
+	edited  bool  // the tree is newer than the payload's bytes
+}
+
+// A tree is a parsed payload. Its methods are given paths of its own format.
+type tree interface {
+	get(Path) (string, error)
+	getAll(Path) ([]string, error)
+	set(Path, string) error
+	bytes() []byte
+}
+
+// Open returns a Document for p.
+func Open(p message.Payload) *Document { return &Document{payload: p} }
+
+// Check says why the payload cannot be read in its format. For JSON and XML the
+// Problem's Detail begins with the line and column. Text and binary always pass.
+func (d *Document) Check() error {
+	if d.tree == nil && d.err == nil && structured(d.payload.Format) {
+		d.tree, d.err = parse(d.payload)
+	}
+	return d.err
+}
+
+func parse(p message.Payload) (tree, error) {
+	if p.Format == message.HL7 {
+		return parseHL7(p)
+	}
+	src, err := decode(p)
+	if err != nil {
+		return nil, err
+	}
+	if err := src.checkDecoded(p.Format); err != nil {
+		return nil, err
+	}
+	if p.Format == message.JSON {
+		return parseJSON(src)
+	}
+	return parseXML(src)
+}
+
+// checkPath returns nil only if there is a tree that path applies to.
+func (d *Document) checkPath(path Path) error {
+	switch {
+	case path.format == "":
+		return message.Problemf("%q names no part of a payload", path)
+	case path.format == d.payload.Format:
+		return d.Check()
+	}
+	return message.Problemf("%s is a path for %s, but the payload is %s; change the path, or state the channel's format",
+		path, formatName(path.format), formatName(d.payload.Format))
+}
+
+// Get returns the first value at path, or "" if there is none. In JSON, null is
+// "", and a number, boolean, object or array is its text as written. In XML, an
+// element is all the text within it.
+func (d *Document) Get(path Path) (string, error) {
+	if err := d.checkPath(path); err != nil {
+		return "", err
+	}
+	return d.tree.get(path)
+}
+
+// GetAll returns every value at path.
+func (d *Document) GetAll(path Path) ([]string, error) {
+	if err := d.checkPath(path); err != nil {
+		return nil, err
+	}
+	return d.tree.getAll(path)
+}
+
+func first(values []string, err error) (string, error) {
+	if len(values) == 0 {
+		return "", err
+	}
+	return values[0], nil
+}
+
+// Set writes text at path, escaped for the format, and adds what is missing on
+// the way there. A JSON or XML path sets every place that it matches. The rest
+// of the payload keeps its bytes.
+func (d *Document) Set(path Path, value string) error {
+	if err := d.checkPath(path); err != nil {
+		return err
+	}
+	d.edited = true
+	return d.tree.set(path, value)
+}
+
+// SetJSON is like Set, but writes a value of any JSON type at a JSON path.
+func (d *Document) SetJSON(path Path, value json.RawMessage) error {
+	if err := d.checkPath(path); err != nil {
+		return err
+	}
+	t, ok := d.tree.(*jsonTree)
+	if !ok || !json.Valid(value) {
+		return message.Problemf("cannot set %s: both the path and the value must be JSON", path)
+	}
+	d.edited = true
+	return t.setJSON(path, string(value))
+}
+
+// Text returns the payload decoded, without a byte-order mark. Bytes that are
+// not in its character set become U+FFFD. Only HL7 has to be readable for this.
+func (d *Document) Text() (string, error) {
+	if d.payload.Format == message.HL7 {
+		if err := d.Check(); err != nil {
+			return "", err
+		}
+		return d.tree.(hl7Tree).Text(), nil
+	}
+	if t, ok := d.tree.(*jsonTree); ok && d.err == nil {
+		return t.text, nil
+	}
+	src, err := decode(d.Payload())
+	return src.text, err
+}
+
+// Format returns the payload's format.
+func (d *Document) Format() message.Format { return d.payload.Format }
+
+// Payload returns the payload with the changes so far.
+func (d *Document) Payload() message.Payload {
+	if d.edited {
+		d.payload.Bytes, d.edited = d.tree.bytes(), false
+	}
+	return d.payload
+}

@@ -1,0 +1,193 @@
+package payload
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+const jsonSpace = " \t\r\n"
+
+// The reasons why a JSON path cannot be set.
+var (
+	ErrNotObject = errors.New("it names a key of something that is not an object")
+	ErrNotArray  = errors.New("it names an element of something that is not an array")
+	ErrGap       = errors.New("it would leave a gap in an array; add elements in order, from [0]")
+)
+
+// A jsonTree is valid JSON text. Paths are followed step by step and never
+// handed to gjson, in whose syntax many characters of a key are special.
+type jsonTree struct {
+	source
+}
+
+func parseJSON(src source) (*jsonTree, error) {
+	// Unlike gjson, encoding/json bounds nesting and says where a fault is.
+	data := []byte(src.text)
+	if json.Valid(data) {
+		return &jsonTree{src}, nil
+	}
+	err := json.Unmarshal(data, new(json.RawMessage))
+	offset := 0
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = max(int(syntax.Offset)-1, 0)
+	}
+	return nil, src.unreadable(message.JSON, offset, err.Error())
+}
+
+func (t *jsonTree) root() gjson.Result {
+	return gjson.Parse(strings.TrimRight(t.text, jsonSpace))
+}
+
+// children returns what one step leads to from v. Of two members with the same
+// key it takes the later, as JavaScript does.
+func children(v gjson.Result, step Step) []gjson.Result {
+	var found []gjson.Result
+	switch {
+	case step.Kind == Member && v.IsObject():
+		for key, child := range v.ForEach {
+			if key.Str == step.Key {
+				found = append(found[:0], child)
+			}
+		}
+	case step.Kind == Element && v.IsArray():
+		for index, child := range v.ForEach {
+			if int(index.Num) == step.Index {
+				return append(found, child)
+			}
+		}
+	case step.Kind == Every && v.Type == gjson.JSON:
+		for _, child := range v.ForEach {
+			found = append(found, child)
+		}
+	}
+	return found
+}
+
+func (t *jsonTree) get(path Path) (string, error) { return first(t.getAll(path)) }
+
+func (t *jsonTree) getAll(path Path) ([]string, error) {
+	found := []gjson.Result{t.root()}
+	for _, step := range path.steps {
+		var next []gjson.Result
+		for _, v := range found {
+			next = append(next, children(v, step)...)
+		}
+		found = next
+	}
+	var values []string
+	for _, v := range found {
+		if v.Type == gjson.String || v.Type == gjson.Null {
+			values = append(values, v.Str)
+		} else {
+			values = append(values, v.Raw)
+		}
+	}
+	return values, nil
+}
+
+func (t *jsonTree) set(path Path, value string) error { return t.setJSON(path, quote(value)) }
+
+func (t *jsonTree) setJSON(path Path, value string) error {
+	root := t.root()
+	changed, err := put(root, path.steps, value)
+	if err != nil {
+		return message.Problemf("cannot set %s: %v", path, err)
+	}
+	text := t.text[:root.Index] + changed + t.text[root.Index+len(root.Raw):]
+	if !t.fits(text) {
+		text = escapeToASCII(text)
+	}
+	t.text = text
+	return nil
+}
+
+func (t *jsonTree) bytes() []byte { return t.mustEncode(t.text) }
+
+// put returns v's text with value at the end of steps. It makes the objects and
+// arrays that are missing or null on the way.
+func put(v gjson.Result, steps []Step, value string) (string, error) {
+	if len(steps) == 0 {
+		return value, nil
+	}
+	step, rest := steps[0], steps[1:]
+	found := children(v, step)
+	if len(found) == 0 && !slices.Contains(steps, Step{Kind: Every}) {
+		child, err := put(gjson.Result{}, rest, value)
+		if err != nil {
+			return "", err
+		}
+		return add(v, step, child)
+	}
+	var text strings.Builder
+	end := 0
+	for _, child := range found {
+		changed, err := put(child, rest, value)
+		if err != nil {
+			return "", err
+		}
+		start := child.Index - v.Index
+		text.WriteString(v.Raw[end:start])
+		text.WriteString(changed)
+		end = start + len(child.Raw)
+	}
+	text.WriteString(v.Raw[end:])
+	return text.String(), nil
+}
+
+// add returns v's text with a new last member or element, indented like the
+// first.
+func add(v gjson.Result, step Step, child string) (string, error) {
+	brackets := "[]"
+	if step.Kind == Member {
+		brackets, child = "{}", quote(step.Key)+":"+child
+	}
+	if v.Type == gjson.Null {
+		v = gjson.Parse(brackets)
+	}
+	switch {
+	case step.Kind == Member && !v.IsObject():
+		return "", ErrNotObject
+	case step.Kind == Element && !v.IsArray():
+		return "", ErrNotArray
+	case step.Kind == Element && step.Index > len(v.Array()):
+		return "", ErrGap
+	}
+	inner := v.Raw[1 : len(v.Raw)-1]
+	content := strings.TrimRight(inner, jsonSpace)
+	if content != "" {
+		indent := content[:len(content)-len(strings.TrimLeft(content, jsonSpace))]
+		child = "," + indent + child
+	}
+	return brackets[:1] + content + child + inner[len(content):] + brackets[1:], nil
+}
+
+// quote returns s as a JSON string, leaving <, > and & as they are.
+func quote(s string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s) // neither a string nor a Builder can fail
+	return strings.TrimSuffix(quoted.String(), "\n")
+}
+
+// escapeToASCII returns JSON of the same meaning that fits any character set.
+func escapeToASCII(text string) string {
+	var ascii strings.Builder
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit <= unicode.MaxASCII {
+			ascii.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&ascii, `\u%04x`, unit)
+		}
+	}
+	return ascii.String()
+}

@@ -1,0 +1,79 @@
+package payload
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/hl7"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+const pathForms = "write PID-3.1 for HL7, $.order.id for JSON, /order/id for XML, or meta.NAME for metadata"
+
+// A Path names a value in a message. It is safe for concurrent use.
+type Path struct {
+	text   string
+	format message.Format
+	meta   string
+	hl7    hl7.Path
+	steps  []Step
+}
+
+var (
+	metaPath   = regexp.MustCompile(`^meta\.[\w.-]+$`)
+	xpathStart = regexp.MustCompile(`^(?:/|\(|[a-z][a-z-]*\()`)
+)
+
+// ParsePath reads a path, whose form tells its format: PID-3.1 for HL7,
+// $.order.id for JSON, an XPath expression that begins with a slash, a bracket
+// or a function for XML, and meta.NAME for metadata.
+func ParsePath(text string) (Path, error) {
+	text = strings.TrimSpace(text)
+	p := Path{text: text}
+	var err error
+	switch {
+	case strings.HasPrefix(text, "$"):
+		p.format = message.JSON
+		if p.steps, err = parseSteps(text[1:]); err != nil {
+			return Path{}, fmt.Errorf("%q is not a JSON path: %w", text, err)
+		}
+	case strings.HasPrefix(text, "meta.") && metaPath.MatchString(text):
+		p.meta = strings.TrimPrefix(text, "meta.")
+	case xpathStart.MatchString(text):
+		p.format = message.XML
+		if err = checkXPath(text); err != nil {
+			return Path{}, fmt.Errorf("%q is not an XPath expression: %w; write one like /order/id or //item[1]/@code", text, err)
+		}
+	case len(text) > len("PID") && strings.ContainsAny(text[3:4], "-["):
+		p.format = message.HL7
+		if p.hl7, err = hl7.ParsePath(text); err != nil {
+			return Path{}, err
+		}
+	default:
+		return Path{}, fmt.Errorf("%q is not a path; %s", text, pathForms)
+	}
+	return p, nil
+}
+
+// UnmarshalText reads a path as [ParsePath] does.
+func (p *Path) UnmarshalText(text []byte) (err error) {
+	*p, err = ParsePath(string(text))
+	return err
+}
+
+// String returns the path as it was written.
+func (p Path) String() string { return p.text }
+
+// IsZero reports whether p is the zero Path, which names nothing.
+func (p Path) IsZero() bool { return p.text == "" }
+
+// Format returns the format that p reads, or "" if it names metadata.
+func (p Path) Format() message.Format { return p.format }
+
+// Meta returns the NAME of meta.NAME. A [Document] has no metadata, so its
+// caller looks such a path up.
+func (p Path) Meta() (name string, ok bool) { return p.meta, p.meta != "" }
+
+// Steps returns the steps of a JSON path. The caller must not change them.
+func (p Path) Steps() []Step { return p.steps }

@@ -1,0 +1,106 @@
+package payload
+
+import (
+	"cmp"
+	"fmt"
+	"mime"
+	"regexp"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/hl7"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// SetText replaces the whole payload. Text of the same format keeps the content
+// type and, if it fits, the character set. Other text is labelled as what it
+// is. Text that is meant for HL7 but cannot be read as that is an error, and on
+// an error the document is unchanged.
+func (d *Document) SetText(text string) error {
+	before, err := d.Text()
+	if err != nil || text == before {
+		return err
+	}
+	old := d.Payload()
+	if hasReplacement(text) && hasReplacement(before) && !strings.Contains(string(old.Bytes), "\uFFFD") {
+		return message.Problemf("the payload has bytes that are not in its character set, and replacing its text would lose them; " +
+			"have the sender name the character set that it uses")
+	}
+	p := relabel(old, before, text)
+	if p.Format == message.HL7 {
+		p.Bytes, err = hl7.Encode(text, HL7Charset(p))
+	} else {
+		p, err = rewrite(p, text)
+	}
+	if err != nil {
+		return message.ProblemOf(fmt.Errorf("the new text cannot be written as %s: %w", formatName(p.Format), err))
+	}
+	*d = Document{payload: p}
+	return nil
+}
+
+// likeHL7 matches text that is blank, or has a line that begins like a segment.
+var likeHL7 = regexp.MustCompile(`\A\s*\z|\A\s*MSH|(?m:(?:^|\r)\s*[A-Z][A-Z0-9]{2}\|)`)
+
+// relabel returns old, whose text is before, if text is the same kind of thing.
+// Otherwise it returns an empty payload with the labels that text needs.
+func relabel(old message.Payload, before, text string) message.Payload {
+	format := formatOfText(text)
+	switch old.Format {
+	case format:
+		return old
+	case message.HL7:
+		if format == "" && likeHL7.MatchString(text) {
+			return old
+		}
+	case message.JSON, message.XML:
+		if Open(inUTF8(old.Format, text)).Check() == nil {
+			return old
+		}
+	default:
+		if format == formatOfText(before) && !hasReplacement(before) {
+			return old
+		}
+	}
+	if format == "" {
+		return message.Payload{Format: message.Text, ContentType: "text/plain; charset=utf-8"}
+	}
+	return message.Payload{Format: format, ContentType: usual[format].contentType}
+}
+
+func formatOfText(text string) message.Format { return formatOfContent(inUTF8("", text)) }
+
+func inUTF8(format message.Format, text string) message.Payload {
+	return message.Payload{Bytes: []byte(text), Format: format, Charset: utf8Charset}
+}
+
+// rewrite puts text into p. It keeps p's character set, unless the text does
+// not fit that or declares another.
+func rewrite(p message.Payload, text string) (message.Payload, error) {
+	src, err := decode(p)
+	if err != nil {
+		return p, err
+	}
+	text = strings.TrimPrefix(text, byteOrderMark)
+	declared := declaredCharset([]byte(text))
+	if declared != declaredCharset([]byte(src.text)) || !src.fits(text) {
+		if src, err = inCharset(cmp.Or(declared, utf8Charset)); err != nil {
+			return p, err
+		}
+		if statedCharset(p) != "" {
+			p.Charset, p.ContentType = "", withCharset(p.ContentType, src.charset)
+		}
+	}
+	if p.Bytes, err = src.encode(text); err != nil {
+		return p, message.Problemf("a character does not fit the encoding in its XML declaration; declare UTF-8")
+	}
+	return p, nil
+}
+
+func withCharset(contentType, name string) string {
+	media, params, err := mime.ParseMediaType(contentType)
+	if err != nil {
+		return contentType
+	}
+	params["charset"] = name
+	return mime.FormatMediaType(media, params)
+}

@@ -1,0 +1,151 @@
+package payload
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"mime"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+const (
+	byteOrderMark = "\uFEFF"
+	utf8Charset   = "utf-8"
+)
+
+// Text returns p as valid UTF-8, for display and search. What cannot be decoded
+// becomes U+FFFD.
+func Text(p message.Payload) string {
+	if text, err := Open(p).Text(); err == nil {
+		return text
+	}
+	return strings.ToValidUTF8(string(p.Bytes), string(utf8.RuneError))
+}
+
+// A source is the text of a payload, with what it takes to write it back.
+type source struct {
+	text     string // without the byte-order mark
+	mark     string // the byte-order mark, if there was one
+	charset  string
+	encoding encoding.Encoding
+	lossy    bool // some bytes are not in the character set, and became U+FFFD
+}
+
+// decode reads a payload that is not HL7.
+func decode(p message.Payload) (source, error) {
+	src, err := inCharset(charsetOf(p))
+	if err != nil {
+		return source{}, err
+	}
+	text, _ := src.encoding.NewDecoder().String(string(p.Bytes)) // a decoder replaces what it cannot read
+	src.text = strings.TrimPrefix(text, byteOrderMark)
+	src.mark = text[:len(text)-len(src.text)]
+	if hasReplacement(text) {
+		again, _ := src.encode(src.text)
+		src.lossy = !bytes.Equal(again, p.Bytes)
+	}
+	return src, nil
+}
+
+func hasReplacement(text string) bool { return strings.Contains(text, string(utf8.RuneError)) }
+
+// inCharset returns an empty source in the named character set.
+func inCharset(name string) (source, error) {
+	// IANA's index keeps ISO-8859-1 apart from Windows-1252, which matters in
+	// writing. The web's adds the spellings that senders use, such as utf8.
+	e, _ := ianaindex.IANA.Encoding(name)
+	if e == nil {
+		e, _ = htmlindex.Get(name)
+	}
+	if e == nil {
+		return source{}, message.Problemf("the payload's character set is unknown; have the sender use UTF-8").With(name)
+	}
+	return source{charset: name, encoding: e}, nil
+}
+
+func charsetOf(p message.Payload) string {
+	start := p.Bytes[:min(len(p.Bytes), len(byteOrderMark))]
+	if _, name, marked := charset.DetermineEncoding(start, ""); marked {
+		return name
+	}
+	return cmp.Or(statedCharset(p), declaredCharset(p.Bytes), utf8Charset)
+}
+
+// statedCharset returns the character set that p is labelled with, or "".
+func statedCharset(p message.Payload) string {
+	if p.Charset != "" || !strings.Contains(p.ContentType, ";") {
+		return p.Charset
+	}
+	_, params, _ := mime.ParseMediaType(p.ContentType) // a malformed type states nothing
+	return params["charset"]
+}
+
+var xmlDeclaration = regexp.MustCompile(`^<\?xml\s[^>]*?encoding\s*=\s*["']([^"']+)`)
+
+// declaredCharset returns the character set in an XML declaration, or "".
+func declaredCharset(data []byte) string {
+	match := xmlDeclaration.FindSubmatch(data)
+	// A declaration that reads as ASCII is not in UTF-16, though .NET writes so.
+	if match == nil || strings.EqualFold(string(match[1]), "utf-16") {
+		return ""
+	}
+	return string(match[1])
+}
+
+func (s source) encode(text string) ([]byte, error) {
+	return s.encoding.NewEncoder().Bytes([]byte(s.mark + text))
+}
+
+func (s source) fits(text string) bool {
+	_, err := s.encode(text)
+	return err == nil
+}
+
+// mustEncode is for text that was decoded from s, or is known to fit it.
+func (s source) mustEncode(text string) []byte {
+	data, err := s.encode(text)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// unreadable reports a fault at an offset in the text. The place is in the
+// Detail, so that like faults have the same Cause.
+func (s source) unreadable(format message.Format, offset int, reason string) error {
+	before := s.text[:offset]
+	line := strings.Count(before, "\n") + 1
+	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
+	return message.Problemf("the payload is not valid %s", formatName(format)).
+		With(fmt.Sprintf("line %d, column %d: %s", line, column, reason))
+}
+
+// checkDecoded fails if bytes were lost in decoding.
+func (s source) checkDecoded(format message.Format) error {
+	if !s.lossy {
+		return nil
+	}
+	return s.unreadable(format, strings.IndexRune(s.text, utf8.RuneError),
+		"these bytes are not "+s.charset+"; have the sender use UTF-8, or name its character set in the content type")
+}
+
+func formatName(format message.Format) string {
+	if structured(format) {
+		return strings.ToUpper(string(format))
+	}
+	return string(cmp.Or(format, message.Binary))
+}
+
+// structured reports whether a format has paths.
+func structured(format message.Format) bool {
+	return format == message.HL7 || format == message.JSON || format == message.XML
+}
