@@ -1,0 +1,167 @@
+package mllp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/hl7"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// An answer is an acknowledgement that a receiver sent.
+type answer struct {
+	hl7.Ack
+	payload message.Payload
+}
+
+func (l *link) readAnswer(frame []byte) (answer, error) {
+	m, err := hl7.Parse(frame, l.settings.Charset)
+	if err != nil {
+		return answer{}, err
+	}
+	ack, err := m.Ack()
+	ack.ControlID = strings.TrimSpace(ack.ControlID)
+	return answer{ack, message.Payload{Bytes: frame, Format: message.HL7, ContentType: hl7.ContentType, Charset: l.settings.Charset}}, err
+}
+
+// awaitAnswer reads until the answer to the message that was just sent.
+func (l *link) awaitAnswer(ctx context.Context, controlID string) (answer, error) {
+	w := wait{link: l}
+	for {
+		frame, err := w.readFrame()
+		if err != nil {
+			return answer{}, w.explain(ctx, frame, err)
+		}
+		a, err := l.readAnswer(frame)
+		if err != nil {
+			return answer{}, l.unreadableReply(err.Error(), frame)
+		}
+		switch matches := a.ControlID == controlID || l.settings.Ack == AckAny; {
+		case matches && !l.history.owes(a.Ack):
+			w.end()
+			return a, nil
+		case matches || l.history.holds(a.ControlID):
+			w.passedOver = true
+		default:
+			w.suspect(message.Problemf("%s acknowledged another message: MSA-2 is not the MSH-10 that was sent; if it always gets that wrong, set ack: any", l.settings.Address).
+				With(fmt.Sprintf("sent %q, and got %s", controlID, excerpt(frame))))
+		}
+		l.passOver(a)
+	}
+}
+
+// passOver deals with an answer that settles no attempt.
+func (l *link) passOver(a answer) {
+	delivery := l.history.settle(a.Ack)
+	if a.Code.Positive() {
+		return
+	}
+	detail := fmt.Sprintf("MSA-2 is %q", a.ControlID)
+	if delivery != 0 {
+		detail += fmt.Sprintf(" (delivery %d)", delivery)
+	}
+	if a.Text != "" {
+		detail += ": " + a.Text
+	}
+	l.env.Notice(message.Notice{
+		Peer: l.settings.Address,
+		Problem: message.Problemf("%s answered %s to an earlier message; check that message with the receiver", l.settings.Address, a.verdict()).
+			With(detail),
+	})
+}
+
+func (l *link) unreadableReply(why string, reply []byte) message.Problem {
+	return message.Problemf("the reply from %s is no acknowledgement: %s", l.settings.Address, why).With(excerpt(reply))
+}
+
+// A wait is what has been seen while waiting for one answer.
+type wait struct {
+	*link
+	passedOver bool // answers to earlier messages came
+	// suspicion is what to report if the answer does not follow within the grace period.
+	suspicion message.Problem
+}
+
+func (w *wait) readFrame() ([]byte, error) {
+	for {
+		frame, err := w.frames.scan()
+		if !errors.Is(err, errIncomplete) {
+			w.frames.stray = w.frames.stray[:0]
+			return frame, err
+		}
+		if !w.frames.begun && len(w.frames.stray) > 0 {
+			w.suspect(w.unreadableReply("it has no MLLP framing; check the port and the tls setting", w.frames.stray))
+		}
+		if err := w.frames.fill(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (w *wait) suspect(p message.Problem) {
+	if w.suspicion.Cause == "" {
+		_ = w.conn.SetReadDeadline(time.Now().Add(w.grace))
+	}
+	w.suspicion = p
+}
+
+func (w *wait) end() {
+	if w.suspicion.Cause != "" {
+		_ = w.conn.SetReadDeadline(time.Time{})
+	}
+}
+
+// explain says why no answer came, given what ended the wait.
+func (w *wait) explain(ctx context.Context, frame []byte, err error) message.Problem {
+	switch {
+	case errors.Is(err, ErrTooLarge), errors.Is(err, ErrCutShort):
+		return w.unreadableReply(err.Error(), frame)
+	case w.suspicion.Cause != "":
+		if ctx.Err() != nil {
+			w.suspicion.Cause += fmt.Sprintf(" (%v)", context.Cause(ctx))
+		}
+		return w.suspicion
+	}
+	p := w.describe(ctx, err)
+	switch {
+	case w.frames.begun:
+		p.Cause += "; its reply was cut short, with no 1C 0D at the end"
+		p.Detail = excerpt(w.frames.payload)
+	case w.passedOver && w.settings.Ack != AckAny:
+		p.Cause += "; it acknowledged only earlier messages, so if it gets MSA-2 wrong, set ack: any"
+	default:
+		p.Cause += "; no acknowledgement came, so if it never sends any, set ack: none"
+	}
+	return p
+}
+
+// report gives the outcome that the answer has by default. HL7 uses AR and CE
+// both for "not now" and for "never", and tells them apart by the error code.
+func (a answer) report() message.Report {
+	r := message.Report{Outcome: message.Success, Reply: &message.Reply{Status: string(a.Code), Payload: a.payload}}
+	if a.Code.Positive() {
+		return r
+	}
+	r.Outcome = message.Refusal
+	if (a.Code == hl7.AR || a.Code == hl7.CE) && !slices.ContainsFunc(a.Conditions, isUnsupported) {
+		r.Outcome = message.SendError
+	}
+	r.Problem = message.Problemf("the receiver answered %s", a.verdict()).With(a.Text)
+	return r
+}
+
+func isUnsupported(c hl7.Condition) bool {
+	return hl7.UnsupportedMessageType <= c && c <= hl7.UnsupportedVersion
+}
+
+// verdict is the part of a negative answer that may be logged.
+func (a answer) verdict() string {
+	if len(a.Conditions) == 0 {
+		return string(a.Code)
+	}
+	return fmt.Sprintf("%s with error code %d", a.Code, a.Conditions[0])
+}

@@ -1,0 +1,195 @@
+package mllp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+	"github.com/sluice-engine/sluice/internal/hl7"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// A DestinationAck says which answer a destination waits for.
+type DestinationAck string
+
+// The values of a destination's ack setting.
+const (
+	AckMatching DestinationAck = "matching"
+	AckAny      DestinationAck = "any"
+	AckNone     DestinationAck = "none"
+)
+
+// DestinationSettings are the settings of an MLLP destination.
+type DestinationSettings struct {
+	Address string            `key:"address" required:"true" doc:"The receiver's host and port, such as lab.example.org:2575."`
+	Ack     DestinationAck    `key:"ack" default:"matching" oneof:"matching,any,none" doc:"Whether to wait for an acknowledgement whose MSA-2 is the message's MSH-10, for any acknowledgement, or for none."`
+	TLS     *secure.ClientTLS `key:"tls" doc:"Connects with TLS: true, or the certificates to trust and present."`
+	Charset string            `key:"charset" doc:"The character set to convert each message to, and to name in its MSH-18."`
+}
+
+// Check implements [setting.Checker].
+func (s *DestinationSettings) Check() error {
+	if err := secure.CheckAddress(s.Address); err != nil {
+		return setting.Errorf("address", "%v", err)
+	}
+	return checkCharset(s.Charset)
+}
+
+func (s *DestinationSettings) String() string { return scheme + s.Address }
+
+// NewDestination implements [connector.DestinationSettings].
+func (s *DestinationSettings) NewDestination(env connector.Env) (connector.Destination, error) {
+	tlsConfig, err := s.TLS.Config()
+	if err != nil {
+		return nil, err
+	}
+	if tlsConfig != nil {
+		host, _, _ := net.SplitHostPort(s.Address)
+		tlsConfig.ServerName = cmp.Or(tlsConfig.ServerName, host)
+	}
+	return &destination{settings: *s, env: env, tls: tlsConfig, grace: 2 * time.Second, probation: 50 * time.Millisecond}, nil
+}
+
+type destination struct {
+	settings DestinationSettings
+	env      connector.Env
+	tls      *tls.Config // nil for plain TCP
+
+	// grace is how long the right answer may take once a wrong one has come.
+	grace time.Duration
+	// probation is how long a connection rests after its first message. Many
+	// receivers hang up after each, and a second message that crossed their
+	// hang-up would have to be reported as a possible duplicate.
+	probation time.Duration
+
+	mu   sync.Mutex
+	idle []*link // the most recently used is last
+}
+
+// An outgoing message is a delivery in wire form.
+type outgoing struct {
+	delivery  message.ID
+	controlID string
+	frame     []byte
+}
+
+// Send implements [connector.Destination].
+func (d *destination) Send(ctx context.Context, req connector.Request) message.Report {
+	out, err := d.prepare(req)
+	if err != nil {
+		return message.Report{Outcome: message.Refusal, Problem: message.ProblemOf(err)}
+	}
+	l, err := d.connect(ctx)
+	if err != nil {
+		return message.Report{Outcome: message.SendError, Problem: d.describe(ctx, err)}
+	}
+	report := l.send(ctx, out)
+	if inStep := report.Outcome == message.Success || report.Reply != nil; l.release() && inStep {
+		d.putIdle(l)
+	} else {
+		l.abort()
+	}
+	return report
+}
+
+func (d *destination) prepare(req connector.Request) (outgoing, error) {
+	m, err := hl7.Parse(req.Payload.Bytes, req.Payload.Charset)
+	if err == nil && d.settings.Charset != "" {
+		m, err = m.Convert(d.settings.Charset)
+	}
+	if err != nil {
+		return outgoing{}, err
+	}
+	if !m.Single() {
+		return outgoing{}, errors.New("the payload holds several HL7 messages or a batch wrapper, and one acknowledgement cannot answer for them all; send one at a time")
+	}
+	frame := append(make([]byte, 0, len(req.Payload.Bytes)+4), startBlock)
+	frame = m.AppendWire(frame)
+	if bytes.IndexByte(frame[1:], startBlock) >= 0 || bytes.IndexByte(frame, endBlock) >= 0 {
+		return outgoing{}, errors.New(`the message holds the byte 0B or 1C, which would break its MLLP frame; remove it, or write it as \X0B\ or \X1C\`)
+	}
+	return outgoing{req.ID, strings.TrimSpace(m.ControlID()), append(frame, trailer...)}, nil
+}
+
+// connect returns an idle link that is still open, or else a new one. The link
+// is bound to ctx.
+func (d *destination) connect(ctx context.Context) (*link, error) {
+	for ctx.Err() == nil {
+		l := d.takeIdle()
+		if l == nil {
+			return d.dial(ctx)
+		}
+		l.bind(ctx)
+		if l.wake() {
+			return l, nil
+		}
+		l.release()
+		l.abort()
+	}
+	return nil, ctx.Err()
+}
+
+func (d *destination) dial(ctx context.Context) (*link, error) {
+	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", d.settings.Address)
+	if err != nil {
+		return nil, err
+	}
+	l := &link{destination: d, socket: socket{TCPConn: tcp.(*net.TCPConn)}}
+	l.conn = &l.socket
+	if d.tls != nil {
+		conn := tls.Client(l.conn, d.tls)
+		if err := conn.HandshakeContext(ctx); err != nil {
+			l.abort()
+			return nil, err
+		}
+		l.conn = conn
+	}
+	l.frames = NewReader(l.conn, int64(max(d.env.MaxMessageSize, setting.MB)))
+	l.bind(ctx)
+	return l, nil
+}
+
+func (d *destination) takeIdle() *link {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	last := len(d.idle) - 1
+	if last < 0 {
+		return nil
+	}
+	l := d.idle[last]
+	d.idle[last], d.idle = nil, d.idle[:last]
+	return l
+}
+
+func (d *destination) putIdle(l *link) {
+	l.rest()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.idle = append(d.idle, l)
+}
+
+// Close implements [connector.Destination].
+func (d *destination) Close() error {
+	for l := d.takeIdle(); l != nil; l = d.takeIdle() {
+		l.stopWatching()
+		l.conn.Close()
+	}
+	return nil
+}
+
+// describe explains a network error, which the end of ctx may have caused.
+func (d *destination) describe(ctx context.Context, err error) message.Problem {
+	if ctx.Err() != nil {
+		return message.Problemf("gave up on %s: %v", d.settings.Address, context.Cause(ctx))
+	}
+	return secure.Describe(err, d.settings.Address)
+}

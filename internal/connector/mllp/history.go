@@ -1,0 +1,71 @@
+package mllp
+
+import (
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/hl7"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+const historyLength = 1024
+
+// A history remembers the latest messages that were answered on a link, so that
+// a second answer to one is not taken for the first answer to another.
+//
+// MSA-2 alone cannot tell them apart, since senders reuse MSH-10. But only a
+// message that got CA is owed a second answer, and that one has an application
+// code: while a message is owed, such an answer with its MSA-2 is its own.
+type history struct {
+	entries []entry // oldest first
+	owed    int     // how many of them are
+}
+
+type entry struct {
+	controlID string // as the receiver gave it
+	delivery  message.ID
+	owed      bool
+}
+
+// add records the answer that settled a delivery.
+func (h *history) add(ack hl7.Ack, delivery message.ID) {
+	if len(h.entries) == historyLength {
+		h.forgive(0)
+		h.entries = h.entries[1:]
+	}
+	h.entries = append(h.entries, entry{ack.ControlID, delivery, ack.Code == hl7.CA})
+	if ack.Code == hl7.CA {
+		h.owed++
+	}
+}
+
+func (h *history) holds(controlID string) bool {
+	return slices.ContainsFunc(h.entries, func(e entry) bool { return e.controlID == controlID })
+}
+
+// owes reports whether ack is the second answer that some message is owed.
+func (h *history) owes(ack hl7.Ack) bool { return h.creditor(ack) >= 0 }
+
+// settle records a second answer. It returns the delivery that was owed it, or 0.
+func (h *history) settle(ack hl7.Ack) message.ID {
+	i := h.creditor(ack)
+	if i < 0 {
+		return 0
+	}
+	h.forgive(i)
+	return h.entries[i].delivery
+}
+
+// creditor returns the index of the oldest entry that is owed ack, or -1.
+func (h *history) creditor(ack hl7.Ack) int {
+	if h.owed == 0 || ack.Code.Commit() {
+		return -1
+	}
+	return slices.IndexFunc(h.entries, func(e entry) bool { return e.owed && e.controlID == ack.ControlID })
+}
+
+func (h *history) forgive(i int) {
+	if h.entries[i].owed {
+		h.entries[i].owed = false
+		h.owed--
+	}
+}

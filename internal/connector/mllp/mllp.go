@@ -1,0 +1,44 @@
+// Package mllp carries HL7 v2 messages over TCP, in the frames of the Minimal
+// Lower Layer Protocol.
+//
+// The source acknowledges a message only once it is stored. The destination
+// has one message at a time on a connection, and gives up a connection on which
+// an answer is overdue, so that no answer is credited to the wrong message.
+package mllp
+
+import (
+	"strconv"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/hl7"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+const scheme = "mllp://"
+
+// Type returns the connector's row for the table of connectors.
+func Type() connector.Type {
+	return connector.Type{
+		Name:        "mllp",
+		Source:      func() connector.SourceSettings { return new(SourceSettings) },
+		Destination: func() connector.DestinationSettings { return new(DestinationSettings) },
+	}
+}
+
+func checkCharset(name string) error {
+	if err := hl7.CheckCharset(name); err != nil {
+		return setting.Errorf("charset", "%v", err)
+	}
+	return nil
+}
+
+// excerptLength is how much of what a peer sent is shown to an operator.
+const excerptLength = 256
+
+// excerpt quotes the first bytes of b, for the Detail of a problem.
+func excerpt(b []byte) string {
+	if len(b) > excerptLength {
+		return strconv.Quote(string(b[:excerptLength])) + "…"
+	}
+	return strconv.Quote(string(b))
+}

@@ -1,0 +1,179 @@
+package mllp
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+const (
+	// lastWriteTime is how long a source that is stopping waits to write an acknowledgement.
+	lastWriteTime = 2 * time.Second
+	// lingerTime is how long it then waits for the sender to hang up too.
+	lingerTime = 200 * time.Millisecond
+)
+
+// longAgo is a deadline that interrupts a call at once.
+var longAgo = time.Unix(1, 0)
+
+// A session is one sender's connection to a source.
+type session struct {
+	*source
+	in     connector.Inlet
+	conn   net.Conn
+	peer   string
+	frames *Reader
+
+	readDeadline time.Time
+	heard        bool   // the sender has begun a frame, or been reported for not doing so
+	out          []byte // reused for each acknowledgement
+}
+
+// converse serves an admitted connection until the sender leaves or ctx ends.
+func (s *source) converse(ctx context.Context, in connector.Inlet, tcp net.Conn) {
+	c := &session{source: s, in: in, conn: tcp, peer: tcp.RemoteAddr().String()}
+	defer func() {
+		if v := recover(); v != nil {
+			c.notice(message.Problemf("a connection was closed by a bug in Sluice; please report it").
+				With(fmt.Sprintf("%v\n%s", v, debug.Stack())))
+		}
+		s.connections.Add(-1)
+		c.conn.Close()
+	}()
+	if s.tls != nil && !c.handshake(ctx) {
+		return
+	}
+	c.frames = NewReader(c.conn, int64(s.env.MaxMessageSize))
+
+	stop := context.AfterFunc(ctx, func() {
+		_ = tcp.SetReadDeadline(longAgo)
+		_ = tcp.SetWriteDeadline(time.Now().Add(lastWriteTime))
+	})
+	defer stop()
+	for ctx.Err() == nil && c.step(ctx) == nil {
+	}
+	if ctx.Err() != nil {
+		c.linger()
+	}
+}
+
+func (c *session) handshake(ctx context.Context) bool {
+	limited, cancel := context.WithTimeout(ctx, c.patience)
+	defer cancel()
+	conn := tls.Server(c.conn, c.tls)
+	err := conn.HandshakeContext(limited)
+	if err == nil {
+		c.conn = conn
+		return true
+	}
+	// Monitors and load balancers connect and leave.
+	if ctx.Err() == nil && !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) {
+		problem := secure.Describe(err, "the sender")
+		problem.Cause = "the TLS handshake failed: " + problem.Cause
+		c.notice(problem)
+	}
+	return false
+}
+
+// step deals with the next frame. An error ends the session.
+func (c *session) step(ctx context.Context) error {
+	payload, err := c.readFrame(ctx)
+	switch {
+	case err == nil:
+		return c.take(ctx, payload)
+	case errors.Is(err, ErrTooLarge):
+		return c.refuse(ctx, payload, tooLarge, message.Problemf("the message is larger than max_message_size (%s)", c.env.MaxMessageSize))
+	case errors.Is(err, ErrCutShort):
+		c.noticeCutShort(payload, "another began before its end")
+		return nil
+	case !c.frames.begun || ctx.Err() != nil:
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		c.noticeCutShort(c.frames.end(), "its end did not come within "+setting.FormatDuration(c.patience))
+	default:
+		c.noticeCutShort(c.frames.end(), "the connection closed before its end")
+	}
+	return err
+}
+
+// readFrame reads only while the gate is open. It waits for ever for a frame to
+// begin, and counts no time against the sender that it spent held.
+func (c *session) readFrame(ctx context.Context) ([]byte, error) {
+	var deadline time.Time
+	for {
+		payload, err := c.frames.scan()
+		if !errors.Is(err, errIncomplete) {
+			c.heard = true
+			return payload, err
+		}
+		c.noticeNoFraming()
+		for gate, changed := c.in.Gate(); gate != connector.Open && await(ctx, changed); {
+			gate, changed = c.in.Gate()
+			deadline = time.Time{}
+		}
+		if c.frames.begun && deadline.IsZero() {
+			deadline = time.Now().Add(c.patience)
+		}
+		if !deadline.Equal(c.readDeadline) {
+			c.readDeadline = deadline
+			_ = c.conn.SetReadDeadline(deadline)
+		}
+		// This comes last, as setting a deadline may have undone the interruption.
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := c.frames.fill(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *session) write(ctx context.Context, frame []byte) error {
+	_ = c.conn.SetWriteDeadline(time.Now().Add(c.patience))
+	if ctx.Err() != nil {
+		_ = c.conn.SetWriteDeadline(time.Now().Add(lastWriteTime))
+	}
+	_, err := c.conn.Write(frame)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		c.notice(message.Problemf("closed the connection of a sender that reads no acknowledgements; if it wants none, set ack: never"))
+	}
+	return err
+}
+
+// linger hangs up gently. Closing with input unread would reset the connection,
+// and the sender might lose the acknowledgement that it was last sent.
+func (c *session) linger() {
+	if conn, ok := c.conn.(interface{ CloseWrite() error }); ok && conn.CloseWrite() == nil {
+		_ = c.conn.SetReadDeadline(time.Now().Add(lingerTime))
+		_, _ = io.Copy(io.Discard, c.conn)
+	}
+}
+
+func (c *session) notice(p message.Problem) {
+	c.env.Notice(message.Notice{Peer: c.peer, Problem: p})
+}
+
+func (c *session) noticeCutShort(head []byte, why string) {
+	c.notice(message.Problemf("dropped a frame that was cut short: %s", why).With(excerpt(head)))
+}
+
+// noticeNoFraming reports a sender that opens with something other than a
+// frame, and would otherwise wait for an answer with nobody knowing why.
+func (c *session) noticeNoFraming() {
+	if !c.heard && !c.frames.begun && len(c.frames.stray) > 0 {
+		c.heard = true
+		c.notice(message.Problemf("skipped bytes outside an MLLP frame; check that the sender uses MLLP, and TLS only if the source does").
+			With(excerpt(c.frames.stray)))
+	}
+}

@@ -1,0 +1,180 @@
+package mllp
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// A SourceAck says when and how a source acknowledges.
+type SourceAck string
+
+// The values of a source's ack setting.
+const (
+	AckAlways   SourceAck = "always"
+	AckEnhanced SourceAck = "enhanced"
+	AckNever    SourceAck = "never"
+)
+
+// SourceSettings are the settings of an MLLP source.
+type SourceSettings struct {
+	Listen  string            `key:"listen" required:"true" doc:"The host and port to listen on, such as 127.0.0.1:2575."`
+	Ack     SourceAck         `key:"ack" default:"always" oneof:"always,enhanced,never" doc:"Whether to answer every message with AA, to answer with CA as MSH-15 asks, or to stay silent."`
+	Allow   secure.Allow      `key:"allow" doc:"The IP addresses and ranges that may connect; by default, all."`
+	TLS     *secure.ServerTLS `key:"tls" doc:"The certificate with which to serve TLS."`
+	Charset string            `key:"charset" doc:"The character set that senders use, whatever MSH-18 says."`
+}
+
+// Check implements [setting.Checker].
+func (s *SourceSettings) Check() error {
+	if err := secure.CheckListen(s.Listen); err != nil {
+		return setting.Errorf("listen", "%v", err)
+	}
+	return checkCharset(s.Charset)
+}
+
+// Claim implements [connector.SourceSettings].
+func (s *SourceSettings) Claim() connector.Claim {
+	return connector.Claim{Resource: secure.PortClaim(s.Listen)}
+}
+
+// NewSource implements [connector.SourceSettings].
+func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {
+	tlsConfig, err := s.TLS.Config()
+	if err != nil {
+		return nil, err
+	}
+	return &source{
+		settings:       *s,
+		env:            env,
+		tls:            tlsConfig,
+		address:        s.Listen,
+		patience:       10 * time.Minute,
+		maxConnections: 1000,
+	}, nil
+}
+
+type source struct {
+	settings SourceSettings
+	env      connector.Env
+	tls      *tls.Config // nil for plain TCP
+	address  string      // once it has listened, with the port that it got
+
+	// patience is how long a sender may take over a handshake, over a frame
+	// that it has begun, or to read an acknowledgement.
+	patience       time.Duration
+	maxConnections int64
+	connections    atomic.Int64
+}
+
+// Run implements [connector.Source].
+func (s *source) Run(ctx context.Context, in connector.Inlet) error {
+	for ctx.Err() == nil {
+		if gate, changed := in.Gate(); gate == connector.Closed {
+			await(ctx, changed)
+		} else if err := s.serve(ctx, in); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// serve keeps connections until the gate closes, and listens while it is open.
+func (s *source) serve(ctx context.Context, in connector.Inlet) error {
+	var sessions sync.WaitGroup
+	defer sessions.Wait()
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+
+	start := func(conn net.Conn) {
+		if s.admit(conn) {
+			sessions.Go(func() { s.converse(ctx, in, conn) })
+		}
+	}
+	for ctx.Err() == nil {
+		switch gate, changed := in.Gate(); gate {
+		case connector.Closed:
+			return nil
+		case connector.Held:
+			await(ctx, changed)
+		case connector.Open:
+			if err := s.listen(ctx, in, start); err != nil {
+				return secure.Describe(err, s.settings.Listen)
+			}
+		}
+	}
+	return nil
+}
+
+// listen accepts connections for as long as the gate is open.
+func (s *source) listen(ctx context.Context, in connector.Inlet, start func(net.Conn)) error {
+	listener, err := net.Listen("tcp", s.address)
+	if err != nil {
+		return err
+	}
+	host, _, _ := net.SplitHostPort(s.address)
+	boundHost, port, _ := net.SplitHostPort(listener.Addr().String())
+	s.address = net.JoinHostPort(host, port)
+	if host == "" {
+		host = boundHost
+	}
+	in.Ready(scheme + net.JoinHostPort(host, port))
+
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	watcher.Go(func() {
+		for gate, changed := in.Gate(); gate == connector.Open && await(ctx, changed); {
+			gate, changed = in.Gate()
+		}
+		stop()
+		listener.Close()
+	})
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			start(conn)
+		case ctx.Err() != nil:
+			return nil
+		default:
+			return err
+		}
+	}
+}
+
+// admit counts a connection in, or closes it.
+func (s *source) admit(conn net.Conn) bool {
+	var problem message.Problem
+	switch {
+	case !s.settings.Allow.Permits(conn.RemoteAddr()):
+		problem = message.Problemf("refused a connection from an address outside allow; add the address if the sender is yours")
+	case s.connections.Load() >= s.maxConnections:
+		problem = message.Problemf("refused a connection because %d are open; look for a sender that never closes its own", s.maxConnections)
+	default:
+		s.connections.Add(1)
+		return true
+	}
+	s.env.Notice(message.Notice{Peer: conn.RemoteAddr().String(), Problem: problem})
+	conn.Close()
+	return false
+}
+
+// await waits for the gate to change, and returns false if ctx ends first.
+func await(ctx context.Context, changed <-chan struct{}) bool {
+	select {
+	case <-changed:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
