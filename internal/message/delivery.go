@@ -52,8 +52,8 @@ type Delivery struct {
 	Marks
 	// Successor is the message that this delivery was handed on as.
 	Successor ID
-	// Version rises with each stored change, so that one made meanwhile is noticed.
-	Version int
+	// Revision rises with each stored change, so that one made meanwhile is noticed.
+	Revision int
 }
 
 // Progress counts a delivery's attempts. All but Attempts start afresh when a
@@ -74,7 +74,7 @@ type Marks struct {
 	Begun bool
 	// Refused: the last attempt was a refusal, so a retry needs a new key.
 	Refused bool
-	// Edited: a person has corrected the payload since it last failed.
+	// Edited: a person has corrected what it sends.
 	Edited bool
 	// Unscripted: its filter or transform failed, so it has nothing to send
 	// until they are run again.
@@ -83,6 +83,9 @@ type Marks struct {
 	// The store sets this mark.
 	Blocking bool
 }
+
+// Corrected reports whether d has been edited since its last attempt.
+func (d *Delivery) Corrected() bool { return d.Edited && d.Tries == 0 }
 
 // NewKey returns a random idempotency key.
 func NewKey() string {
@@ -107,8 +110,8 @@ type Routed struct {
 
 // A Term is one indexed value of a message.
 type Term struct {
-	Name  string
-	Value string
+	Name  string `json:"name"`
+	Value string `json:"value"`
 }
 
 // A Parcel is a delivery with all that an attempt needs.

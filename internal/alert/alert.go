@@ -1,0 +1,85 @@
+// Package alert says what an alert is and how it reads. Package policy decides
+// when one is raised; it then travels as a message of the channel [Channel].
+package alert
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// Channel is the built-in channel that stores and delivers alerts. No
+// configuration can use the name.
+const Channel = "@alerts"
+
+// The destinations of [Channel].
+const (
+	Webhook = "webhook"
+	Email   = "email"
+)
+
+// A Kind is the reason for an alert.
+type Kind string
+
+// The kinds.
+const (
+	SendError        Kind = "send_error"
+	ReceiveError     Kind = "receive_error"
+	Outage           Kind = "outage"
+	Recovered        Kind = "recovered"
+	DeliveryFailed   Kind = "delivery_failed"
+	QueueBlocked     Kind = "queue_blocked"
+	ChannelHalted    Kind = "channel_halted"
+	ChannelRestarted Kind = "channel_restarted"
+	Backlog          Kind = "backlog"
+	Idle             Kind = "idle"
+	Test             Kind = "test"
+)
+
+// An Alert tells a person that something needs them. It holds nothing private.
+type Alert struct {
+	Kind        Kind   `json:"kind"`
+	Channel     string `json:"channel"`
+	Destination string `json:"destination"` // empty for the source or the whole channel
+	// Count is the consecutive errors so far; for DeliveryFailed, the deliveries
+	// that failed since the last such alert; for Backlog, those that wait.
+	Count int       `json:"count"`
+	Error string    `json:"error"` // a [message.Problem]'s Cause
+	Time  time.Time `json:"time"`
+
+	Since    time.Time  `json:"since,omitzero"` // when the trouble began
+	Restart  time.Time  `json:"restart,omitzero"`
+	Queue    string     `json:"queue,omitempty"`
+	Delivery message.ID `json:"delivery,omitempty"`
+	Waiting  int        `json:"waiting,omitempty"` // the destination's backlog
+}
+
+// JSON returns the alert as the webhook gets it.
+func (a Alert) JSON() message.Payload {
+	a.Time, a.Since, a.Restart = a.Time.UTC(), a.Since.UTC(), a.Restart.UTC()
+	// Chat services show a member named "text", so they work with no adapter.
+	body, _ := json.Marshal(struct { // strings, numbers and times cannot fail
+		Alert
+		Text string `json:"text"`
+	}{a, a.Subject()})
+	return message.Payload{Bytes: body, Format: message.JSON, ContentType: "application/json"}
+}
+
+// Route returns the alert as a message, with a delivery for each of the named
+// destinations of [Channel].
+func (a Alert) Route(destinations []string) *message.Routed {
+	r := &message.Routed{Message: message.Message{Channel: Channel, Received: a.Time, Payload: a.JSON()}}
+	for _, name := range destinations {
+		to := message.Address{Channel: Channel, Destination: name}
+		d := message.Draft{Delivery: message.Delivery{Address: to, Queue: to.String(), State: message.Queued, Key: message.NewKey()}}
+		if name == Email {
+			d.Payload = &message.Payload{Bytes: []byte(a.Subject() + "\n" + a.Body()), Format: message.Text, ContentType: "text/plain; charset=utf-8"}
+		}
+		r.Deliveries = append(r.Deliveries, d)
+	}
+	if len(destinations) == 0 {
+		r.Deliveries = []message.Draft{{Delivery: message.Delivery{Address: message.Address{Channel: Channel}, State: message.Filtered}}}
+	}
+	return r
+}

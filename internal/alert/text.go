@@ -1,0 +1,114 @@
+package alert
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/phrase"
+)
+
+// Subject says in one line what is wrong, where, and for how long.
+func (a Alert) Subject() string {
+	subject := "Sluice: " + a.headline()
+	if a.Error != "" && a.Kind != Recovered {
+		subject += ": " + a.Error
+	}
+	return strings.Join(strings.Fields(subject), " ")
+}
+
+func (a Alert) place() string {
+	return message.Address{Channel: a.Channel, Destination: a.Destination}.String()
+}
+
+func (a Alert) headline() string {
+	subject, lasted := a.place(), phrase.Span(a.Time.Sub(a.Since))
+	if a.Destination == "" {
+		subject = "the source of " + a.Channel
+	}
+	switch a.Kind {
+	case SendError:
+		return fmt.Sprintf("%s cannot send (%s in a row)", subject, phrase.Count(a.Count, "error"))
+	case ReceiveError:
+		return fmt.Sprintf("%s cannot receive (%s in a row)", a.Channel, phrase.Count(a.Count, "error"))
+	case Outage:
+		if a.Delivery != 0 {
+			return fmt.Sprintf("delivery %d to %s has been failing for %s", a.Delivery, subject, lasted)
+		}
+		if a.Waiting > 0 {
+			return fmt.Sprintf("%s has been failing for %s, %d waiting", subject, lasted, a.Waiting)
+		}
+		return fmt.Sprintf("%s has been failing for %s", subject, lasted)
+	case Recovered:
+		return fmt.Sprintf("%s works again after %s", subject, lasted)
+	case DeliveryFailed:
+		return fmt.Sprintf("%s of %s went to the error queue", phrase.Count(a.Count, "delivery"), a.place())
+	case QueueBlocked:
+		if a.Delivery == 0 {
+			return fmt.Sprintf("queue %s has lines blocked by failed deliveries, %d waiting", a.Queue, a.Waiting)
+		}
+		return fmt.Sprintf("queue %s is blocked by delivery %d, %d waiting", a.Queue, a.Delivery, a.Waiting)
+	case ChannelHalted:
+		return fmt.Sprintf("channel %s is halted", a.Channel)
+	case ChannelRestarted:
+		return fmt.Sprintf("channel %s was restarted, %s after it halted", a.Channel, lasted)
+	case Backlog:
+		return fmt.Sprintf("%s waiting for %s", phrase.Count(a.Count, "delivery"), subject)
+	case Idle:
+		return fmt.Sprintf("%s has received nothing for %s", a.Channel, lasted)
+	default:
+		return "this is a test alert; nothing is wrong"
+	}
+}
+
+// Body gives the facts, and what to do about them.
+func (a Alert) Body() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s\n\n", a.advice())
+	fact := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(&b, "%-13s%s\n", name+":", value)
+		}
+	}
+	fact("Kind", string(a.Kind))
+	fact("Channel", a.Channel)
+	fact("Destination", a.Destination)
+	fact("Queue", a.Queue)
+	fact("Error", a.Error)
+	if !a.Since.IsZero() {
+		fact("Since", a.Since.Format(time.RFC1123))
+	}
+	fact("Time", a.Time.Format(time.RFC1123))
+	return b.String()
+}
+
+func (a Alert) advice() string {
+	const status = "\n\n    sluice status"
+	switch {
+	case a.Kind == Outage && a.Delivery != 0:
+		return fmt.Sprintf("The receiver keeps failing on this delivery. It is stored, and is still being tried. See its replies:\n\n    sluice show %d", a.Delivery)
+	case a.Kind == SendError, a.Kind == Outage && a.Destination != "":
+		return "Check the receiving system and the network to it. Waiting messages are stored, and go when it answers." + status
+	case a.Kind == ReceiveError, a.Kind == Outage:
+		return "Messages are not coming in. Check the port, folder or disk that the error names. Sluice keeps trying." + status
+	case a.Kind == DeliveryFailed:
+		return "Failed deliveries are kept, but are not sent again until a person retries them. See why they failed:\n\n    sluice errors --channel " + a.Channel
+	case a.Kind == QueueBlocked && a.Delivery != 0:
+		return fmt.Sprintf("Nothing leaves this queue until the delivery is corrected, retried, cancelled or moved, and the queue is started.\n\n    sluice show %d\n    sluice retry %[1]d --start", a.Delivery)
+	case a.Kind == QueueBlocked:
+		return "Each blocked line waits until its failed delivery is retried, cancelled or moved. The other lines go on.\n\n    sluice errors --queue " + phrase.Argument(a.Queue)
+	case a.Kind == ChannelHalted && !a.Restart.IsZero():
+		return fmt.Sprintf("The channel takes nothing and sends nothing until it restarts by itself at %s. To start it sooner:\n\n    sluice channel start %s", a.Restart.Format(time.RFC1123), a.Channel)
+	case a.Kind == ChannelHalted:
+		return "The channel takes nothing and sends nothing until a person starts it. Mend the cause, and then:\n\n    sluice channel start " + a.Channel
+	case a.Kind == ChannelRestarted:
+		return "keep_running restarted the channel. It halts again if the cause is still there." + status
+	case a.Kind == Backlog:
+		return "These deliveries are stored, and have not gone yet. See what they wait for:" + status
+	case a.Kind == Idle:
+		return "Check that the sending system is running and can reach Sluice." + status
+	default:
+		return "There is nothing to do."
+	}
+}

@@ -1,0 +1,47 @@
+// Package phrase words counts, spans of time and command arguments for people.
+package phrase
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// Count returns n with its noun, such as "1 delivery" or "2 deliveries".
+func Count(n int, noun string) string {
+	if n != 1 {
+		if stem, ok := strings.CutSuffix(noun, "y"); ok {
+			noun = stem + "ie"
+		}
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Span returns a measured time to the precision that a reader needs.
+func Span(d time.Duration) string {
+	switch {
+	case d >= 24*time.Hour:
+		d = d.Round(time.Hour)
+	case d >= time.Hour:
+		d = d.Round(time.Minute)
+	case d >= 10*time.Second:
+		d = d.Round(time.Second)
+	case d >= time.Second:
+		d = d.Round(100 * time.Millisecond)
+	}
+	return setting.FormatDuration(max(d, 0))
+}
+
+var plainArgument = regexp.MustCompile(`^[\w@./][\w@./~:=-]*$`)
+
+// Argument returns s as it must be typed to a shell.
+func Argument(s string) string {
+	if plainArgument.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

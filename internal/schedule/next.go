@@ -1,0 +1,166 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	// normalShare: one contested worker in this many goes to a normal queue.
+	normalShare = 20
+	// timerSlack is how late a rate-limited attempt may start without pushing
+	// back the next. Without it, late timers would lower a high rate.
+	timerSlack = 2 * time.Millisecond
+)
+
+// An Obstacle is what keeps a lane's tickets from starting.
+type Obstacle int
+
+// The obstacles.
+const (
+	NoObstacle      Obstacle = iota
+	Shut                     // the queue is not running, or the destination's gate is shut
+	Resting                  // the destination's policy has it wait
+	RateLimited              // the destination's next slot has not come
+	QueueFull                // the queue has its width in flight, or is changing mode
+	DestinationFull          // the destination has its width in flight
+	NoWorker                 // no worker is free for this destination
+)
+
+// Obstacle returns what is in a lane's way, and when it ends, if time ends it.
+func (s *Scheduler) Obstacle(name Lane, now time.Time) (Obstacle, time.Time) {
+	return s.obstacle(s.queue(name.Queue), s.destination(name.Address), now)
+}
+
+func (s *Scheduler) obstacle(q *queue, d *destination, now time.Time) (Obstacle, time.Time) {
+	free := s.workers - len(s.flights)
+	if d.inFlight > 0 {
+		free -= s.workers / 4 // kept for destinations with nothing in flight
+	}
+	switch {
+	case !q.running || !d.gate.Open:
+		return Shut, time.Time{}
+	case now.Before(d.gate.NotBefore):
+		return Resting, d.gate.NotBefore
+	case now.Before(d.nextSlot):
+		return RateLimited, d.nextSlot
+	case q.draining || full(q.inFlight, q.Width()):
+		return QueueFull, time.Time{}
+	case full(d.inFlight, d.MaxConcurrency) || full(d.inFlight, d.gate.Width):
+		return DestinationFull, time.Time{}
+	case free <= 0:
+		return NoWorker, time.Time{}
+	}
+	return NoObstacle, time.Time{}
+}
+
+func full(inFlight, width int) bool { return width > 0 && inFlight >= width }
+
+// A bid is the ticket that a lane would start, by its place in a window.
+type bid struct {
+	lane    *lane
+	retries bool
+	index   int
+}
+
+// Next gives a worker to the ticket that should start now, if there is one.
+func (s *Scheduler) Next(now time.Time) (Ticket, bool) {
+	s.wake = time.Time{}
+	s.active = slices.DeleteFunc(s.active, func(l *lane) bool {
+		l.active = !l.fresh.idle() || !l.retries.idle()
+		return !l.active
+	})
+
+	var best, neglected bid // neglected: of the normal lanes, the longest unserved
+	for _, l := range s.active {
+		b, ok := s.bid(l, now)
+		if !ok {
+			continue
+		}
+		if best.lane == nil || outranks(l, best.lane) {
+			best = b
+		}
+		if !l.expedited() && (neglected.lane == nil || l.servedAt < neglected.lane.servedAt) {
+			neglected = b
+		}
+	}
+	if best.lane == nil {
+		return Ticket{}, false
+	}
+	if best.lane.expedited() && neglected.lane != nil {
+		if s.contested++; s.contested%normalShare == 0 {
+			best = neglected
+		}
+	}
+	return s.start(best, now), true
+}
+
+// Wake returns the time at which [Scheduler.Next], having just found nothing,
+// may find something though nothing else happens. It is zero for never.
+func (s *Scheduler) Wake() time.Time { return s.wake }
+
+func (s *Scheduler) wakeAt(t time.Time) {
+	if !t.IsZero() && (s.wake.IsZero() || t.Before(s.wake)) {
+		s.wake = t
+	}
+}
+
+func (s *Scheduler) bid(l *lane, now time.Time) (bid, bool) {
+	if obstacle, until := s.obstacle(l.queue, l.destination, now); obstacle != NoObstacle {
+		s.wakeAt(until)
+		return bid{}, false
+	}
+	probing := l.destination.gate.Probing
+	fresh := slices.IndexFunc(l.fresh.tickets, func(t Ticket) bool { return !l.queue.busy[t.Line] })
+	if probing && len(l.fresh.tickets) == 0 && l.fresh.more {
+		return bid{}, false // an untried delivery may be on the next page
+	}
+	retry := -1
+	for i, t := range l.retries.tickets {
+		if t.Due.After(now) {
+			s.wakeAt(t.Due)
+			break
+		}
+		if !l.queue.busy[t.Line] && (retry < 0 || t.Tries < l.retries.tickets[retry].Tries) {
+			if retry = i; !probing {
+				break
+			}
+		}
+	}
+	// Retries and untried deliveries take turns, so that neither starves the other.
+	if fresh >= 0 && (retry < 0 || probing || l.retriedLast) {
+		return bid{l, false, fresh}, true
+	}
+	return bid{l, true, retry}, retry >= 0
+}
+
+func (l *lane) expedited() bool { return l.queue.Priority > NormalPriority }
+
+func outranks(a, b *lane) bool {
+	return cmp.Or(
+		cmp.Compare(b.queue.Priority, a.queue.Priority),
+		cmp.Compare(a.destination.inFlight, b.destination.inFlight),
+		cmp.Compare(a.servedAt, b.servedAt),
+	) < 0
+}
+
+func (s *Scheduler) start(b bid, now time.Time) Ticket {
+	l, q, d := b.lane, b.lane.queue, b.lane.destination
+	t := l.window(b.retries).take(b.index)
+	s.turn++
+	l.servedAt, l.retriedLast = s.turn, b.retries
+	s.flights[t.ID] = flight{l, t.Line}
+	q.inFlight++
+	d.inFlight++
+	if q.Mode.Ordered() {
+		q.busy[t.Line] = true
+	}
+	if interval := d.RateLimit.interval(); interval > 0 {
+		if now.Sub(d.nextSlot) > timerSlack {
+			d.nextSlot = now
+		}
+		d.nextSlot = d.nextSlot.Add(interval)
+	}
+	return t
+}

@@ -1,0 +1,247 @@
+// Package schedule decides which delivery goes next and how many go at once.
+//
+// A queue is a set of lines with a width. The store keeps the lines, and issues
+// a [Ticket] for each delivery that nothing is ahead of. The scheduler holds a
+// bounded window on those tickets, so its memory does not grow with a backlog,
+// and asks for a [Page] when a window runs dry.
+//
+// The package does no I/O, reads no clock and starts no goroutine. It relies on
+// hearing of the store's changes in the order in which they were committed.
+package schedule
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// A Scheduler hands out tickets to a limited number of workers. It is not safe
+// for concurrent use.
+type Scheduler struct {
+	workers      int
+	queues       map[string]*queue
+	destinations map[message.Address]*destination
+	lanes        map[Lane]*lane
+	active       []*lane // the lanes that have, or may have, tickets
+	flights      map[message.ID]flight
+	held         map[message.ID]bool
+
+	turn      int       // counts the tickets handed out
+	contested int       // counts those that both an expedited and a normal queue wanted
+	wake      time.Time // see Wake
+}
+
+type queue struct {
+	Settings
+	running  bool
+	inFlight int
+	busy     map[string]bool // the lines of an ordered queue with an attempt in flight
+	// draining is set while attempts that began under another mode are in
+	// flight. Nothing starts meanwhile, so both modes keep their promises.
+	draining bool
+}
+
+type destination struct {
+	Limits
+	gate     Gate
+	inFlight int
+	nextSlot time.Time // of the rate limit
+}
+
+type lane struct {
+	Lane
+	queue          *queue
+	destination    *destination
+	fresh, retries window
+	active         bool
+	withheld       bool // a ticket was dropped because it is held
+	retriedLast    bool // the last ticket handed out was a retry
+	servedAt       int  // the turn at which it last got a worker
+}
+
+type flight struct {
+	lane *lane
+	line string
+}
+
+// A Gate is how many attempts a destination's policy allows, and when. The
+// zero Gate is shut.
+type Gate struct {
+	Open      bool
+	Width     int  // if not zero, the most attempts at once
+	Probing   bool // the least-tried delivery goes first
+	NotBefore time.Time
+}
+
+// New returns a scheduler with no workers. A queue or a destination that it has
+// not been told of sends nothing.
+func New() *Scheduler {
+	return &Scheduler{
+		queues:       map[string]*queue{},
+		destinations: map[message.Address]*destination{},
+		lanes:        map[Lane]*lane{},
+		flights:      map[message.ID]flight{},
+		held:         map[message.ID]bool{},
+	}
+}
+
+// SetWorkers limits the attempts in flight.
+func (s *Scheduler) SetWorkers(n int) { s.workers = n }
+
+// SetQueue gives a queue's settings, and whether it is running.
+func (s *Scheduler) SetQueue(name string, settings Settings, running bool) {
+	q := s.queue(name)
+	if q.inFlight > 0 && (q.Mode != settings.Mode || q.OrderBy != settings.OrderBy) {
+		q.draining = true
+	}
+	q.Settings, q.running = settings, running
+}
+
+// SetLimits gives a destination's limits.
+func (s *Scheduler) SetLimits(to message.Address, limits Limits) {
+	d := s.destination(to)
+	if d.RateLimit != limits.RateLimit {
+		d.nextSlot = time.Time{}
+	}
+	d.Limits = limits
+}
+
+// SetGate gives a destination's gate.
+func (s *Scheduler) SetGate(to message.Address, gate Gate) { s.destination(to).gate = gate }
+
+// Offer tells of a ticket that the store has just issued.
+func (s *Scheduler) Offer(t Ticket) {
+	if l := s.activate(t.Lane); s.admits(l, t.ID) {
+		l.window(t.Tries > 0).insert(t)
+	}
+}
+
+// Forget drops what is known of a lane, so that it is paged in again.
+func (s *Scheduler) Forget(name Lane) {
+	l := s.activate(name)
+	l.fresh.forget()
+	l.retries.forget()
+}
+
+// Wanted returns the pages that the scheduler now needs. Each is asked for
+// once, and must come back through [Scheduler.Load].
+func (s *Scheduler) Wanted() []Page {
+	var pages []Page
+	for _, l := range s.active {
+		if !l.queue.running || !l.destination.gate.Open {
+			continue
+		}
+		for _, retries := range [...]bool{false, true} {
+			if w := l.window(retries); len(w.tickets) == 0 && w.more && !w.asked {
+				w.asked = true
+				// The store cannot leave out what is in flight or held.
+				limit := windowSize + l.destination.inFlight + len(s.held)
+				pages = append(pages, Page{Lane: l.Lane, Retries: retries, Limit: limit})
+			}
+		}
+	}
+	return pages
+}
+
+// Load takes a page that the store has filled in.
+func (s *Scheduler) Load(p Page) {
+	l := s.activate(p.Lane)
+	more := len(p.Tickets) == p.Limit
+	tickets := slices.DeleteFunc(p.Tickets, func(t Ticket) bool { return !s.admits(l, t.ID) })
+	slices.SortFunc(tickets, compareTickets)
+	*l.window(p.Retries) = window{tickets: tickets, more: more}
+}
+
+// Finish frees the worker and the line of a ticket from [Scheduler.Next], once
+// its outcome is stored.
+func (s *Scheduler) Finish(id message.ID) {
+	f, ok := s.flights[id]
+	if !ok {
+		return
+	}
+	delete(s.flights, id)
+	q := f.lane.queue
+	delete(q.busy, f.line)
+	f.lane.destination.inFlight--
+	if q.inFlight--; q.inFlight == 0 {
+		q.draining = false
+	}
+}
+
+// InFlight returns the deliveries that have a worker, with their lanes.
+func (s *Scheduler) InFlight() map[message.ID]Lane {
+	lanes := make(map[message.ID]Lane, len(s.flights))
+	for id, f := range s.flights {
+		lanes[id] = f.lane.Lane
+	}
+	return lanes
+}
+
+// Hold keeps deliveries from starting until [Scheduler.Release], so that a
+// person can change them. It has no effect on one that is in flight.
+func (s *Scheduler) Hold(ids []message.ID) {
+	for _, id := range ids {
+		s.held[id] = true
+	}
+	for _, l := range s.active {
+		for _, w := range [...]*window{&l.fresh, &l.retries} {
+			w.tickets = slices.DeleteFunc(w.tickets, func(t Ticket) bool { return !s.admits(l, t.ID) })
+		}
+	}
+}
+
+// Release ends every hold.
+func (s *Scheduler) Release() {
+	clear(s.held)
+	for name, l := range s.lanes {
+		if l.withheld {
+			l.withheld = false
+			s.Forget(name)
+		}
+	}
+}
+
+// admits reports whether a ticket may enter one of l's windows.
+func (s *Scheduler) admits(l *lane, id message.ID) bool {
+	if s.held[id] {
+		l.withheld = true
+		return false
+	}
+	_, flying := s.flights[id]
+	return !flying
+}
+
+func (l *lane) window(retries bool) *window {
+	if retries {
+		return &l.retries
+	}
+	return &l.fresh
+}
+
+func (s *Scheduler) activate(name Lane) *lane {
+	l := s.lanes[name]
+	if l == nil {
+		l = &lane{Lane: name, queue: s.queue(name.Queue), destination: s.destination(name.Address)}
+		s.lanes[name] = l
+	}
+	if !l.active {
+		l.active = true
+		s.active = append(s.active, l)
+	}
+	return l
+}
+
+func (s *Scheduler) queue(name string) *queue {
+	if s.queues[name] == nil {
+		s.queues[name] = &queue{busy: map[string]bool{}}
+	}
+	return s.queues[name]
+}
+
+func (s *Scheduler) destination(to message.Address) *destination {
+	if s.destinations[to] == nil {
+		s.destinations[to] = &destination{}
+	}
+	return s.destinations[to]
+}
