@@ -1,0 +1,80 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"iter"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+)
+
+// A Filter picks deliveries. Every field that is set must match.
+type Filter struct {
+	IDs           []message.ID
+	States        []message.State // any of them; Sending is not a stored state
+	Channel       string
+	ExceptChannel string
+	Destination   string
+	Queue         string
+	Line          *string
+	Since         time.Time      // created then or later
+	Terms         []message.Term // all of them
+	Text          string         // see [Contains]; in the message or in what the delivery sends
+	Cause         string         // a failed delivery's [CauseID]
+	Blocking      bool
+	After, UpTo   message.ID // IDs above After, and not above UpTo
+	Limit         int
+}
+
+// Contains reports whether a payload's text holds text, in any letter case.
+func Contains(p message.Payload, text string) bool {
+	return strings.Contains(strings.ToLower(payload.Text(p)), strings.ToLower(text))
+}
+
+// A Cause is a group of failed deliveries that have the same [CauseID].
+type Cause struct {
+	ID          string
+	Count       int
+	First, Last time.Time        // when they failed
+	Example     message.Delivery // the one with the lowest ID
+}
+
+// particulars matches what differs between like failures: a run of words with
+// digits in them, and the names of days and months among or before them.
+var particulars = regexp.MustCompile(`(?i)(?:(?:\b(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ ,.]+)*[\w:.+/-]*\d[\w:.+/-]*(?: [ap]m\b)?[ ,]*)+`)
+
+// CauseID names a failure in a way that ignores ids and times in its detail.
+func CauseID(to message.Address, p message.Problem) string {
+	// Details are excerpts, so longer ids push more of their ends off.
+	const read, compared = 1000, 120
+	gist := particulars.ReplaceAllString(p.Detail[:min(len(p.Detail), read)], "#")
+	sum := sha256.Sum256([]byte(to.String() + "\x00" + p.Cause + "\x00" + gist[:min(len(gist), compared)]))
+	return hex.EncodeToString(sum[:4])
+}
+
+// All yields every delivery that matches f, by ID, reading a page at a time.
+// It ends after yielding an error.
+func All(ctx context.Context, from Inspector, f Filter) iter.Seq2[message.Delivery, error] {
+	return func(yield func(message.Delivery, error) bool) {
+		for f.Limit = 1000; ; {
+			page, err := from.Deliveries(ctx, f)
+			if err != nil {
+				yield(message.Delivery{}, err)
+				return
+			}
+			for _, d := range page {
+				if f.After = d.ID; !yield(d, nil) {
+					return
+				}
+			}
+			if len(page) < f.Limit {
+				return
+			}
+		}
+	}
+}

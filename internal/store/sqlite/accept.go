@@ -1,0 +1,87 @@
+package sqlite
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+func (w *writer) accept(s *store.Accept) {
+	s.First, s.KeyReused = 0, false
+	if once := s.Once; once != nil {
+		expired := once.Time.Add(-store.KeyLifetime)
+		for r := range w.sql("SELECT message_id, digest FROM idempotency_keys WHERE channel = ? AND key = ? AND time > ?").
+			text(once.Channel).text(once.Key).time(expired).rows() {
+			s.First, s.KeyReused = r.id(), !bytes.Equal(r.blob(), once.Digest)
+			return
+		}
+		w.sql("INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?, ?)").
+			text(once.Channel).text(once.Key).time(once.Time).blob(once.Digest).id(w.lastID + 1).run()
+		// Each new key takes two old ones away, so the table needs no sweeper.
+		w.sql("DELETE FROM idempotency_keys WHERE (channel, key) IN (SELECT channel, key FROM idempotency_keys WHERE time <= ? LIMIT 2)").
+			time(expired).run()
+	}
+	for _, m := range s.Messages {
+		if w.insertMessage(m); s.First == 0 {
+			s.First = m.ID
+		}
+	}
+	if m := s.Mark; m != nil {
+		w.sql("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)").text(m.Channel).text(m.Key).text(m.Position).run()
+	}
+}
+
+func (w *writer) insertMessage(m *message.Routed) {
+	m.ID = w.lastID + 1
+	meta, err := json.Marshal(m.Meta)
+	w.check(err)
+	var terms []byte
+	if len(m.Terms) > 0 {
+		terms, err = json.Marshal(m.Terms)
+		w.check(err)
+	}
+	w.sql("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)").
+		id(m.ID).text(m.Channel).time(m.Received).text(string(meta)).text(string(terms)).payload(m.Payload).run()
+	for _, t := range m.Terms {
+		w.sql("INSERT OR IGNORE INTO terms VALUES (?, ?, ?)").text(t.Value).text(t.Name).id(m.ID).run()
+	}
+	for i := range m.Deliveries {
+		d := &m.Deliveries[i]
+		d.MessageID, d.Created = m.ID, m.Received
+		w.insertDelivery(d)
+	}
+	w.effects.Accepted = append(w.effects.Accepted, m)
+}
+
+func (w *writer) insertDelivery(d *message.Draft) {
+	w.lastID++
+	d.ID, d.Updated = w.lastID, d.Created
+	var version int64
+	if d.Payload != nil {
+		version = w.insertVersion(d.Delivery, store.ByTransform, *d.Payload)
+	}
+	// The new ID is the highest, so the delivery joins the end of its line.
+	p := place{id: d.ID, lane: w.lane(d.Address, d.Queue), line: d.Line, state: d.State}
+	if p.inLine = w.staysInLine(p); p.inLine {
+		p.behind = w.sql("SELECT 1 FROM deliveries WHERE queue = ? AND line = ? AND in_line LIMIT 1").text(d.Queue).text(d.Line).scalar() == 1
+	}
+	w.sql(`INSERT INTO deliveries (id, ` + placeColumns + `, message_id, version_id, key, created, updated, marks, cause_id, cause, detail)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
+		id(d.ID).place(p).id(d.MessageID).int64(version).text(d.Key).time(d.Created).time(d.Updated).
+		int(encodeMarks(d.Marks)).text(causeID(d.Delivery)).problem(d.Problem).run()
+	w.arrive(p)
+}
+
+func (w *writer) insertVersion(d message.Delivery, reason string, p message.Payload) int64 {
+	w.sql("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)").id(d.ID).time(d.Updated).text(reason).payload(p).run()
+	return w.db.LastInsertRowID()
+}
+
+func causeID(d message.Delivery) string {
+	if d.State != message.Failed {
+		return ""
+	}
+	return store.CauseID(d.Address, d.Problem)
+}

@@ -1,0 +1,33 @@
+package sqlite
+
+import "github.com/sluice-engine/sluice/internal/message"
+
+// The bits of a delivery's column marks. They are part of the store's format.
+const (
+	markPossibleDuplicate = 1 << iota
+	markBegun
+	markRefused
+	markEdited
+	markUnscripted
+)
+
+func encodeMarks(m message.Marks) int {
+	bit := func(set bool, bit int) int {
+		if set {
+			return bit
+		}
+		return 0
+	}
+	return bit(m.PossibleDuplicate, markPossibleDuplicate) | bit(m.Begun, markBegun) |
+		bit(m.Refused, markRefused) | bit(m.Edited, markEdited) | bit(m.Unscripted, markUnscripted)
+}
+
+func decodeMarks(bits int) message.Marks {
+	return message.Marks{
+		PossibleDuplicate: bits&markPossibleDuplicate != 0,
+		Begun:             bits&markBegun != 0,
+		Refused:           bits&markRefused != 0,
+		Edited:            bits&markEdited != 0,
+		Unscripted:        bits&markUnscripted != 0,
+	}
+}

@@ -1,0 +1,154 @@
+-- Times are nanoseconds since 1970, and 0 for none.
+
+-- One row. Ids come from here, since row ids start again when rows are removed.
+CREATE TABLE counters (
+    last_id INTEGER NOT NULL,
+    syncs   INTEGER NOT NULL -- written so that a commit with no steps has something to sync
+) STRICT;
+INSERT INTO counters VALUES (0, 0);
+
+-- Rows that hold a payload are never updated, and the payload is their last column.
+CREATE TABLE messages (
+    id           INTEGER PRIMARY KEY,
+    channel      TEXT NOT NULL,
+    received     INTEGER NOT NULL,
+    meta         TEXT NOT NULL, -- a JSON object
+    terms        TEXT NOT NULL, -- a JSON array, or empty; table terms is their index
+    format       TEXT NOT NULL,
+    content_type TEXT NOT NULL,
+    charset      TEXT NOT NULL,
+    bytes        BLOB NOT NULL
+) STRICT;
+
+-- The payloads that transforms and edits have given to deliveries.
+CREATE TABLE versions (
+    id           INTEGER PRIMARY KEY,
+    delivery_id  INTEGER NOT NULL,
+    time         INTEGER NOT NULL,
+    reason       TEXT NOT NULL,
+    format       TEXT NOT NULL,
+    content_type TEXT NOT NULL,
+    charset      TEXT NOT NULL,
+    bytes        BLOB NOT NULL
+) STRICT;
+CREATE INDEX versions_by_delivery ON versions (delivery_id);
+
+CREATE TABLE terms (
+    value      TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    message_id INTEGER NOT NULL,
+    PRIMARY KEY (value, name, message_id)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE queues (
+    name         TEXT PRIMARY KEY,
+    mode         TEXT NOT NULL,
+    thread_count INTEGER NOT NULL,
+    priority     INTEGER NOT NULL,
+    order_by     TEXT NOT NULL,
+    status       TEXT NOT NULL,
+    since        INTEGER NOT NULL,
+    blocker      INTEGER NOT NULL,
+    blocker_channel     TEXT NOT NULL,
+    blocker_destination TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- A lane is one destination in one queue. Its counts change with its deliveries.
+CREATE TABLE lanes (
+    id          INTEGER PRIMARY KEY,
+    channel     TEXT NOT NULL,
+    destination TEXT NOT NULL,
+    queue       TEXT NOT NULL,
+    waiting     INTEGER NOT NULL DEFAULT 0,
+    retrying    INTEGER NOT NULL DEFAULT 0,
+    failed      INTEGER NOT NULL DEFAULT 0,
+    blocking    INTEGER NOT NULL DEFAULT 0,
+    delivered   INTEGER NOT NULL DEFAULT 0,
+    cancelled   INTEGER NOT NULL DEFAULT 0,
+    filtered    INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (channel, destination, queue)
+) STRICT;
+
+CREATE TABLE deliveries (
+    id            INTEGER PRIMARY KEY,
+    lane          INTEGER NOT NULL,
+    queue         TEXT NOT NULL,    -- the lane's, for the index of lines
+    line          TEXT NOT NULL,
+    state         TEXT NOT NULL,
+    in_line       INTEGER NOT NULL, -- it holds up later deliveries of its line
+    behind        INTEGER NOT NULL, -- an earlier one holds it up
+    tries         INTEGER NOT NULL,
+    tried         INTEGER NOT NULL,
+    due           INTEGER NOT NULL, -- 0 until it has been tried
+    message_id    INTEGER NOT NULL,
+    version_id    INTEGER NOT NULL, -- what it sends; 0 for the message itself
+    key           TEXT NOT NULL,
+    created       INTEGER NOT NULL,
+    updated       INTEGER NOT NULL,
+    revision      INTEGER NOT NULL DEFAULT 0,
+    attempts      INTEGER NOT NULL DEFAULT 0,
+    resends       INTEGER NOT NULL DEFAULT 0,
+    failing_since INTEGER NOT NULL DEFAULT 0,
+    successor     INTEGER NOT NULL DEFAULT 0,
+    marks         INTEGER NOT NULL, -- see encodeMarks
+    cause_id      TEXT NOT NULL,    -- while it is failed
+    cause         TEXT NOT NULL,
+    detail        TEXT NOT NULL
+) STRICT;
+
+-- These indexes leave finished deliveries out, so history does not slow the queue.
+CREATE INDEX waiting ON deliveries (lane, behind, due) WHERE state = 'queued';
+CREATE INDEX lines ON deliveries (queue, line) WHERE in_line;
+CREATE INDEX error_queue ON deliveries (id, lane, cause_id, updated) WHERE state = 'failed';
+-- A message's first delivery has its id, and needs no index to be found.
+CREATE INDEX further_deliveries ON deliveries (message_id) WHERE message_id <> id;
+
+CREATE TABLE attempts (
+    delivery_id  INTEGER NOT NULL,
+    number       INTEGER NOT NULL,
+    started      INTEGER NOT NULL,
+    duration     INTEGER NOT NULL,
+    outcome      TEXT NOT NULL,
+    unanswered   INTEGER NOT NULL,
+    cause        TEXT NOT NULL,
+    detail       TEXT NOT NULL,
+    status       TEXT NOT NULL, -- of the reply; empty if none came
+    format       TEXT NOT NULL,
+    content_type TEXT NOT NULL,
+    charset      TEXT NOT NULL,
+    bytes        BLOB NOT NULL,
+    PRIMARY KEY (delivery_id, number)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE idempotency_keys (
+    channel    TEXT NOT NULL,
+    key        TEXT NOT NULL,
+    time       INTEGER NOT NULL,
+    digest     BLOB NOT NULL,
+    message_id INTEGER NOT NULL,
+    PRIMARY KEY (channel, key)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX idempotency_keys_by_time ON idempotency_keys (time);
+
+CREATE TABLE marks (
+    channel  TEXT NOT NULL,
+    key      TEXT NOT NULL,
+    position TEXT NOT NULL,
+    PRIMARY KEY (channel, key)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE records (
+    key     TEXT PRIMARY KEY,
+    version INTEGER NOT NULL,
+    value   BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE notices (
+    channel TEXT NOT NULL,
+    number  INTEGER NOT NULL,
+    time    INTEGER NOT NULL,
+    peer    TEXT NOT NULL,
+    cause   TEXT NOT NULL,
+    detail  TEXT NOT NULL,
+    PRIMARY KEY (channel, number)
+) STRICT, WITHOUT ROWID;

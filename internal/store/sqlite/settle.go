@@ -1,0 +1,91 @@
+package sqlite
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+func (w *writer) settle(s *store.Settle) {
+	d := s.Delivery
+	if s.Successor != nil {
+		w.insertMessage(s.Successor)
+		d.Successor = s.Successor.ID
+	}
+	old, ok := w.placeOf(d.ID)
+	if !ok {
+		return
+	}
+	// An earlier step of this commit may have issued a ticket for it in flight.
+	w.effects.Tickets = slices.DeleteFunc(w.effects.Tickets, func(t schedule.Ticket) bool { return t.ID == d.ID })
+	w.update(old, old.lane, old.line, d, s.Due)
+
+	a, reply := s.Attempt, message.Reply{}
+	if a.Reply != nil {
+		reply = *a.Reply
+		reply.Payload.Bytes = reply.Payload.Bytes[:min(len(reply.Payload.Bytes), store.ReplyBytes)]
+	}
+	w.sql("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)").
+		id(d.ID).int(a.Number).time(a.Started).int64(int64(a.Duration)).text(string(a.Outcome)).bool(a.Unanswered).
+		problem(a.Problem).text(reply.Status).payload(reply.Payload).run()
+	if dropped := a.Number - store.LastAttempts; dropped > store.FirstAttempts {
+		w.sql("DELETE FROM attempts WHERE delivery_id = ? AND number = ?").id(d.ID).int(dropped).run()
+	}
+	w.effects.Settled = append(w.effects.Settled, d.ID)
+}
+
+func (w *writer) revise(s *store.Revise) {
+	d := s.Delivery
+	s.Applied = w.sql("SELECT revision = ? FROM deliveries WHERE id = ?").int(d.Revision).id(d.ID).scalar() == 1
+	if !s.Applied {
+		return
+	}
+	old, ok := w.placeOf(d.ID)
+	if !ok {
+		return
+	}
+	if s.Successor != nil {
+		w.insertMessage(s.Successor)
+		d.Successor = s.Successor.ID
+	}
+	w.update(old, w.lane(d.Address, d.Queue), d.Line, d, old.due)
+	w.stale(old.lane)
+	if s.Payload != nil || s.Original {
+		var version int64
+		if s.Payload != nil {
+			version = w.insertVersion(d, s.Reason, *s.Payload)
+		}
+		w.sql("UPDATE deliveries SET version_id = ? WHERE id = ?").int64(version).id(d.ID).run()
+	}
+}
+
+// update stores all of d that can change, in the given lane and line.
+func (w *writer) update(old place, l *lane, line string, d message.Delivery, due time.Time) {
+	next := place{id: d.ID, lane: l, line: line, state: d.State, tries: d.Tries, tried: d.Tried}
+	if d.State == message.Queued && d.Tries > 0 {
+		next.due = due
+	}
+	w.move(old, next, func(p place) {
+		w.sql(`UPDATE deliveries SET revision = revision + 1,
+			(` + placeColumns + `, key, updated, attempts, resends, failing_since, successor, marks, cause_id, cause, detail)
+			= (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?`).
+			place(p).text(d.Key).time(d.Updated).int(d.Attempts).int(d.Resends).time(d.FailingSince).id(d.Successor).
+			int(encodeMarks(d.Marks)).text(causeID(d)).problem(d.Problem).id(d.ID).run()
+	})
+}
+
+func (w *writer) relocate(s *store.Relocate) {
+	old, ok := w.placeOf(s.ID)
+	if !ok || old.state != message.Queued && old.state != message.Failed {
+		return
+	}
+	next := old
+	next.lane, next.line = w.lane(old.lane.Lane.Address, s.Queue), s.Line
+	w.move(old, next, func(p place) {
+		w.sql("UPDATE deliveries SET (" + placeColumns + ") = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?").place(p).id(p.id).run()
+	})
+	w.stale(old.lane)
+}

@@ -1,0 +1,180 @@
+package store
+
+import (
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+)
+
+// A Step is one change to a store. The fields that a comment calls a result are
+// filled in by the commit, and hold only if it succeeded.
+type Step interface {
+	// durable reports whether someone is told that the step is safe, so that it
+	// must be synced before the commit returns.
+	durable() bool
+}
+
+// Accept stores messages with their deliveries, and numbers them.
+type Accept struct {
+	Messages []*message.Routed
+	Once     *Once
+	Mark     *Mark
+
+	// Results. First is the first message's ID, or the one that Once's key got
+	// before. KeyReused is set, and nothing is stored, if that was for other bytes.
+	First     message.ID
+	KeyReused bool
+}
+
+// Once makes an [Accept] store nothing if its channel has seen the key within [KeyLifetime].
+type Once struct {
+	Channel string
+	Key     string
+	Digest  []byte // of the bytes that came with the key
+	Time    time.Time
+}
+
+// A Mark is how far a polling source has got.
+type Mark struct {
+	Channel  string
+	Key      string
+	Position string
+}
+
+// Replay stores new deliveries of messages that are already stored, and numbers them.
+type Replay struct {
+	Drafts []message.Draft
+}
+
+// Begin marks a delivery as begun, before its bytes leave.
+type Begin struct {
+	ID message.ID
+}
+
+// Settle stores an attempt and what it made of its delivery. The delivery's
+// place is the store's to say: Settle does not change its queue or line.
+type Settle struct {
+	Delivery message.Delivery
+	Attempt  message.Attempt
+	Due      time.Time // of the next attempt, if the delivery stays queued
+	// Successor, if not nil, is accepted in the same step and linked to.
+	Successor *message.Routed
+}
+
+// Revise stores a person's change to a delivery that is not in flight.
+type Revise struct {
+	// Delivery is as it should be, with the Revision that it was read at.
+	Delivery message.Delivery
+	// Payload, if not nil, becomes what the delivery sends, for Reason. Original
+	// makes that the message's own payload again.
+	Payload  *message.Payload
+	Reason   string
+	Original bool
+	// Successor, if not nil, is accepted in the same step and linked to.
+	Successor *message.Routed
+
+	// Result: false if the delivery had changed meanwhile, so nothing was stored.
+	Applied bool
+}
+
+// Relocate puts a waiting or failed delivery in another queue or line, and
+// changes nothing else. It may be in flight.
+type Relocate struct {
+	ID    message.ID
+	Queue string
+	Line  string
+}
+
+// DefineQueue creates a queue, running, or changes its settings. A change of
+// mode forms the lines anew, in time that grows with the backlog. A failed
+// delivery that others have already passed does not come to block.
+type DefineQueue struct {
+	Name     string
+	Settings schedule.Settings
+	Time     time.Time
+}
+
+// SetQueueStatus stops or starts a queue.
+type SetQueueStatus struct {
+	Name   string
+	Status message.Status // Running or Stopped
+	Time   time.Time
+
+	// Result: the failed delivery because of which the queue was not started.
+	Blocker message.ID
+}
+
+// Suspect marks as possible duplicates the deliveries of a lane that may have
+// been in flight when the process died: of those with a ticket that were
+// created by Before, the retries and the first Fresh of the untried.
+type Suspect struct {
+	Lane   schedule.Lane
+	Fresh  int
+	Before time.Time
+}
+
+// Fetch fills in a page, which comes back in [Effects].
+type Fetch struct {
+	Page schedule.Page
+}
+
+// Put stores a record.
+type Put struct {
+	Record Record
+	// Durable asks for a sync, for a change that a person made.
+	Durable bool
+}
+
+// Note records a notice on a channel.
+type Note struct {
+	Channel string
+	Notice  message.Notice
+}
+
+func (*Accept) durable() bool         { return true }
+func (*Replay) durable() bool         { return true }
+func (*Begin) durable() bool          { return true }
+func (*Revise) durable() bool         { return true }
+func (*Relocate) durable() bool       { return true }
+func (*DefineQueue) durable() bool    { return true }
+func (*SetQueueStatus) durable() bool { return true }
+func (*Suspect) durable() bool        { return true }
+func (*Fetch) durable() bool          { return false }
+func (*Note) durable() bool           { return false }
+func (p *Put) durable() bool          { return p.Durable }
+
+// A successor is sent under its own key, which a power cut must not take back.
+func (s *Settle) durable() bool { return s.Successor != nil }
+
+// weight returns the payload bytes that a step writes.
+func weight(step Step) int {
+	n := 0
+	drafts := func(drafts []message.Draft) {
+		for _, d := range drafts {
+			if d.Payload != nil {
+				n += len(d.Payload.Bytes)
+			}
+		}
+	}
+	messages := func(messages ...*message.Routed) {
+		for _, m := range messages {
+			if m != nil {
+				n += len(m.Payload.Bytes)
+				drafts(m.Deliveries)
+			}
+		}
+	}
+	switch s := step.(type) {
+	case *Accept:
+		messages(s.Messages...)
+	case *Settle:
+		messages(s.Successor)
+	case *Replay:
+		drafts(s.Drafts)
+	case *Revise:
+		drafts([]message.Draft{{Payload: s.Payload}})
+		messages(s.Successor)
+	}
+	return n
+}

@@ -1,0 +1,142 @@
+// Package store is the contract between the engine and its database, and the
+// one [Writer] that batches all changes. Package storetest holds the suite that
+// every implementation passes.
+//
+// The store is the queue. It keeps each ordered queue's deliveries in lines,
+// and issues a ticket for a delivery when nothing in its line is ahead of it:
+//
+//   - In an unordered queue there are no lines: every waiting delivery has a ticket.
+//   - In an ordered queue only the lowest ID of each line has one.
+//   - In a queue whose mode blocks, a delivery that fails stays in its line,
+//     without a ticket. When it is at the head of a single-line queue, the
+//     queue is blocked until someone starts it.
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+)
+
+// ErrNotFound means that no delivery has the ID that was asked for.
+var ErrNotFound = errors.New("no such delivery")
+
+// A Store holds messages and their deliveries.
+type Store interface {
+	Committer
+	Reader
+	Inspector
+	Close() error
+}
+
+// A Committer changes a store. Only a [Writer] calls it.
+type Committer interface {
+	// Commit applies the steps in order, in one transaction: all or none. On
+	// return they survive the death of the process. If durable is set, they and
+	// all earlier steps also survive a power cut, even when steps is empty.
+	Commit(steps []Step, durable bool) (Effects, error)
+}
+
+// A Reader gives the engine what it needs to run. It is safe for concurrent
+// use, and an [Inspector]'s slow query does not hold it up.
+type Reader interface {
+	Parcel(ctx context.Context, id message.ID) (message.Parcel, error)
+	// Position returns the position last stored for a source's mark, or "".
+	Position(ctx context.Context, channel, key string) (string, error)
+	Queues(ctx context.Context) ([]Queue, error)
+	Tallies(ctx context.Context) ([]Tally, error)
+	Records(ctx context.Context) ([]Record, error)
+}
+
+// An Inspector answers an operator's questions. It is safe for concurrent use.
+// It reports a waiting delivery as suspended when its queue is not running.
+type Inspector interface {
+	// Deliveries returns those that match, by ID.
+	Deliveries(ctx context.Context, f Filter) ([]message.Delivery, error)
+	// Count returns how many match, ignoring f.Limit, and the highest ID among them.
+	Count(ctx context.Context, f Filter) (n int, last message.ID, err error)
+	// Causes groups the failed deliveries that match, the largest group first.
+	Causes(ctx context.Context, f Filter) ([]Cause, error)
+	History(ctx context.Context, id message.ID) (History, error)
+	// Head returns the first delivery of an ordered line, or [ErrNotFound].
+	Head(ctx context.Context, queue, line string) (message.Delivery, error)
+	// Oldest returns when the longest-waiting delivery of each lane was created.
+	Oldest(ctx context.Context) (map[schedule.Lane]time.Time, error)
+	// Notices returns a channel's latest notices, the newest first, and how
+	// many it has had in all.
+	Notices(ctx context.Context, channel string) ([]message.Notice, int, error)
+}
+
+// Effects are what a commit means for the scheduler, to be taken in this order.
+type Effects struct {
+	Queues   []Queue           // those that changed
+	Tallies  []Tally           // those that changed
+	Accepted []*message.Routed // now with their IDs
+	Settled  []message.ID      // attempts whose outcome is stored
+	Tickets  []schedule.Ticket // newly issued
+	Stale    []schedule.Lane   // lanes whose earlier tickets may be void
+	Pages    []schedule.Page   // as they are at the end of the commit
+}
+
+// A Queue is a queue as it is stored.
+type Queue struct {
+	Name string
+	schedule.Settings
+	Status message.Status
+	Since  time.Time // when Status last changed
+	// Blocker is the delivery that last blocked it, and BlockerTo its destination.
+	Blocker   message.ID
+	BlockerTo message.Address
+}
+
+// A Tally counts a lane's deliveries.
+type Tally struct {
+	Lane      schedule.Lane
+	Waiting   int
+	Retrying  int // of Waiting, those whose last attempt went wrong
+	Failed    int
+	Blocking  int // of Failed, those at the head of a line
+	Delivered int
+	Cancelled int
+	Filtered  int
+}
+
+// A Record is a small document that the engine keeps through restarts, such as
+// a channel's state.
+type Record struct {
+	Key     string
+	Version int64 // a record never replaces one with a higher version
+	Value   []byte
+}
+
+// History is what is known of a delivery besides its present state.
+type History struct {
+	Attempts []message.Attempt // the first [FirstAttempts] and the last [LastAttempts]
+	Versions []Version         // the payloads that it has had besides the message's own, oldest first
+	Terms    []message.Term
+}
+
+// A Version is one payload that a delivery has had.
+type Version struct {
+	Time    time.Time
+	Reason  string // "transform" or "edit"
+	Payload message.Payload
+}
+
+// The reasons for a [Version].
+const (
+	ByTransform = "transform"
+	ByEdit      = "edit"
+)
+
+// Bounds on what a store keeps.
+const (
+	FirstAttempts = 5
+	LastAttempts  = 20
+	ReplyBytes    = 64 << 10 // of each attempt's reply
+	LatestNotices = 100      // of each channel
+	KeyLifetime   = 24 * time.Hour
+)
