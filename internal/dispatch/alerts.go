@@ -1,0 +1,82 @@
+package dispatch
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/alert"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// alertRoutes are the destinations that the channel of alerts can have.
+var alertRoutes = []string{alert.Webhook, alert.Email}
+
+func (d *Dispatcher) raise(alerts []alert.Alert) {
+	for _, a := range alerts {
+		level := slog.LevelWarn
+		if a.Kind == alert.Recovered {
+			level = slog.LevelInfo
+		}
+		d.log.Log(context.Background(), level, "alert", "kind", a.Kind, "channel", a.Channel, "destination", a.Destination, "count", a.Count, "subject", a.Subject())
+	}
+	d.outbox.alerts = append(d.outbox.alerts, alerts...)
+}
+
+// maxUnstored bounds the alerts that wait in memory for one route.
+const maxUnstored = 100
+
+// sendUnstored sends, in order, the alerts that the store could not take.
+func (d *Dispatcher) sendUnstored(route string, alerts <-chan alert.Alert) {
+	for {
+		select {
+		case a := <-alerts:
+			p := a.Route([]string{route}).Parcel(0)
+			d.persist("send an alert by "+route, func() error {
+				if report := d.sendAlert(&p); report.Outcome == message.SendError {
+					return report.Problem
+				}
+				return nil
+			})
+		case <-d.work.Done():
+			return
+		}
+	}
+}
+
+// sendAlert makes one attempt to send an alert that is not in the store.
+func (d *Dispatcher) sendAlert(p *message.Parcel) message.Report {
+	d.mu.Lock()
+	dest := d.destination(p.Address)
+	if dest == nil || dest.sender == nil || d.work.Err() != nil {
+		d.mu.Unlock()
+		return message.Report{Outcome: message.Refusal, Problem: message.Problemf("the route is closed")}
+	}
+	j := job{plan: dest.plan, sender: dest.sender, maxRuntime: dest.Rules.MaxRuntime}
+	j.sender.users.Add(1)
+	d.mu.Unlock()
+	defer j.sender.users.Done()
+	report, _, _ := d.send(&j, p)
+	return report
+}
+
+// A RouteTest is how a test alert fared on one route.
+type RouteTest struct {
+	Route  string
+	Target string
+	message.Report
+}
+
+// TestAlerts makes one attempt to send a test alert by each route.
+func (d *Dispatcher) TestAlerts() []RouteTest {
+	d.mu.Lock()
+	routes := d.plan.AlertRoutes
+	d.mu.Unlock()
+	a := alert.Alert{Kind: alert.Test, Time: time.Now()}
+	var tests []RouteTest
+	for _, route := range routes {
+		p := a.Route([]string{route.Name}).Parcel(0)
+		tests = append(tests, RouteTest{route.Name, route.Target, d.sendAlert(&p)})
+	}
+	return tests
+}

@@ -1,0 +1,192 @@
+// Package dispatch runs queues, attempts and channel states. Connectors report,
+// package policy decides, package schedule picks, and the dispatcher acts.
+//
+// Every change goes through the store's one writer, and the dispatcher learns
+// of it from the commit's effects, in commit order. So what it holds in memory
+// is never ahead of the store: a line moves on only once the outcome is written.
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/alert"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// drainTime is how long attempts in flight may go on once the engine is told to stop.
+const drainTime = 10 * time.Second
+
+var errShutdown = errors.New("cut off because Sluice was shutting down")
+
+// A Dispatcher delivers what a store holds. It is safe for concurrent use.
+//
+// Its locks are taken in the order in which they are declared.
+type Dispatcher struct {
+	store  store.Store
+	writer *store.Writer
+	log    *slog.Logger
+
+	// control is held through each change by a person, and each change of plan.
+	control sync.Mutex
+	// routing is held for reading while deliveries made by the present routes
+	// are written, and for writing while the routes change.
+	routing sync.RWMutex
+	routes  atomic.Pointer[route.Table]
+
+	mu        sync.Mutex
+	plan      Plan
+	stored    stored
+	scheduler *schedule.Scheduler
+	channels  map[string]*channel // also those that have left the plan
+	queues    map[string]store.Queue
+	tallies   map[message.Address]map[string]store.Tally // by destination and queue
+	recent    recent
+	outbox    outbox
+	timer     *time.Timer // calls pump at wake
+	wake      time.Time
+	settled   chan struct{} // if not nil, closed when an attempt is next settled
+	stopping  bool
+	unsettled bool // an outcome was given up on at shutdown
+
+	jobs     chan job
+	flush    chan struct{}
+	unstored map[string]chan alert.Alert // by route: alerts that the store could not take
+	// work is the context of attempts, which outlives the order to stop.
+	work     context.Context
+	stopWork context.CancelCauseFunc
+	attempts sync.WaitGroup // in flight
+	helpers  sync.WaitGroup // every other goroutine
+}
+
+// New returns a dispatcher for what s holds. It delivers nothing until it runs
+// and has been given a plan.
+func New(ctx context.Context, s store.Store, log *slog.Logger) (*Dispatcher, error) {
+	d := &Dispatcher{
+		store:     s,
+		log:       log,
+		scheduler: schedule.New(),
+		channels:  map[string]*channel{},
+		queues:    map[string]store.Queue{},
+		tallies:   map[message.Address]map[string]store.Tally{},
+		jobs:      make(chan job),
+		flush:     make(chan struct{}, 1),
+		unstored:  map[string]chan alert.Alert{},
+	}
+	for _, name := range alertRoutes {
+		d.unstored[name] = make(chan alert.Alert, maxUnstored)
+	}
+	d.writer = store.NewWriter(s, d.observe)
+	d.work, d.stopWork = context.WithCancelCause(context.WithoutCancel(ctx))
+	d.routes.Store(&route.Table{})
+
+	queues, queuesErr := s.Queues(ctx)
+	tallies, talliesErr := s.Tallies(ctx)
+	records, recordsErr := s.Records(ctx)
+	if err := errors.Join(queuesErr, talliesErr, recordsErr); err != nil {
+		return nil, err
+	}
+	if err := d.stored.load(records); err != nil {
+		return nil, err
+	}
+	effects := store.Effects{Queues: queues, Tallies: tallies}
+	for _, t := range tallies {
+		if t.Waiting > 0 {
+			effects.Stale = append(effects.Stale, t.Lane)
+		}
+	}
+	d.observe(effects)
+	return d, nil
+}
+
+// Run delivers until ctx ends. It then lets the attempts in flight finish for
+// [drainTime], cuts off the rest, and returns once every outcome is synced.
+// Sources must have stopped by then.
+func (d *Dispatcher) Run(ctx context.Context) error {
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	written := make(chan error, 1)
+	go func() { written <- d.writer.Run(writing) }()
+	d.helpers.Go(d.flushOutbox)
+	for name, alerts := range d.unstored {
+		d.helpers.Go(func() { d.sendUnstored(name, alerts) })
+	}
+
+	<-ctx.Done()
+	d.control.Lock()
+	defer d.control.Unlock()
+	d.mu.Lock()
+	d.stopping = true
+	d.mu.Unlock()
+	deadline := time.AfterFunc(drainTime, func() { d.stopWork(errShutdown) })
+	d.attempts.Wait()
+	deadline.Stop()
+	d.stopWork(errShutdown)
+	d.helpers.Wait()
+
+	err := d.finish()
+	stopWriting()
+	return errors.Join(err, <-written)
+}
+
+// finish closes the destinations and stores the last of the state.
+func (d *Dispatcher) finish() error {
+	var last []store.Step
+	d.mu.Lock()
+	setTimer(&d.timer, time.Time{}, nil)
+	for _, c := range d.channels {
+		setTimer(&c.timer, time.Time{}, nil)
+		for _, dest := range c.destinations {
+			if dest.sender != nil {
+				d.closeSender(dest.address, dest.sender)
+			}
+		}
+	}
+	if d.plan.Channels != nil && !d.unsettled {
+		last = append(last, d.stored.put(keyRunning, false, true))
+	}
+	pending := d.takeOutbox()
+	d.mu.Unlock()
+	if err := d.writeWith(pending, last...); err != nil {
+		return fmt.Errorf("record the clean stop: %w", err)
+	}
+	return nil
+}
+
+// persist calls write until it works. It gives up only at the end of shutdown.
+func (d *Dispatcher) persist(what string, write func() error) bool {
+	const longest = time.Second
+	for wait := 10 * time.Millisecond; ; wait = min(2*wait, longest) {
+		err := write()
+		if err == nil {
+			return true
+		}
+		if wait < longest && 2*wait >= longest {
+			d.log.Error("cannot "+what+"; trying until it works", "error", err)
+		}
+		select {
+		case <-time.After(wait):
+		case <-d.work.Done():
+			return false
+		}
+	}
+}
+
+// setTimer makes *timer call f at t, or never if t is zero.
+func setTimer(timer **time.Timer, t time.Time, f func()) {
+	switch {
+	case *timer != nil && t.IsZero():
+		(*timer).Stop()
+	case *timer != nil:
+		(*timer).Reset(time.Until(t))
+	case !t.IsZero():
+		*timer = time.AfterFunc(time.Until(t), f)
+	}
+}

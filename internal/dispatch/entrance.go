@@ -1,0 +1,105 @@
+package dispatch
+
+import (
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// An Entrance is the way into one channel.
+type Entrance struct {
+	d       *Dispatcher
+	channel *channel
+	source  *source // nil for the API
+}
+
+// Entrance returns the way into a channel of the plan for one of its sources,
+// or, if source is empty, for the API.
+func (d *Dispatcher) Entrance(channel, source string) Entrance {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c := d.channels[channel]
+	return Entrance{d, c, c.sources[source]}
+}
+
+// Gate implements that method of [connector.Inlet].
+func (e Entrance) Gate() (connector.Gate, <-chan struct{}) {
+	e.d.mu.Lock()
+	defer e.d.mu.Unlock()
+	return e.channel.gate, e.channel.gateChanged
+}
+
+// Accept stores step once fill has given it its messages, and returns when they
+// are synced. fill is called again if the routes change meanwhile.
+func (e Entrance) Accept(step *store.Accept, fill func(*route.Table) error) error {
+	if gate, _ := e.Gate(); gate != connector.Open {
+		return connector.ErrUnavailable
+	}
+	return e.d.withRoutes(fill, func() error { return e.d.writer.Do(step) })
+}
+
+// withRoutes calls build and then write, with the same routes in force
+// throughout. Scripts run in build, so a new plan does not wait for it.
+func (d *Dispatcher) withRoutes(build func(*route.Table) error, write func() error) error {
+	for {
+		routes := d.routes.Load()
+		if err := build(routes); err != nil {
+			return err
+		}
+		d.routing.RLock()
+		if d.routes.Load() == routes {
+			defer d.routing.RUnlock()
+			return write()
+		}
+		d.routing.RUnlock()
+	}
+}
+
+// Worked reports that the source has listened, polled or stored. A non-empty
+// address says where it takes messages from.
+func (e Entrance) Worked(address string) {
+	e.d.update(e.channel, func(now time.Time) {
+		if address != "" && address != e.source.address {
+			e.source.address = address
+			e.d.log.Info("taking messages", "channel", e.channel.Name, "from", address)
+		}
+		e.source.Worked(now)
+	})
+}
+
+// Failed counts a receive error, and returns how long the source should wait.
+func (e Entrance) Failed(err error) (wait time.Duration) {
+	problem := message.ProblemOf(err)
+	e.d.update(e.channel, func(now time.Time) {
+		before := e.source.State
+		wait = e.source.Failed(problem, now)
+		if n := e.source.State.Errors; n != before.Errors && (notable(n) || problem.Cause != before.Last.Cause) {
+			e.d.log.Error("receive error; will try again", "channel", e.channel.Name, "count", n, "error", problem.Cause)
+		}
+	})
+	return wait
+}
+
+// Crashed halts the channel after a panic, whose recovered value is given.
+func (e Entrance) Crashed(value any) {
+	logPanic(e.d.log, e.channel.Name, value)
+	e.d.update(e.channel, func(now time.Time) { e.channel.Crashed("its source", now) })
+}
+
+// Note records a notice on a channel.
+func (d *Dispatcher) Note(channel string, n message.Notice) {
+	n.Time = time.Now()
+	d.mu.Lock()
+	log := true
+	if c := d.channels[channel]; c != nil {
+		c.notices++
+		log = notable(c.notices)
+	}
+	d.mu.Unlock()
+	if err := d.writer.Do(&store.Note{Channel: channel, Notice: n}); log || err != nil {
+		d.log.Warn("notice; see sluice status", "channel", channel, "peer", n.Peer, "cause", n.Problem.Cause)
+	}
+}

@@ -1,0 +1,262 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/alert"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/script"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// A Plan is a checked configuration, with its connectors made.
+type Plan struct {
+	Workers  int
+	Queues   map[string]schedule.Settings
+	Channels []Channel
+	// AlertRoutes need only a name, which is [alert.Webhook] or [alert.Email], a
+	// target and a connector.
+	AlertRoutes []Destination
+}
+
+// A Channel is a channel in a [Plan].
+type Channel struct {
+	Name         string
+	Format       message.Format
+	Index        map[string][]payload.Path
+	Rules        policy.Rules
+	Sources      []string // their names
+	Destinations []Destination
+}
+
+// A Destination is a destination in a [Plan].
+type Destination struct {
+	route.Destination
+	Target string // where deliveries go, for people
+	// Connector is nil if HandTo names a channel. The dispatcher closes it once a
+	// later plan no longer has it.
+	Connector connector.Destination
+	HandTo    string
+	Ack       *script.Ack
+	Interface string
+	Rules     policy.Rules
+	Limits    schedule.Limits
+}
+
+// channels returns the plan's channels, and the one of alerts.
+func (p *Plan) channels() []Channel {
+	alerts := Channel{Name: alert.Channel, Rules: policy.BuiltIn()}
+	for _, dest := range p.AlertRoutes {
+		dest.Queue, dest.Rules = alertQueue(dest.Name), alerts.Rules
+		alerts.Destinations = append(alerts.Destinations, dest)
+	}
+	return append(slices.Clip(p.Channels), alerts)
+}
+
+func alertQueue(route string) string {
+	return message.Address{Channel: alert.Channel, Destination: route}.String()
+}
+
+// Apply puts a plan in force: all of it, or, if it returns an error, none.
+// Nothing is accepted meanwhile. When a destination's queue or a queue's
+// order_by has changed, the backlog is lined up anew so that order holds, which
+// takes time in proportion to it.
+func (d *Dispatcher) Apply(ctx context.Context, plan Plan) error {
+	d.control.Lock()
+	defer d.control.Unlock()
+	d.routing.Lock()
+	defer d.routing.Unlock()
+	now := time.Now()
+
+	d.mu.Lock()
+	before := maps.Clone(d.queues)
+	err := d.enrol(plan, now)
+	d.mu.Unlock()
+	if err != nil {
+		return err
+	}
+
+	queues := d.queueSettings(plan, before)
+	routes, err := plan.routes(queues)
+	if err != nil {
+		return err
+	}
+	homes := maps.Clone(d.stored.homeQueues)
+	if homes == nil {
+		homes = map[string]string{}
+	}
+	for _, c := range plan.Channels {
+		for _, dest := range c.Destinations {
+			homes[message.Address{Channel: c.Name, Destination: dest.Name}.String()] = dest.Queue
+		}
+	}
+	moves, err := d.relocations(ctx, routes, before, homes)
+	if err != nil {
+		return err
+	}
+
+	// New queues come first, for deliveries to move into. Changed ones come
+	// last, when each delivery is in its new line.
+	created, changed := defineQueues(queues, before, now)
+	d.mu.Lock()
+	steps := slices.Concat(d.suspects(plan, now), created, moves, changed,
+		[]store.Step{d.stored.put(keyHomeQueues, homes, true), d.stored.put(keyRunning, true, true)})
+	d.mu.Unlock()
+	if err := d.writer.Do(steps...); err != nil {
+		return err
+	}
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stored.unclean, d.stored.homeQueues = false, homes
+	d.routes.Store(routes)
+	d.adopt(plan, time.Now())
+	return nil
+}
+
+// enrol gives each channel, source and destination that is new in plan its live
+// state, as the store has it. They stay idle until they are adopted.
+func (d *Dispatcher) enrol(plan Plan, now time.Time) error {
+	var errs []error
+	for _, spec := range plan.channels() {
+		c := d.channels[spec.Name]
+		if c == nil {
+			c = &channel{
+				Channel: policy.NewChannel(spec.Name, spec.Rules, now),
+				sources: map[string]*source{}, destinations: map[string]*destination{},
+				gate: connector.Closed, gateChanged: make(chan struct{}),
+			}
+			errs = append(errs, d.stored.restore(keyChannel+c.Name, &c.State))
+			c.saved, d.channels[c.Name] = c.State, c
+		}
+		for _, name := range spec.Sources {
+			if c.sources[name] == nil {
+				s := &source{Source: c.AddSource(name)}
+				errs = append(errs, d.stored.restore(keySource+c.Name+"/"+name, &s.State))
+				s.saved, c.sources[name] = s.State, s
+			}
+		}
+		for _, p := range append(slices.Clip(spec.Destinations), Destination{Rules: spec.Rules}) {
+			if c.destinations[p.Name] == nil {
+				dest := &destination{Destination: c.AddDestination(p.Name, p.Rules), channel: c, address: message.Address{Channel: c.Name, Destination: p.Name}}
+				errs = append(errs, d.stored.restore(keyDestination+dest.address.String(), &dest.State))
+				dest.saved, c.destinations[p.Name] = dest.State, dest
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (p *Plan) routes(queues map[string]schedule.Settings) (*route.Table, error) {
+	t := &route.Table{Channels: map[string]*route.Channel{}, Queues: map[string]payload.Path{}}
+	for _, c := range p.channels() {
+		r := &route.Channel{Format: c.Format, Index: c.Index}
+		for _, dest := range c.Destinations {
+			r.Destinations = append(r.Destinations, dest.Destination)
+		}
+		t.Channels[c.Name] = r
+	}
+	for name, q := range queues {
+		var path payload.Path
+		if q.OrderBy != "" {
+			if err := path.UnmarshalText([]byte(q.OrderBy)); err != nil {
+				return nil, err
+			}
+		}
+		t.Queues[name] = path
+	}
+	return t, nil
+}
+
+// suspects returns the steps that mark what may have been in flight when the
+// last process died.
+func (d *Dispatcher) suspects(plan Plan, now time.Time) []store.Step {
+	if !d.stored.unclean {
+		return nil
+	}
+	d.log.Warn("the last stop was not clean; deliveries that may have been in flight are marked as possible duplicates")
+	var steps []store.Step
+	for _, c := range plan.Channels {
+		for _, dest := range c.Destinations {
+			if dest.HandTo != "" || dest.Rules.OnNoReply == policy.Fail {
+				continue // the store knows exactly
+			}
+			for _, t := range d.tallies[message.Address{Channel: c.Name, Destination: dest.Name}] {
+				// Untried deliveries start in order of ID, but finishing one can
+				// bring a lower ID to the head of its line. Hence twice the width.
+				s := &store.Suspect{Lane: t.Lane, Fresh: 2 * dest.Limits.MaxConcurrency, Before: now}
+				if q := d.queues[t.Lane.Queue]; q.Status != message.Running {
+					s.Before = q.Since
+				} else if live := d.channels[c.Name]; !live.Running() {
+					s.Before = live.State.Since
+				}
+				steps = append(steps, s)
+			}
+		}
+	}
+	return steps
+}
+
+// adopt makes the live state follow plan.
+func (d *Dispatcher) adopt(plan Plan, now time.Time) {
+	d.plan = plan
+	d.scheduler.SetWorkers(plan.Workers)
+	planned := map[message.Address]*Destination{}
+	for _, c := range d.channels {
+		c.planned, c.upstream = false, nil
+	}
+	for _, spec := range plan.channels() {
+		c := d.channels[spec.Name]
+		c.planned, c.Rules, c.destinations[""].Rules = true, spec.Rules, spec.Rules
+		for name, s := range c.sources {
+			if !slices.Contains(spec.Sources, name) {
+				s.State, s.address = policy.Streak{}, ""
+			}
+		}
+		for i, dest := range spec.Destinations {
+			planned[message.Address{Channel: c.Name, Destination: dest.Name}] = &spec.Destinations[i]
+			if next := d.channels[dest.HandTo]; next != nil {
+				next.upstream = append(next.upstream, c)
+			}
+		}
+	}
+	for _, c := range d.channels {
+		for _, dest := range c.destinations {
+			d.adoptDestination(dest, planned[dest.address])
+		}
+	}
+	d.applyOverrides(now)
+
+	for to, tallies := range d.tallies {
+		for _, t := range tallies {
+			if t.Waiting > 0 && planned[to] == nil {
+				d.log.Warn("deliveries wait for a destination that is not in the configuration; see sluice status", "destination", to, "waiting", t.Waiting)
+			}
+		}
+	}
+}
+
+func (d *Dispatcher) adoptDestination(dest *destination, plan *Destination) {
+	var next connector.Destination
+	if dest.plan = plan; plan != nil {
+		next = plan.Connector
+		d.scheduler.SetLimits(dest.address, plan.Limits)
+	}
+	if old := dest.sender; old != nil && old.Destination != next {
+		dest.sender = nil
+		d.helpers.Go(func() { d.closeSender(dest.address, old) })
+	}
+	if dest.sender == nil && next != nil {
+		dest.sender = &sender{Destination: next}
+	}
+	d.weigh(dest)
+}

@@ -1,0 +1,126 @@
+package intake
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/dispatch"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// An Inlet is the [connector.Inlet] of one source, or of the API, on one channel.
+type Inlet struct {
+	channel  string
+	isSource bool
+	entrance dispatch.Entrance
+	marks    store.Reader
+
+	ready     atomic.Bool   // the source has reported that it works
+	failing   atomic.Bool   // a receive error has been counted since
+	tried     chan struct{} // closed once the source has first worked or failed
+	markTried func()
+}
+
+// API returns the inlet through which the API gives messages to a channel of the plan.
+func (in *Intake) API(channel string) *Inlet { return in.inlet(channel, "") }
+
+func (in *Intake) inlet(channel, source string) *Inlet {
+	tried := make(chan struct{})
+	return &Inlet{
+		channel: channel, isSource: source != "", entrance: in.dispatcher.Entrance(channel, source), marks: in.marks,
+		tried: tried, markTried: sync.OnceFunc(func() { close(tried) }),
+	}
+}
+
+// Receive implements [connector.Inlet].
+func (in *Inlet) Receive(_ context.Context, key string, messages ...connector.Incoming) (id message.ID, err error) {
+	defer in.survive(&err)
+	step, now := &store.Accept{}, time.Now()
+	if key != "" {
+		digest := sha256.New()
+		for _, m := range messages {
+			digest.Write(m.Payload.Bytes)
+		}
+		step.Once = &store.Once{Channel: in.channel, Key: key, Digest: digest.Sum(nil), Time: now}
+	}
+	var refusal error
+	err = in.entrance.Accept(step, func(routes *route.Table) error {
+		step.Messages = make([]*message.Routed, len(messages))
+		for i, m := range messages {
+			if refusal = m.Unreadable; refusal == nil {
+				step.Messages[i], refusal = routes.Route(in.message(m, now))
+			}
+			if refusal != nil {
+				return &connector.UnreadableError{Problem: message.ProblemOf(refusal)}
+			}
+		}
+		return nil
+	})
+	switch {
+	case err == nil && step.KeyReused:
+		return 0, connector.ErrKeyReused
+	case err == nil:
+		if in.failing.Load() && in.failing.Swap(false) {
+			in.entrance.Worked("")
+		}
+		return step.First, nil
+	case refusal == nil && in.isSource && !errors.Is(err, connector.ErrUnavailable):
+		in.failing.Store(true)
+		in.entrance.Failed(err)
+	}
+	return 0, err
+}
+
+// Collect implements [connector.Inlet]. Its error is counted when the source returns it.
+func (in *Inlet) Collect(_ context.Context, mark connector.Mark, messages ...connector.Incoming) (err error) {
+	defer in.survive(&err)
+	step := &store.Accept{Mark: &store.Mark{Channel: in.channel, Key: mark.Key, Position: mark.Position}}
+	now := time.Now()
+	return in.entrance.Accept(step, func(routes *route.Table) error {
+		step.Messages = make([]*message.Routed, len(messages))
+		for i, m := range messages {
+			if m.Unreadable != nil {
+				step.Messages[i] = route.Unreadable(in.message(m, now), m.Unreadable)
+			} else {
+				step.Messages[i] = routes.RouteOrFail(in.message(m, now))
+			}
+		}
+		return nil
+	})
+}
+
+func (in *Inlet) message(m connector.Incoming, now time.Time) message.Message {
+	return message.Message{Channel: in.channel, Received: now, Payload: m.Payload, Meta: m.Meta}
+}
+
+// Position implements [connector.Inlet].
+func (in *Inlet) Position(ctx context.Context, key string) (string, error) {
+	return in.marks.Position(ctx, in.channel, key)
+}
+
+// Gate implements [connector.Inlet].
+func (in *Inlet) Gate() (connector.Gate, <-chan struct{}) { return in.entrance.Gate() }
+
+// Ready implements [connector.Inlet]. A poller calls it all day, so it does
+// nothing unless it is news.
+func (in *Inlet) Ready(address string) {
+	if first, failed := !in.ready.Swap(true), in.failing.Swap(false); first || failed {
+		in.entrance.Worked(address)
+		in.markTried()
+	}
+}
+
+// survive turns a panic into a halt of this channel alone.
+func (in *Inlet) survive(err *error) {
+	if v := recover(); v != nil {
+		in.entrance.Crashed(v)
+		*err = connector.ErrUnavailable
+	}
+}

@@ -1,0 +1,181 @@
+// Package route turns a message into its deliveries: it runs each destination's
+// filter and transform, and reads the values that index and order the message.
+// It does no I/O, and what it holds never changes, so it is safe for concurrent use.
+package route
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/script"
+)
+
+// A Table holds the routes of one configuration.
+type Table struct {
+	Channels map[string]*Channel
+	// Queues has every queue, with its order_by or else the zero path.
+	Queues map[string]payload.Path
+}
+
+// A Channel says where one channel's messages go.
+type Channel struct {
+	Format       message.Format // empty unless stated
+	Index        map[string][]payload.Path
+	Destinations []Destination
+}
+
+// A Destination says which messages one destination wants, and in what form.
+type Destination struct {
+	Name      string
+	Queue     string
+	Filter    *script.Filter    // or nil
+	Transform *script.Transform // or nil
+}
+
+// Destination returns the destination at an address.
+func (t *Table) Destination(to message.Address) (Destination, bool) {
+	if c := t.Channels[to.Channel]; c != nil {
+		if i := slices.IndexFunc(c.Destinations, func(d Destination) bool { return d.Name == to.Destination }); i >= 0 {
+			return c.Destinations[i], true
+		}
+	}
+	return Destination{}, false
+}
+
+// Route returns m with its deliveries, or an error if it cannot be read.
+//
+// A message must be well formed if it is HL7, if its channel states a format,
+// or if it is indexed or ordered by a path. Otherwise Sluice only carries it.
+func (t *Table) Route(m message.Message) (*message.Routed, error) {
+	c := t.Channels[m.Channel]
+	if c == nil {
+		return nil, message.Problemf("channel %s is no longer in the configuration", m.Channel)
+	}
+	m.Payload.Format = cmp.Or(c.Format, m.Payload.Format)
+	original := read(m)
+	if c.Format != "" || m.Payload.Format == message.HL7 {
+		if err := original.document.Check(); err != nil {
+			return nil, err
+		}
+	}
+
+	r := &message.Routed{Message: m}
+	for name, paths := range c.Index {
+		for _, path := range paths {
+			values, err := original.all(path)
+			if err != nil {
+				return nil, err
+			}
+			for _, v := range values {
+				r.Terms = append(r.Terms, Term(name, v))
+			}
+		}
+	}
+	slices.SortFunc(r.Terms, func(a, b message.Term) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Value, b.Value)) })
+	r.Terms = slices.Compact(r.Terms)
+
+	for _, dest := range c.Destinations {
+		d := message.Draft{Delivery: message.Delivery{Address: message.Address{Channel: m.Channel, Destination: dest.Name}, Queue: dest.Queue}}
+		if dest.Prepare(&d, m, m.Payload); d.State == message.Filtered {
+			continue
+		}
+		var err error
+		if d.Line, err = original.line(t.Queues[dest.Queue]); err != nil {
+			return nil, err
+		}
+		r.Deliveries = append(r.Deliveries, d)
+	}
+	if len(r.Deliveries) == 0 {
+		r.Deliveries = nowhere(m, message.Filtered, message.Problem{})
+	}
+	return r, nil
+}
+
+// RouteOrFail is [Table.Route] for a message that has nobody to be refused to.
+// One that cannot be read is bound for the error queue.
+func (t *Table) RouteOrFail(m message.Message) *message.Routed {
+	r, err := t.Route(m)
+	if err != nil {
+		return Unreadable(m, err)
+	}
+	return r
+}
+
+// Unreadable returns m bound for the error queue, because of err.
+func Unreadable(m message.Message, err error) *message.Routed {
+	return &message.Routed{Message: m, Deliveries: nowhere(m, message.Failed, message.ProblemOf(err))}
+}
+
+func nowhere(m message.Message, state message.State, problem message.Problem) []message.Draft {
+	return []message.Draft{{Delivery: message.Delivery{Address: message.Address{Channel: m.Channel}, State: state, Problem: problem}}}
+}
+
+// Prepare runs the destination's scripts on input, which is m's payload or a
+// correction of it. It leaves d queued under a new key, filtered, or failed, and
+// sets d.Payload if the transform changed anything.
+func (dest Destination) Prepare(d *message.Draft, m message.Message, input message.Payload) {
+	wanted, out, err := dest.run(m, input)
+	d.Key, d.Payload, d.Unscripted, d.Problem = message.NewKey(), out, err != nil, message.Problem{}
+	switch {
+	case err != nil:
+		d.State, d.Problem = message.Failed, message.ProblemOf(err)
+	case wanted:
+		d.State = message.Queued
+	default:
+		d.State = message.Filtered
+	}
+}
+
+func (dest Destination) run(m message.Message, input message.Payload) (wanted bool, out *message.Payload, err error) {
+	if dest.Filter == nil && dest.Transform == nil {
+		return true, nil, nil
+	}
+	in := script.Input{Payload: input, Meta: Meta(m, dest.Name)}
+	if dest.Filter != nil {
+		if wanted, err := dest.Filter.Run(in); !wanted || err != nil {
+			return false, nil, err
+		}
+	}
+	if dest.Transform == nil {
+		return true, nil, nil
+	}
+	transformed, changed, err := dest.Transform.Run(in)
+	if !changed || err != nil {
+		return true, nil, err
+	}
+	return true, &transformed, nil
+}
+
+// Line returns the line that m belongs to in a queue. A message whose value
+// cannot be read shares the line of those that lack one.
+func (t *Table) Line(queue string, m message.Message) string {
+	line, _ := read(m).line(t.Queues[queue])
+	return line
+}
+
+// Term returns a value as it is indexed, and must be searched for.
+func Term(name, value string) message.Term { return message.Term{Name: name, Value: bounded(value)} }
+
+// bounded keeps a value from a message short enough for an index, and distinct.
+func bounded(value string) string {
+	if len(value) <= 256 {
+		return value
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(value)))
+}
+
+// Meta returns what scripts and paths see of a message besides its payload.
+func Meta(m message.Message, destination string) message.Meta {
+	meta := message.Meta{"channel": m.Channel, "received": m.Received.UTC().Format(time.RFC3339Nano)}
+	if destination != "" {
+		meta["destination"] = destination
+	}
+	maps.Copy(meta, m.Meta)
+	return meta
+}

@@ -1,0 +1,80 @@
+package route
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+)
+
+// A reading gives a message's values, parsing it at most once.
+type reading struct {
+	message  message.Message
+	document *payload.Document
+}
+
+func read(m message.Message) reading { return reading{m, payload.Open(m.Payload)} }
+
+// first returns the value at path. A path of another format names nothing, so
+// that one channel can carry several formats.
+func (r reading) first(path payload.Path) (string, error) {
+	if name, ok := path.Meta(); ok {
+		return Meta(r.message, "")[name], nil
+	}
+	if path.IsZero() || path.Format() != r.document.Format() {
+		return "", nil
+	}
+	return r.document.Get(path)
+}
+
+// all returns every value at path that is not empty.
+func (r reading) all(path payload.Path) (values []string, err error) {
+	if path.Format() == r.document.Format() {
+		values, err = r.document.GetAll(path)
+	} else {
+		values = make([]string, 1)
+		values[0], err = r.first(path)
+	}
+	return slices.DeleteFunc(values, func(v string) bool { return v == "" }), err
+}
+
+func (r reading) line(orderBy payload.Path) (string, error) {
+	value, err := r.first(orderBy)
+	return bounded(value), err
+}
+
+// Values returns what fills a parcel's templates: its original message.
+//
+// A correction counts as the original where no transform stands between them,
+// so that a corrected patient number is not sent to the old one's URL. Behind a
+// transform it only supplies a value that the original lacks.
+func (dest Destination) Values(p *message.Parcel) payload.Values {
+	var original *payload.Document
+	return func(path payload.Path) (string, error) {
+		if name, ok := path.Meta(); ok {
+			return parcelMeta(p, name), nil
+		}
+		if original == nil {
+			original = payload.Open(p.Message.Payload)
+		}
+		value, err := original.Get(path)
+		if p.Edited && (dest.Transform == nil || value == "") {
+			return payload.Open(p.Payload).Get(path)
+		}
+		return value, err
+	}
+}
+
+func parcelMeta(p *message.Parcel, name string) string {
+	switch name {
+	case "id":
+		return strconv.FormatInt(int64(p.ID), 10)
+	case "message_id":
+		return strconv.FormatInt(int64(p.MessageID), 10)
+	case "key":
+		return p.Key
+	default:
+		return Meta(p.Message, p.Address.Destination)[name]
+	}
+}
