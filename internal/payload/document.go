@@ -54,10 +54,10 @@ func parse(p message.Payload) (tree, error) {
 
 // checkPath returns nil only if there is a tree that path applies to.
 func (d *Document) checkPath(path Path) error {
-	switch {
-	case path.format == "":
+	switch path.format {
+	case "":
 		return message.Problemf("%q names no part of a payload", path)
-	case path.format == d.payload.Format:
+	case d.payload.Format:
 		return d.Check()
 	}
 	return message.Problemf("%s is a path for %s, but the payload is %s; change the path, or state the channel's format",

@@ -3,6 +3,8 @@ package payload
 import (
 	"bytes"
 	"fmt"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/sluice-engine/sluice/internal/hl7"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -48,6 +50,20 @@ func HL7Charset(p message.Payload) string {
 		return name
 	}
 	return ""
+}
+
+// encodeHL7 returns the bytes of text that takes the place of old.
+func encodeHL7(old message.Payload, text string) ([]byte, error) {
+	stated := HL7Charset(old)
+	if stated == "" && !utf8.Valid(old.Bytes) {
+		// A message that is Windows-1252 without saying so stays that, since its
+		// receiver expects it. Reading it back shows whether MSH-18 allows this.
+		data, _ := hl7.Encode(text, "windows-1252")
+		if m, err := hl7.Parse(data, ""); err == nil && m.Text() == strings.TrimLeft(text, beforeContent) {
+			return data, nil
+		}
+	}
+	return hl7.Encode(text, stated)
 }
 
 type hl7Tree struct {

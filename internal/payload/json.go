@@ -102,15 +102,17 @@ func (t *jsonTree) setJSON(path Path, value string) error {
 	if err != nil {
 		return message.Problemf("cannot set %s: %v", path, err)
 	}
-	text := t.text[:root.Index] + changed + t.text[root.Index+len(root.Raw):]
-	if !t.fits(text) {
-		text = escapeToASCII(text)
-	}
-	t.text = text
+	t.text = t.text[:root.Index] + changed + t.text[root.Index+len(root.Raw):]
 	return nil
 }
 
-func (t *jsonTree) bytes() []byte { return t.mustEncode(t.text) }
+func (t *jsonTree) bytes() []byte {
+	data, err := t.encode(t.text)
+	if err != nil {
+		data, _ = t.encode(escapeToASCII(t.text)) // ASCII always fits
+	}
+	return data
+}
 
 // put returns v's text with value at the end of steps. It makes the objects and
 // arrays that are missing or null on the way.

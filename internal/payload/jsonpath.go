@@ -24,8 +24,8 @@ const (
 )
 
 var (
-	anyStep     = regexp.MustCompile(`^(?:\.[^.\[\]\s]+|\[(?:\*|\d{1,9}|'(?:[^'\\]|\\['"\\])*'|"(?:[^"\\]|\\['"\\])*")\])`)
-	keyEscape   = regexp.MustCompile(`\\(.)`)
+	anyStep   = regexp.MustCompile(`^(?:\.[^.\[\]\s]+|\[(?:\*|\d{1,9}|'(?:[^'\\]|\\['"\\])*'|"(?:[^"\\]|\\['"\\])*")\])`)
+	keyEscape = regexp.MustCompile(`\\(.)`)
 )
 
 // parseSteps reads what follows the $ of a JSON path.

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sluice-engine/sluice/internal/hl7"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -27,7 +26,7 @@ func (d *Document) SetText(text string) error {
 	}
 	p := relabel(old, before, text)
 	if p.Format == message.HL7 {
-		p.Bytes, err = hl7.Encode(text, HL7Charset(p))
+		p.Bytes, err = encodeHL7(p, text)
 	} else {
 		p, err = rewrite(p, text)
 	}

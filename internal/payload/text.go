@@ -110,15 +110,6 @@ func (s source) fits(text string) bool {
 	return err == nil
 }
 
-// mustEncode is for text that was decoded from s, or is known to fit it.
-func (s source) mustEncode(text string) []byte {
-	data, err := s.encode(text)
-	if err != nil {
-		panic(err)
-	}
-	return data
-}
-
 // unreadable reports a fault at an offset in the text. The place is in the
 // Detail, so that like faults have the same Cause.
 func (s source) unreadable(format message.Format, offset int, reason string) error {

@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/antchfx/xpath"
+	"golang.org/x/text/encoding"
 
 	"github.com/sluice-engine/sluice/internal/message"
 )
@@ -131,7 +131,7 @@ func (t *xmlTree) set(path Path, value string) error {
 	}
 	found, err := t.findOrAdd(path.text)
 	if err != nil {
-		return fmt.Errorf("cannot set %s: %w", path, err)
+		return message.ProblemOf(fmt.Errorf("cannot set %s: %w", path, err))
 	}
 	if slices.ContainsFunc(found, (*cursor).holdsMoreThanText) {
 		return message.Problemf("cannot set %s: only an attribute, or an element with no elements in it, takes a value", path)
@@ -139,11 +139,11 @@ func (t *xmlTree) set(path Path, value string) error {
 	for _, c := range found {
 		switch c.NodeType() {
 		case xpath.AttributeNode:
-			c.node.setAttr(c.attr, value, t.escape(attrEscaper, value))
+			c.node.setAttr(c.attr, value, attrEscaper.Replace(value))
 		case xpath.TextNode:
-			c.node.value, c.node.open = value, t.escape(textEscaper, value)
+			c.node.value, c.node.open = value, textEscaper.Replace(value)
 		default:
-			c.node.setText(value, t.escape(textEscaper, value))
+			c.node.setText(value, textEscaper.Replace(value))
 		}
 	}
 	return nil
@@ -157,35 +157,64 @@ func notXML(r rune) bool {
 // attribute into the parent's path, the @, the prefix and the local name.
 var namedLastStep = regexp.MustCompile(`^([^|]*[^/|])/(@?)(?:([A-Za-z_][\w.-]*):)?([A-Za-z_][\w.-]*)$`)
 
+// A missingStep is an element or attribute that a path names and the document
+// lacks.
+type missingStep struct {
+	name   xml.Name
+	isAttr bool
+}
+
 // findOrAdd returns the nodes at expr. If there are none, it adds those that
 // the last steps name.
 func (t *xmlTree) findOrAdd(expr string) ([]*cursor, error) {
-	found, _, err := evaluate(expr, t.root)
-	if err != nil || len(found) > 0 {
-		return found, err
-	}
-	last := namedLastStep.FindStringSubmatch(expr)
-	if last == nil {
-		return nil, message.Problemf("the message has nothing at %s", expr)
-	}
-	parents, err := t.findOrAdd(last[1])
+	found, missing, err := t.findNearest(expr)
 	if err != nil {
 		return nil, err
 	}
-	isAttr, name := last[2] != "", xml.Name{Space: last[3], Local: last[4]}
-	for _, parent := range parents {
-		switch {
-		case parent.NodeType() != xpath.ElementNode:
-			return nil, message.Problemf("%s is not an element", last[1])
-		case name.Space != "" && parent.node.namespace(name.Space) == "":
-			return nil, message.Problemf("the message does not declare the prefix %s there", name.Space)
-		case isAttr:
-			found = append(found, &cursor{parent.node, parent.node.addAttr(name)})
-		default:
-			found = append(found, &cursor{parent.node.addElement(name), noAttr})
+	for _, c := range found {
+		if err := c.checkAdd(missing); err != nil {
+			return nil, err
+		}
+	}
+	for _, c := range found {
+		for _, step := range missing {
+			if step.isAttr {
+				c.attr = c.node.addAttr(step.name)
+			} else {
+				c.node = c.node.addElement(step.name)
+			}
 		}
 	}
 	return found, nil
+}
+
+// findNearest drops steps from the end of expr until it selects something.
+func (t *xmlTree) findNearest(expr string) (found []*cursor, missing []missingStep, err error) {
+	for {
+		if found, _, err = evaluate(expr, t.root); err != nil || len(found) > 0 {
+			return found, missing, err
+		}
+		last := namedLastStep.FindStringSubmatch(expr)
+		if last == nil {
+			return nil, nil, message.Problemf("the message has nothing at %s", expr)
+		}
+		expr = last[1]
+		missing = slices.Insert(missing, 0, missingStep{xml.Name{Space: last[3], Local: last[4]}, last[2] == "@"})
+	}
+}
+
+func (c *cursor) checkAdd(missing []missingStep) error {
+	inElement := c.NodeType() == xpath.ElementNode
+	for _, step := range missing {
+		if !inElement {
+			return message.Problemf("%s would be inside something that is not an element", qualified(step.name))
+		}
+		if prefix := step.name.Space; prefix != "" && c.node.namespace(prefix) == "" {
+			return message.Problemf("the message does not declare the prefix %s there", prefix)
+		}
+		inElement = !step.isAttr
+	}
+	return nil
 }
 
 var (
@@ -194,25 +223,11 @@ var (
 		"\t", "&#9;", "\n", "&#10;", "\r", "&#13;")
 )
 
-// escape returns value as XML in the document's character set.
-func (t *xmlTree) escape(escaper *strings.Replacer, value string) string {
-	value = escaper.Replace(value)
-	if t.fits(value) {
-		return value
-	}
-	var ascii strings.Builder
-	for _, r := range value {
-		if r <= unicode.MaxASCII {
-			ascii.WriteRune(r)
-		} else {
-			fmt.Fprintf(&ascii, "&#%d;", r)
-		}
-	}
-	return ascii.String()
-}
-
 func (t *xmlTree) bytes() []byte {
 	var text strings.Builder
+	text.WriteString(t.mark)
 	t.root.writeXML(&text)
-	return t.mustEncode(text.String())
+	// What does not fit becomes a character reference, so this cannot fail.
+	data, _ := encoding.HTMLEscapeUnsupported(t.encoding.NewEncoder()).Bytes([]byte(text.String()))
+	return data
 }
