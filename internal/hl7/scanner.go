@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -224,7 +225,7 @@ func (s *Scanner) finish(atEnd bool) bool {
 	case !whole || int64(len(prelude))+d.size > s.maxSize:
 		s.record.Bytes = d.bytes[:d.length]
 	case len(prelude) > 0:
-		s.record.Bytes = append(prelude, d.bytes...)
+		s.record.Bytes = slices.Concat(prelude, d.bytes)
 	default:
 		s.record.Bytes = d.bytes
 	}
@@ -241,21 +242,19 @@ func (s *Scanner) isFraming(b []byte) bool {
 	switch b[0] {
 	case startBlock:
 		next := b[1:]
-		return between || classify(next[:lineLength(next)], s.separator, true) != bodyLine
+		return between || classify(next[:contentLength(next)], s.separator, true) != bodyLine
 	case endBlock:
 		return between || s.draft.header && (len(b) == 1 || b[1] == '\r' || b[1] == '\n' || b[1] == startBlock)
 	}
 	return false
 }
 
-// contentLength returns how much of a line's head precedes its end.
-func contentLength(head []byte) int {
-	for i, c := range head {
-		if c == '\r' || c == '\n' || c == endBlock {
-			return i
-		}
+// contentLength returns how many bytes precede the first that may end a line.
+func contentLength(b []byte) int {
+	if n := bytes.IndexAny(b, "\r\n\x0b\x1c"); n >= 0 {
+		return n
 	}
-	return len(head)
+	return len(b)
 }
 
 // readLine passes a line and its end to keep, piece by piece, and reports
@@ -268,10 +267,7 @@ func (s *Scanner) readLine(keep func([]byte)) (blank bool) {
 	blank, s.wrapped = true, false
 	for len(s.peek(1)) > 0 {
 		buffered := s.peek(s.in.Buffered())
-		n := bytes.IndexAny(buffered, "\r\n\x0b\x1c")
-		if n < 0 {
-			n = len(buffered)
-		}
+		n := contentLength(buffered)
 		blank = blank && isBlank(buffered[:n], s.separator)
 		take(buffered[:n])
 		if n == len(buffered) {
