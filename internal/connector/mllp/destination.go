@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/hl7"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/setting"
 )
 
@@ -102,7 +103,7 @@ func (d *destination) Send(ctx context.Context, req connector.Request) message.R
 }
 
 func (d *destination) prepare(req connector.Request) (outgoing, error) {
-	m, err := hl7.Parse(req.Payload.Bytes, req.Payload.Charset)
+	m, err := hl7.Parse(req.Payload.Bytes, payload.HL7Charset(req.Payload))
 	if err == nil && d.settings.Charset != "" {
 		m, err = m.Convert(d.settings.Charset)
 	}

@@ -71,8 +71,18 @@ func (l *link) rest() {
 	}
 	// A late refusal must be shown even if no other message is ever sent.
 	if l.watched = l.history.owed > 0 || l.settings.Ack == AckNone; l.watched {
-		l.watcher.Go(func() { l.drain() })
+		l.watcher.Go(l.watch)
 	}
+}
+
+func (l *link) watch() {
+	defer func() {
+		if v := recover(); v != nil {
+			l.abort()
+			l.env.Notice(message.Notice{Peer: l.settings.Address, Problem: describePanic(v)})
+		}
+	}()
+	l.drain()
 }
 
 func (l *link) stopWatching() {

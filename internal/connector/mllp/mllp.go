@@ -7,10 +7,13 @@
 package mllp
 
 import (
+	"fmt"
+	"runtime/debug"
 	"strconv"
 
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/hl7"
+	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/setting"
 )
 
@@ -30,6 +33,12 @@ func checkCharset(name string) error {
 		return setting.Errorf("charset", "%v", err)
 	}
 	return nil
+}
+
+// describePanic is called while the goroutine of a connection recovers.
+func describePanic(v any) message.Problem {
+	return message.Problemf("a connection was closed by a bug in Sluice; please report it").
+		With(fmt.Sprintf("%v\n%s", v, debug.Stack()))
 }
 
 // excerptLength is how much of what a peer sent is shown to an operator.

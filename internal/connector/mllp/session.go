@@ -4,11 +4,9 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -46,8 +44,7 @@ func (s *source) converse(ctx context.Context, in connector.Inlet, tcp net.Conn)
 	c := &session{source: s, in: in, conn: tcp, peer: tcp.RemoteAddr().String()}
 	defer func() {
 		if v := recover(); v != nil {
-			c.notice(message.Problemf("a connection was closed by a bug in Sluice; please report it").
-				With(fmt.Sprintf("%v\n%s", v, debug.Stack())))
+			c.notice(describePanic(v))
 		}
 		s.connections.Add(-1)
 		c.conn.Close()
@@ -62,11 +59,12 @@ func (s *source) converse(ctx context.Context, in connector.Inlet, tcp net.Conn)
 		_ = tcp.SetWriteDeadline(time.Now().Add(lastWriteTime))
 	})
 	defer stop()
-	for ctx.Err() == nil && c.step(ctx) == nil {
+	for ctx.Err() == nil {
+		if c.step(ctx) != nil && ctx.Err() == nil {
+			return
+		}
 	}
-	if ctx.Err() != nil {
-		c.linger()
-	}
+	c.linger()
 }
 
 func (c *session) handshake(ctx context.Context) bool {
