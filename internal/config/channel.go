@@ -1,0 +1,148 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/script"
+)
+
+func (b *builder) buildChannels() {
+	entries := b.root.Get("channels")
+	if entries.Empty() {
+		entries.Refuse("there are no channels; add one under channels, with a source and destinations")
+	}
+	for e := range entries.All() {
+		checkName(e, "channel")
+		if spec := b.spec.Channels[e.Key()]; isEnabled(spec.Enabled, e) {
+			c := b.buildChannel(spec, e)
+			b.channels = append(b.channels, c)
+			b.config.Channels = append(b.config.Channels, c.Channel)
+		}
+	}
+}
+
+// isEnabled gives the benefit of the doubt when enabled could not be read.
+func isEnabled(enabled bool, e *decode.Entry) bool {
+	return enabled || !e.Get("enabled").Sound()
+}
+
+func (b *builder) buildChannel(spec channelSpec, e *decode.Entry) *channel {
+	c := &channel{entry: e, levels: b.global.with(newLevel(policy.LevelChannel, spec.Errors, e.Get("errors")))}
+	c.Channel = Channel{
+		Name:           e.Key(),
+		Format:         spec.Format,
+		MaxMessageSize: cmp.Or(spec.MaxMessageSize, b.spec.MaxMessageSize),
+		Index:          spec.Index,
+		Rules:          c.levels.resolve(false),
+	}
+	if spec.Source != nil {
+		if chosen := chooseType(e.Get("source"), "source", b.typeNames(sourceVariants)); chosen != nil {
+			c.Sources = []Source{{chosen.Key(), spec.Source.Connectors[chosen.Key()], fingerprint(chosen, c.env())}}
+		}
+	}
+	c.checkIndex()
+
+	entries := e.Get("destinations")
+	for entry := range entries.All() {
+		checkName(entry, "destination")
+		if s := spec.Destinations[entry.Key()]; isEnabled(s.Enabled, entry) {
+			d := b.buildDestination(c, s, entry, cmp.Or(s.ScriptTimeout, spec.ScriptTimeout, b.spec.ScriptTimeout))
+			c.destinations = append(c.destinations, d)
+			c.Destinations = append(c.Destinations, d.Destination)
+		}
+	}
+	switch {
+	case entries.Empty():
+		entries.Refuse("channel %s has no destinations; add one under destinations, such as print: {log: {}}", c.Name)
+	case len(c.destinations) == 0 && entries.Sound():
+		entries.Refuse("every destination of channel %s is disabled, so its messages would go nowhere; enable one, or disable the channel", c.Name)
+	}
+	return c
+}
+
+func (b *builder) buildDestination(c *channel, spec destinationSpec, e *decode.Entry, scriptTimeout time.Duration) *destination {
+	d := &destination{channel: c, entry: e, levels: c.levels}
+	d.Destination = Destination{
+		Name:        e.Key(),
+		HandTo:      spec.Channel,
+		Filter:      compile(b, script.CompileFilter, spec.Filter, e.Get("filter"), scriptTimeout),
+		Transform:   compile(b, script.CompileTransform, spec.Transform, e.Get("transform"), scriptTimeout),
+		Ack:         compile(b, script.CompileAck, spec.AckScript, e.Get("ack_script"), scriptTimeout),
+		Interface:   spec.Interface,
+		Limits:      spec.Limits,
+		LimitPlaces: map[string]string{},
+	}
+	if chosen := chooseType(e, "destination "+d.Name, append(b.typeNames(destinationVariants), TypeChannel)); chosen != nil {
+		d.Type, d.Settings, d.Fingerprint = chosen.Key(), spec.Connectors[chosen.Key()], fingerprint(chosen, c.env())
+	}
+	for _, key := range []string{"max_concurrency", "rate_limit"} {
+		if limit := e.Get(key); limit.Stated() {
+			d.LimitPlaces[key] = limit.Place().String()
+		}
+	}
+	d.Queue = b.queueOf(d, spec.Queue)
+	if ref, interfaces := e.Get("interface"), b.root.Get("interfaces"); ref.Stated() && refer(ref, "interface", interfaces) {
+		limits := policy.Settings{Limits: b.spec.Interfaces[d.Interface]}
+		d.levels = d.levels.with(newLevel(policy.LevelInterface, limits, interfaces.Get(d.Interface)))
+	}
+	d.levels = d.levels.with(newLevel(policy.LevelDestination, spec.Errors, e.Get("errors")))
+	d.Rules = d.levels.resolve(d.Interface != "")
+	d.checkRules()
+	return d
+}
+
+func (b *builder) typeNames(variants string) []string {
+	var names []string
+	for _, v := range b.decoder.Variants[variants] {
+		names = append(names, v.Key)
+	}
+	return names
+}
+
+// chooseType returns the one key of e that is among types. If there is not
+// exactly one, it reports that and returns nil.
+func chooseType(e *decode.Entry, subject string, types []string) *decode.Entry {
+	chosen := slices.DeleteFunc(slices.Collect(e.All()), func(key *decode.Entry) bool { return !slices.Contains(types, key.Key()) })
+	switch {
+	case len(chosen) == 1:
+		return chosen[0]
+	case len(chosen) > 1:
+		chosen[1].Refuse("%s is both %s and %s, and can be only one; remove one, or move it to a destination or channel of its own",
+			subject, chosen[0].Key(), chosen[1].Key())
+	case !slices.ContainsFunc(types, func(key string) bool { return !e.Lacks(key) }):
+		e.Refuse("%s has no type; add one of the keys %s", subject, decode.Or(types))
+	}
+	return nil
+}
+
+func (c *channel) checkIndex() {
+	for e := range c.entry.Get("index").All() {
+		checkName(e, "index")
+		if e.Empty() {
+			e.RefuseValue("index %s has no path; give it one, such as PID-3.1", e.Key())
+		}
+		for i, item := range slices.Collect(e.All()) {
+			c.checkPath(c.Index[e.Key()][i], item)
+		}
+	}
+}
+
+// checkPath refuses a path that can never find a value in the channel's messages.
+func (c *channel) checkPath(path payload.Path, e *decode.Entry) {
+	format, because := c.Format, "its format says so"
+	if format == "" && len(c.Sources) > 0 && c.Sources[0].Type == typeMLLP {
+		format, because = message.HL7, "its source is mllp"
+	}
+	if path.Format() == "" || format == "" || path.Format() == format || !c.entry.Get("format").Sound() {
+		return
+	}
+	example := map[message.Format]string{message.HL7: "PID-3.1", message.JSON: "$.order.id", message.XML: "/order/id"}[format]
+	e.RefuseValue("%s is a path into %s, but channel %s carries %s (%s); write a path like %s",
+		path, path.Format(), c.Name, format, because, cmp.Or(example, "meta.filename"))
+}

@@ -1,0 +1,81 @@
+package config
+
+import (
+	"net"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+)
+
+// A claimant is a channel's source, with what it takes for itself.
+type claimant struct {
+	connector.Claim
+	channel string
+	entry   *decode.Entry
+}
+
+// checkClaims refuses sources that would collide with each other or with the admin port.
+func (b *builder) checkClaims() {
+	admin := b.adminClaim()
+	var earlier []claimant
+	for _, c := range b.channels {
+		for _, s := range c.Sources {
+			e := c.entry.Get("source", s.Type)
+			if !e.Sound() {
+				continue
+			}
+			next := claimant{s.Settings.Claim(), c.Name, e}
+			if overlap(next.Resource, admin) {
+				e.Refuse("%s is taken by the API and console (admin: %s); change one of the two", next.Resource, b.config.Admin)
+			}
+			for _, other := range earlier {
+				if e.Sound() && overlap(next.Resource, other.Resource) {
+					next.checkSharing(other)
+				}
+			}
+			earlier = append(earlier, next)
+		}
+	}
+}
+
+// adminClaim checks the admin address, and returns its resource.
+func (b *builder) adminClaim() string {
+	e := b.root.Get("admin")
+	if err := secure.CheckListen(b.spec.Admin); err != nil && e.Sound() {
+		e.RefuseValue("admin: %v", err)
+	}
+	return secure.PortClaim(b.config.Admin)
+}
+
+// checkSharing refuses c unless it can share its resource with other.
+func (c claimant) checkSharing(other claimant) {
+	line := other.entry.Place().Line
+	switch {
+	case c.Resource != other.Resource:
+		c.entry.Refuse("%s overlaps %s, which channel %s takes on line %d; use another port", c.Resource, other.Resource, other.channel, line)
+	case c.Terms == "" || other.Terms == "":
+		c.entry.Refuse("%s is already taken by channel %s on line %d; use another, or give that channel more destinations", c.Resource, other.channel, line)
+	case c.Terms != other.Terms:
+		c.entry.Refuse("%s cannot be shared with channel %s on line %d, which takes it for %s; make the two agree, or use another",
+			c.Resource, other.channel, line, other.Terms)
+	case c.Part == other.Part:
+		c.entry.Refuse("%s on %s is already taken by channel %s on line %d; change one of the two", c.Part, c.Resource, other.channel, line)
+	}
+}
+
+// overlap reports whether two resources are the same, or are one port on a
+// single interface and on all of them.
+func overlap(a, b string) bool {
+	return a != "" && (a == b || a == everyInterface(b) || everyInterface(a) == b)
+}
+
+// everyInterface widens a port's resource to all interfaces, and leaves any other alone.
+func everyInterface(resource string) string {
+	address, isPort := strings.CutPrefix(resource, "port ")
+	if _, port, err := net.SplitHostPort(address); isPort && err == nil {
+		return secure.PortClaim(":" + port)
+	}
+	return resource
+}

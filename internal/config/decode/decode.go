@@ -1,0 +1,245 @@
+// Package decode fills structs of settings from YAML nodes, strictly, and says
+// where and why a value is wrong.
+//
+// Structs are declared as package setting describes, with three more tags:
+//
+//	variants:"NAME"   a map, with no key of its own, that takes the keys in Decoder.Variants[NAME]
+//	verbatim:"true"   ${NAME} in the value is left as it is
+//	switch:"true"     a bool; when it is false, only the spelling of the struct's keys is checked
+//
+// Decoding goes on past a fault, so that all are reported at once, but it
+// keeps quiet about what merely follows from one. No error quotes a secret.
+package decode
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// A Decoder reads the nodes of one file, and collects their faults.
+type Decoder struct {
+	File string // the file's name, for positions
+	Dir  string // what a [setting.Path] is relative to
+	// Getenv gives the values of ${NAME}.
+	Getenv func(string) (string, bool)
+	// Variants are the keys that the declarations leave to the caller.
+	Variants map[string][]Variant
+	// Lists are the text types that read a comma-separated list, and so may be
+	// written as a YAML list too.
+	Lists []reflect.Type
+	// Locate, if set, returns the column of its text at which an UnmarshalText
+	// failed, or 0, and what to say about it.
+	Locate func(error) (column int, reason string)
+
+	lines  []string     // of the file, if it was parsed here
+	root   reflect.Type // of the value being filled
+	faults Errors
+}
+
+// A Variant is a key whose type of settings is known only at run time.
+type Variant struct {
+	Key string
+	Doc string
+	New func() reflect.Value // a pointer to new settings
+}
+
+// NewVariant returns the variant whose settings are made by newSettings.
+func NewVariant[T any](key, doc string, newSettings func() T) Variant {
+	return Variant{key, doc, func() reflect.Value { return reflect.ValueOf(newSettings()) }}
+}
+
+// Decode returns the T that node describes, and an entry that tells where each
+// part of it was stated. Faults go to [Decoder.Err]; the parts that have none
+// are filled regardless. A node that holds aliases must come from [Decoder.Parse].
+func Decode[T any](d *Decoder, node *yaml.Node) (*T, *Entry) {
+	d.root = reflect.TypeFor[T]()
+	out := new(T)
+	e := &Entry{decoder: d, node: resolve(node), place: d.position(node), stated: true}
+	e.fill(reflect.ValueOf(out).Elem(), "")
+	return out, e
+}
+
+// fill sets v from the entry's node.
+func (e *Entry) fill(v reflect.Value, tag reflect.StructTag) {
+	e.secret = e.secret || v.Type() == reflect.TypeFor[setting.Secret]()
+	if hasForeignTag(e.node) {
+		e.giveUp("YAML takes a value that starts with ! for a tag; %s", quoteIt)
+		return
+	}
+	if e.node.Kind == yaml.ScalarNode && !isNull(e.node) {
+		if !e.readText(tag) {
+			return
+		}
+		if tag.Get("off") == "true" && meansOff(e.text) {
+			v.SetZero()
+			e.canonical = setting.Off
+			return
+		}
+	}
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	switch t := v.Type(); {
+	case hasKeys(t):
+		e.fillStruct(v, tag)
+	case e.node.Kind == yaml.SequenceNode && slices.Contains(e.decoder.Lists, t):
+		e.fillJoined(v)
+	case isText(t):
+		e.fillScalar(v, tag)
+	case t.Kind() == reflect.Map:
+		e.fillMap(v)
+	case t.Kind() == reflect.Slice:
+		e.fillSlice(v, tag)
+	default:
+		e.fillScalar(v, tag)
+	}
+}
+
+func (e *Entry) fillStruct(v reflect.Value, tag reflect.StructTag) {
+	fields := e.decoder.fields(v.Type())
+	if isText(v.Type()) && (e.node.Kind == yaml.ScalarNode || isTemplate(e.node)) {
+		e.fillDefaults(v, fields)
+		e.fillScalar(v, tag)
+		e.secret = e.secret && !e.Sound() // a word that was understood, as in auth: none, is no secret
+	} else {
+		pairs, ok := e.pairs(example(fields))
+		if !ok {
+			return
+		}
+		e.fillFields(v, fields, pairs)
+	}
+	if checker, ok := reflect.TypeAssert[setting.Checker](v.Addr()); ok {
+		e.Check(checker)
+	}
+}
+
+func (e *Entry) fillFields(v reflect.Value, fields []field, pairs []pair) {
+	// Every key is placed before any value is read, since a stray key here may
+	// account for one that is missing further in.
+	var strays []pair
+	for _, p := range pairs {
+		if slices.ContainsFunc(fields, func(f field) bool { return f.key == p.key.Value }) {
+			e.add(p)
+		} else {
+			strays = append(strays, p)
+		}
+	}
+	for _, p := range strays {
+		e.refuseStray(p, fields)
+	}
+	for _, f := range fields {
+		child, ok := e.byKey[f.key]
+		if !ok {
+			continue
+		}
+		f.fill(child, v)
+		if f.tag.Get("switch") == "true" && child.Sound() && !v.FieldByIndex(f.index).Bool() {
+			e.switchedOff = true
+		}
+	}
+	e.fillDefaults(v, fields)
+	for _, f := range fields {
+		switch {
+		case !e.Get(f.key).Sound():
+			e.faulty = true // also when the key has strayed outside, so that Check does not miss it
+		case f.tag.Get("required") == "true" && e.Lacks(f.key):
+			e.Refuse("%s needs the key %q%s", e.subject(), f.key, f.gloss())
+		}
+	}
+}
+
+// fillDefaults gives their defaults to the fields that are not stated.
+func (e *Entry) fillDefaults(v reflect.Value, fields []field) {
+	for _, f := range fields {
+		if _, ok := e.byKey[f.key]; ok {
+			continue
+		}
+		if text, ok := f.tag.Lookup("default"); ok {
+			child := e.adopt(e.child(f.key))
+			child.node = &yaml.Node{Kind: yaml.ScalarNode, Value: text}
+			f.fill(child, v)
+		} else if hasKeys(f.typ) {
+			e.adopt(e.child(f.key)).fillDefaults(v.FieldByIndex(f.index), e.decoder.fields(f.typ))
+		}
+	}
+}
+
+func (e *Entry) fillMap(v reflect.Value) {
+	pairs, ok := e.pairs("NAME: …")
+	if !ok {
+		return
+	}
+	v.Set(reflect.MakeMap(v.Type()))
+	for _, p := range pairs {
+		child, value := e.add(p), reflect.New(v.Type().Elem()).Elem()
+		child.named = true
+		child.fill(value, "")
+		v.SetMapIndex(reflect.ValueOf(p.key.Value).Convert(v.Type().Key()), value)
+	}
+}
+
+func (e *Entry) fillSlice(v reflect.Value, tag reflect.StructTag) {
+	if e.node.Kind != yaml.SequenceNode {
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		if e.node.Kind == yaml.MappingNode && !hasKeys(v.Type().Elem()) && !isTemplate(e.node) {
+			e.giveUp("expected a value or a list here, not keys; write it like [a, b]")
+			return
+		}
+		e.addItem(e.node).fill(v.Index(0), itemTag(tag))
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(e.node.Content), len(e.node.Content)))
+	for i, node := range e.node.Content {
+		e.addItem(node).fill(v.Index(i), itemTag(tag))
+	}
+}
+
+// itemTag returns a list's tag as it applies to each item: off turns off a
+// whole list, and is no item of one. The first of two equal keys wins.
+func itemTag(tag reflect.StructTag) reflect.StructTag { return `off:"false" ` + tag }
+
+// fillJoined reads a YAML list into one of [Decoder.Lists]. Each item is first
+// read alone, so that a fault is shown where it is.
+func (e *Entry) fillJoined(v reflect.Value) {
+	var texts []string
+	for _, node := range e.node.Content {
+		item := e.addItem(node)
+		item.fill(reflect.New(v.Type()).Elem(), "")
+		texts = append(texts, item.text)
+	}
+	if e.Sound() && len(texts) > 0 {
+		if err := parse(v, strings.Join(texts, ",")); err != nil {
+			e.refuseText(err)
+		}
+	}
+}
+
+// Check runs a checker of the entry's settings, unless they already have a
+// fault, and reports each [setting.Error] at the key that it blames.
+func (e *Entry) Check(checker setting.Checker) {
+	if e.Sound() && !e.isSwitchedOff() {
+		e.blame(checker.Check())
+	}
+}
+
+func (e *Entry) blame(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range joined.Unwrap() {
+			e.blame(err)
+		}
+		return
+	}
+	if fault, ok := errors.AsType[*setting.Error](err); ok {
+		at := e.Get(strings.Split(fault.Key, ".")...)
+		at.report(at.place, at.concealAll(labelled(fault.Key, fault.Reason)))
+	} else if err != nil {
+		e.report(e.place, e.concealAll(labelled(e.label(), err.Error())))
+	}
+}

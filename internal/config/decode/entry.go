@@ -1,0 +1,186 @@
+package decode
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// An Entry is a key with its value, or an item of a list. Entries form a tree
+// beside the decoded value. They tell what was stated and where, and take the
+// faults that only the caller can find.
+type Entry struct {
+	decoder *Decoder
+	parent  *Entry
+	key     string     // empty for the root and for an item
+	place   Position   // of the key; for an absent one, of the nearest that is there
+	node    *yaml.Node // the value; nil when there is not even a default
+
+	children []*Entry
+	byKey    map[string]*Entry
+
+	text      string // a scalar, expanded
+	canonical string // a scalar, the same for each way to spell it
+
+	stated      bool
+	named       bool // the user chose the key: it is a name, not a setting
+	path        bool // canonical names a file or folder
+	secret      bool
+	switchedOff bool
+	broken      bool // the value could not be read, so its keys are unknown
+	faulty      bool // there is a fault here or further in
+
+	// What unknown keys may have been meant as: those directly in this entry,
+	// and those at any depth.
+	strays, straysWithin map[string]bool
+}
+
+// child returns an entry for a key of e that is not stated.
+func (e *Entry) child(key string) *Entry {
+	misplaced := e.strays[anyKey] || e.straysWithin[key] || e.parent != nil && e.parent.strays[key]
+	return &Entry{
+		decoder: e.decoder,
+		parent:  e,
+		key:     key,
+		place:   e.place,
+		secret:  e.secret,
+		broken:  e.broken || misplaced,
+	}
+}
+
+func (e *Entry) adopt(child *Entry) *Entry {
+	if e.byKey == nil {
+		e.byKey = map[string]*Entry{}
+	}
+	e.byKey[child.key] = child
+	e.children = append(e.children, child)
+	return child
+}
+
+func (e *Entry) add(p pair) *Entry {
+	return e.adopt(&Entry{
+		decoder: e.decoder,
+		parent:  e,
+		key:     p.key.Value,
+		place:   e.decoder.position(p.key),
+		node:    resolve(p.value),
+		stated:  true,
+		secret:  e.secret,
+	})
+}
+
+func (e *Entry) addItem(node *yaml.Node) *Entry {
+	item := &Entry{decoder: e.decoder, parent: e, place: e.place, node: resolve(node), stated: e.stated, secret: e.secret}
+	if e.stated {
+		item.place = e.decoder.position(node)
+	}
+	e.children = append(e.children, item)
+	return item
+}
+
+// Get follows keys from e. It never returns nil: an absent key has an entry too.
+func (e *Entry) Get(keys ...string) *Entry {
+	for _, key := range keys {
+		if child, ok := e.byKey[key]; ok {
+			e = child
+		} else {
+			e = e.child(key)
+		}
+	}
+	return e
+}
+
+// All yields the keys that are stated within e, or its items, in file order.
+func (e *Entry) All() iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		for _, child := range e.children {
+			if child.stated && !yield(child) {
+				return
+			}
+		}
+	}
+}
+
+// Key returns the entry's key.
+func (e *Entry) Key() string { return e.key }
+
+// Place returns the position of the entry's key.
+func (e *Entry) Place() Position { return e.place }
+
+// Text returns a scalar's text, expanded, or "" for anything else.
+func (e *Entry) Text() string { return e.text }
+
+// Stated reports whether the entry is in the file.
+func (e *Entry) Stated() bool { return e.stated }
+
+// Sound reports whether the decoded value is what the user meant, as far as is
+// known. An absent key is not sound if a reported fault may be why it is absent.
+// Checks that rest on an unsound entry would only echo that fault.
+func (e *Entry) Sound() bool { return !e.broken && !e.faulty }
+
+// Lacks reports whether key is absent, and no reported fault explains that.
+func (e *Entry) Lacks(key string) bool {
+	child := e.Get(key)
+	return !child.stated && !child.broken
+}
+
+// Empty reports whether e has no keys, and no reported fault explains that.
+func (e *Entry) Empty() bool { return len(e.children) == 0 && e.Sound() }
+
+func (e *Entry) isSwitchedOff() bool {
+	return e != nil && (e.switchedOff || e.parent.isSwitchedOff())
+}
+
+// label returns the key by which errors refer to the entry. It passes over a
+// name that has no value among secrets, since that may be the secret itself.
+func (e *Entry) label() string {
+	if e.parent != nil && (e.key == "" || e.named && e.secret && isNull(e.node)) {
+		return e.parent.label()
+	}
+	return e.key
+}
+
+// subject returns the entry as the subject of a sentence.
+func (e *Entry) subject() string {
+	switch label := e.label(); {
+	case label == "":
+		return "the file"
+	case label != e.key:
+		return "an entry of " + label
+	default:
+		return label
+	}
+}
+
+// Digest returns a hash of the entry's values, its defaults and the contents of
+// the regular files that it names. Layout and the order of keys do not affect it.
+func (e *Entry) Digest() []byte {
+	h := sha256.New()
+	fmt.Fprintf(h, "%q %q\n", e.key, e.canonical)
+	if e.path {
+		copyRegularFile(h, e.canonical)
+	}
+	byKey := func(a, b *Entry) int { return strings.Compare(a.key, b.key) }
+	for _, child := range slices.SortedStableFunc(slices.Values(e.children), byKey) {
+		h.Write(child.Digest())
+	}
+	return h.Sum(nil)
+}
+
+// copyRegularFile passes over what it cannot read: whether that is a fault is
+// for the settings' own Check to say.
+func copyRegularFile(w io.Writer, path string) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	if f, err := os.Open(path); err == nil {
+		defer f.Close()
+		_, _ = io.Copy(w, f)
+	}
+}

@@ -1,0 +1,138 @@
+package decode
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// anyKey is what a stray key was meant as when there is no telling.
+const anyKey = ""
+
+// refuseStray reports a key that is not among fields, with the likeliest fix.
+func (e *Entry) refuseStray(p pair, fields []field) {
+	key, known := p.key.Value, keys(fields)
+	unknown := "unknown key" + e.mention(p)
+	if before, _, ok := strings.Cut(key, ":"); ok && slices.Contains(known, before) {
+		e.refuseKey(p.key, fmt.Sprintf("%s: the colon needs a space after it", before), before)
+		return
+	}
+	here := e.trail()
+	homes := e.decoder.homes(key, here)
+	// A key that exists elsewhere is no misspelling of one that is already here.
+	if meant := closest(key, known); meant != "" && (e.byKey[meant] == nil || len(homes) == 0) {
+		e.refuseKey(p.key, fmt.Sprintf("%s; did you mean %q?", unknown, meant), meant)
+		return
+	}
+	if len(homes) > 0 {
+		meant, places := []string{key}, make([]string, len(homes))
+		for i, home := range homes {
+			places[i] = home.describe(here)
+			if home.shared(here) == len(here) {
+				meant = append(meant, home[len(here)].key)
+			}
+		}
+		e.refuseKey(p.key, fmt.Sprintf("%s here; it belongs %s", unknown, Or(places)), meant...)
+		return
+	}
+	switch {
+	case len(known) == 0:
+		e.refuseKey(p.key, fmt.Sprintf("%s; %s takes none", unknown, e.subject()), anyKey)
+	case isNull(p.value) && e.node.Style&yaml.FlowStyle != 0:
+		e.refuseKey(p.key, unknown+"; between { and }, a value that holds a comma needs quotes", anyKey)
+	default:
+		slices.Sort(known)
+		e.refuseKey(p.key, fmt.Sprintf("%s; use %s", unknown, Or(known)), anyKey)
+	}
+}
+
+// refuseKey reports a key that is passed over, and notes which keys its absence
+// may account for.
+func (e *Entry) refuseKey(key *yaml.Node, reason string, meant ...string) {
+	e.record(e.decoder.position(key), reason)
+	for _, key := range meant {
+		note(&e.strays, key)
+		for outer := e; outer != nil; outer = outer.parent {
+			note(&outer.straysWithin, key)
+		}
+	}
+}
+
+func note(set *map[string]bool, key string) {
+	if *set == nil {
+		*set = map[string]bool{}
+	}
+	(*set)[key] = true
+}
+
+// A trail is the keys that lead from the top of the file to a mapping.
+type trail []step
+
+type step struct {
+	key   string
+	named bool // the user chooses this key
+}
+
+func (e *Entry) trail() trail {
+	if e.parent == nil {
+		return nil
+	}
+	if e.key == "" {
+		return e.parent.trail()
+	}
+	return append(e.parent.trail(), step{e.key, e.named})
+}
+
+// shared returns how many steps a declared trail has in common with an actual one.
+func (t trail) shared(actual trail) int {
+	n := 0
+	for n < min(len(t), len(actual)) && (t[n] == actual[n] || t[n].named && actual[n].named) {
+		n++
+	}
+	return n
+}
+
+// describe puts a declared trail into words, with the user's own names as far
+// as it follows the actual one.
+func (t trail) describe(actual trail) string {
+	if len(t) == 0 {
+		return "at the top level"
+	}
+	n := t.shared(actual)
+	var keys []string
+	for _, s := range slices.Concat(actual[:n], t[n:]) {
+		keys = append(keys, s.key)
+	}
+	return "under " + strings.Join(keys, ".")
+}
+
+// homes returns the mappings nearest to here that take key.
+func (d *Decoder) homes(key string, here trail) []trail {
+	var homes []trail
+	nearest := math.MaxInt
+	var visit func(t reflect.Type, at trail)
+	visit = func(t reflect.Type, at trail) {
+		switch t.Kind() {
+		case reflect.Pointer, reflect.Slice:
+			visit(t.Elem(), at)
+		case reflect.Map:
+			visit(t.Elem(), slices.Concat(at, trail{{"NAME", true}}))
+		case reflect.Struct:
+			for _, f := range d.fields(t) {
+				if distance := len(at) + len(here) - 2*at.shared(here); f.key == key && distance <= nearest {
+					if distance < nearest {
+						homes, nearest = nil, distance
+					}
+					homes = append(homes, at)
+				}
+				visit(f.typ, slices.Concat(at, trail{{key: f.key}}))
+			}
+		}
+	}
+	visit(d.root, nil)
+	return homes
+}

@@ -1,0 +1,147 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// A rule is idle where it can never fire. It is worth a warning only if it is
+// idle everywhere that inherits it, so that defaults can serve unlike channels.
+type idleness struct {
+	reasons map[decode.Position]string // the first found, for each statement
+	fires   map[decode.Position]bool
+}
+
+// note records why a statement is idle in one place, or "" if it is not.
+func (i idleness) note(e *decode.Entry, reason string) {
+	switch at := e.Place(); {
+	case reason == "":
+		i.fires[at] = true
+	case i.reasons[at] == "":
+		i.reasons[at] = reason
+	}
+}
+
+func (b *builder) warnOfIdleRules() {
+	i := idleness{map[decode.Position]string{}, map[decode.Position]bool{}}
+	for _, c := range b.channels {
+		for key, e := range c.levels.inForce(&c.Rules) {
+			if slices.Contains(channelKeys, key) {
+				i.note(e, c.whyIdle(key))
+			}
+		}
+		for _, d := range c.destinations {
+			for key, e := range d.levels.inForce(&d.Rules) {
+				switch {
+				case key == "retry_on" || key == "fail_on":
+					for item := range e.All() {
+						i.note(item, d.whyNeverReplies(key, item.Text()))
+					}
+				case !slices.Contains(channelKeys, key):
+					i.note(e, d.whyIdle(key, b.config.Queues[d.Queue]))
+				case d.Rules.Origins[key].Level == policy.LevelDestination:
+					i.note(e, key+" concerns what a channel receives, so it does nothing under a destination; move it to the channel's errors")
+				}
+			}
+		}
+	}
+	for at, reason := range i.reasons {
+		if !i.fires[at] {
+			b.warn(at, "%s", reason)
+		}
+	}
+}
+
+// inForce returns the file's statements that make up rules, less those that are off.
+func (ls levels) inForce(rules *policy.Rules) map[string]*decode.Entry {
+	entries := map[string]*decode.Entry{}
+	for key, value := range rules.All() {
+		if e := ls.entry(key); e != nil && !slices.Contains([]string{setting.Off, "none", "false"}, value) {
+			entries[key] = e
+		}
+	}
+	return entries
+}
+
+// channelKeys are the rules that a destination has no use for.
+var channelKeys = []string{"stop_after_receive_errors", "alert_idle"}
+
+// whyIdle says why one of channelKeys cannot fire for the channel, or "" if it can.
+func (c *channel) whyIdle(key string) string {
+	if key == "stop_after_receive_errors" && len(c.Sources) == 0 {
+		return fmt.Sprintf("%s never fires, because channel %s has no source; remove it", key, c.Name)
+	}
+	return ""
+}
+
+// whyIdle says why a rule cannot fire for the destination, or "" if it can.
+func (d *destination) whyIdle(key string, queue schedule.Settings) string {
+	r := &d.Rules
+	never := func(format string, args ...any) string {
+		return key + " never fires, because " + fmt.Sprintf(format, args...)
+	}
+	isLimit := key == "max_attempts" || key == "max_age"
+	switch {
+	case isLimit && r.OnError == policy.Wait:
+		return never("on_error: wait does not give up; remove it, or use on_error: retry")
+	case (isLimit || key == "max_resends") && r.OnError != policy.Retry && r.OnError != policy.Wait:
+		return never("on_error: %s makes only one attempt; remove it, or use on_error: retry", r.OnError)
+	case key == "max_resends" && r.OnError == policy.Retry && r.MaxAttempts != 0 && r.MaxAttempts <= *r.MaxResends:
+		return fmt.Sprintf("max_resends is cut short by max_attempts: %d, which counts the first attempt too; raise that to %d, or lower this",
+			r.MaxAttempts, *r.MaxResends+1)
+	case key == "error_channel" && r.OnError != policy.Stream:
+		return "error_channel is not used, because on_error is " + string(r.OnError) + "; add on_error: stream, or remove it"
+	case key == matchersKey && d.replies()&httpReplies == 0:
+		return never("%s gets no HTTP replies; remove it", d.address())
+	case key == "alert_backlog" && r.MaxBacklog != 0 && r.AlertBacklog > r.MaxBacklog:
+		return never("max_backlog stops the backlog at %d; lower it to that or less", r.MaxBacklog)
+	case key == "stop_after_failed_messages" && r.StopAfterFailedMessages > 1 && queue.Mode.Blocks() && queue.SingleLine():
+		return never("the in_order queue %s blocks at the first failed message; set it to 1, or remove it", d.Queue)
+	}
+	return ""
+}
+
+// whyNeverReplies says why the destination cannot get a reply with this status, or "" if it can.
+func (d *destination) whyNeverReplies(key, status string) string {
+	kind, name := hl7Replies, "HL7 acknowledgements"
+	if status[0] >= '0' && status[0] <= '9' {
+		kind, name = httpReplies, "HTTP replies"
+	}
+	if d.replies()&kind != 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s in %s never matches, because %s gets no %s; remove it", status, key, d.address(), name)
+}
+
+// replies is a set of kinds of reply.
+type replies int
+
+const (
+	httpReplies replies = 1 << iota
+	hl7Replies
+	noReplies replies = 0
+)
+
+// replies returns what the destination can be answered with. For a type that is
+// not known here, that is anything.
+func (d *destination) replies() replies {
+	switch d.Type {
+	case typeHTTP:
+		return httpReplies
+	case typeMLLP:
+		if strings.EqualFold(d.entry.Get(typeMLLP, "ack").Text(), "none") {
+			return noReplies
+		}
+		return hl7Replies
+	case typeFile, typeLog, TypeChannel:
+		return noReplies
+	default:
+		return httpReplies | hl7Replies
+	}
+}

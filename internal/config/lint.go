@@ -1,0 +1,89 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// briefOutage is the least that a receiver needs for a restart.
+const briefOutage = 5 * time.Second
+
+type warning struct {
+	at     decode.Position
+	reason string
+}
+
+func (b *builder) warn(at decode.Position, format string, args ...any) {
+	b.warnings = append(b.warnings, warning{at, fmt.Sprintf(format, args...)})
+}
+
+// lint returns the warnings for a file that has no faults, one at most for each place.
+func (b *builder) lint() []Warning {
+	if len(b.channels) == 0 {
+		b.warn(b.root.Get("channels").Place(), "every channel is disabled, so nothing will run")
+	}
+	b.warnOfUnused()
+	b.warnOfIdleRules()
+	for _, c := range b.channels {
+		for _, d := range c.destinations {
+			b.warnOfImpatience(d)
+			if d.Ack != nil && d.replies() == noReplies {
+				b.warn(d.entry.Get("ack_script").Place(), "ack_script never runs, because %s gets no replies; remove it", d.address())
+			}
+		}
+	}
+	slices.SortStableFunc(b.warnings, func(a, b warning) int { return a.at.Compare(b.at) })
+	var warnings []Warning
+	for _, w := range slices.CompactFunc(b.warnings, func(a, b warning) bool { return a.at == b.at }) {
+		warnings = append(warnings, Warning{w.at.String(), w.reason})
+	}
+	return warnings
+}
+
+// warnOfUnused counts a use by what is disabled too, since that is meant to come back.
+func (b *builder) warnOfUnused() {
+	for _, kind := range []string{"queue", "interface"} {
+		used := map[string]bool{schedule.DefaultQueue: true}
+		for c := range b.root.Get("channels").All() {
+			for d := range c.Get("destinations").All() {
+				used[d.Get(kind).Text()] = true
+			}
+		}
+		for e := range b.root.Get(kind + "s").All() {
+			if !used[e.Key()] {
+				b.warn(e.Place(), "no destination uses this %s; give one %[1]s: %s, or remove it", kind, e.Key())
+			}
+		}
+	}
+}
+
+// warnOfImpatience warns of limits that a brief outage would exhaust.
+func (b *builder) warnOfImpatience(d *destination) {
+	least, most, limited := d.Rules.Patience()
+	if !limited || least >= briefOutage || d.Rules.OnError != policy.Retry || d.Type == TypeChannel {
+		return
+	}
+	key, remedy := "max_attempts", "raise max_attempts, or space the attempts with pause"
+	switch r := &d.Rules; {
+	case r.MaxAttempts == 1:
+		remedy = "raise max_attempts, or write on_error: store if that is meant"
+	case r.MaxAge != 0 && r.MaxAge < briefOutage:
+		key, remedy = "max_age", "raise max_age"
+	case r.Stated("max_retry_delay") && r.MaxRetryDelay < briefOutage: // it would shorten a pause
+		remedy = "raise max_attempts or max_retry_delay"
+	}
+	span := "after " + setting.FormatDuration(least)
+	switch {
+	case most == 0:
+		span = "at its first error"
+	case most != least:
+		span += " to " + setting.FormatDuration(most)
+	}
+	b.warn(d.levels.entry(key).Place(), "%s gives up on a message %s, so even a brief outage fills the error queue; %s", d.address(), span, remedy)
+}

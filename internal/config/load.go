@@ -1,0 +1,141 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/ibresponse"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+)
+
+// Load reads a YAML file, or the [FileName] in a folder. Faults in the file
+// come as [decode.Errors], which prints one on each line.
+func Load(path string, o Options) (*Config, error) {
+	file := cmp.Or(path, ".")
+	if info, err := os.Stat(file); err == nil && info.IsDir() {
+		file = filepath.Join(file, FileName)
+	}
+	text, err := decode.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, missing(file)
+	} else if err != nil {
+		return nil, fmt.Errorf("read the configuration: %w", err)
+	}
+	dir, err := filepath.Abs(filepath.Dir(file))
+	if err != nil {
+		return nil, fmt.Errorf("find the folder of %s: %w", file, err)
+	}
+	if o.Getenv == nil {
+		o.Getenv = func(string) (string, bool) { return "", false }
+	}
+	decoder := &decode.Decoder{
+		File:     file,
+		Dir:      dir,
+		Getenv:   o.Getenv,
+		Variants: o.variants(),
+		Lists:    []reflect.Type{reflect.TypeFor[ibresponse.Matchers]()},
+		Locate:   locate,
+	}
+	node, err := decoder.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if node == nil {
+		decoder.Refuse(decode.Position{File: file, Line: 1, Column: 1},
+			"the file is empty; add a channel under channels, or run `sluice init` in an empty folder for an example")
+		return nil, decoder.Err()
+	}
+	b := &builder{options: o, decoder: decoder}
+	b.spec, b.root = decode.Decode[fileSpec](decoder, node)
+	return b.build()
+}
+
+func missing(file string) error {
+	if base, ok := strings.CutSuffix(file, ".yaml"); ok {
+		if _, err := os.Stat(base + ".yml"); err == nil {
+			return fmt.Errorf("%s does not exist, but %s.yml does; rename it, or give its path", file, base)
+		}
+	}
+	return fmt.Errorf("%s does not exist; run `sluice init` to start a project, or give the path of one", file)
+}
+
+// A builder makes a Config of a decoded file. It goes on past faults so as to
+// find them all, and so asks whether an entry is sound before it relies on it.
+type builder struct {
+	options Options
+	decoder *decode.Decoder
+	spec    *fileSpec
+	root    *decode.Entry
+
+	config   Config
+	global   levels     // what every channel inherits, lowest rank first
+	channels []*channel // those that are enabled
+	warnings []warning
+}
+
+// A channel is a Channel with what the checks across channels need of it.
+type channel struct {
+	Channel
+	entry        *decode.Entry
+	levels       levels
+	destinations []*destination
+}
+
+// A destination is a Destination with what the checks across channels need of it.
+type destination struct {
+	Destination
+	channel *channel
+	entry   *decode.Entry
+	levels  levels
+}
+
+func (b *builder) build() (*Config, error) {
+	b.config = Config{
+		File:        b.decoder.File,
+		Dir:         b.decoder.Dir,
+		Admin:       cmp.Or(b.options.Admin, b.spec.Admin),
+		Workers:     b.spec.Workers,
+		Queues:      map[string]schedule.Settings{},
+		QueuePlaces: map[string]string{},
+	}
+	b.global = b.globalLevels()
+	b.buildQueues()
+	b.checkInterfaces()
+	for e := range b.root.Get("alerts").All() {
+		b.config.Alerts = append(b.config.Alerts, Route{e.Key(), b.spec.Alerts.Routes[e.Key()], fingerprint(e, connector.Env{})})
+	}
+	b.buildChannels()
+	b.checkClaims()
+	b.checkLinks()
+	if err := b.decoder.Err(); err != nil {
+		return nil, err
+	}
+	b.config.Warnings = b.lint()
+	return &b.config, nil
+}
+
+// fingerprint hashes all that a connector is built from.
+func fingerprint(settings *decode.Entry, env connector.Env) string {
+	sum := sha256.Sum256(fmt.Appendf(settings.Digest(), "%q %d", env.Format, env.MaxMessageSize))
+	return hex.EncodeToString(sum[:])
+}
+
+func (c *channel) env() connector.Env {
+	return connector.Env{Format: c.Format, MaxMessageSize: c.MaxMessageSize}
+}
+
+// address returns CHANNEL/DESTINATION, which also names the destination's own queue.
+func (d *destination) address() string {
+	return message.Address{Channel: d.channel.Name, Destination: d.Name}.String()
+}

@@ -1,0 +1,64 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/script"
+)
+
+// scriptFileName matches what would compile as an expression, but is surely meant as a file.
+var scriptFileName = regexp.MustCompile(`^[\w./-]+\.js$`)
+
+// compile returns the script that e states, or nil if there is none or it has a fault.
+func compile[T any](b *builder, compiler func(script.Source) (*T, error), spec scriptSpec, e *decode.Entry, timeout time.Duration) *T {
+	if !e.Stated() || !e.Sound() {
+		return nil
+	}
+	src := script.Source{Name: b.config.File, Line: e.Line(), Text: spec.text, Timeout: timeout}
+	file := e.Get("file")
+	switch {
+	case file.Stated():
+		if !b.readScript(&src, string(spec.File), file) {
+			return nil
+		}
+	case scriptFileName.MatchString(src.Text) && !strings.HasPrefix(src.Text, "msg."):
+		e.RefuseValue("%s: this would be run as JavaScript; to name a file, write {file: %s}", e.Key(), src.Text)
+		return nil
+	}
+	compiled, err := compiler(src)
+	if err == nil {
+		return compiled
+	}
+	switch fault, ok := errors.AsType[*script.SyntaxError](err); {
+	case !ok:
+		e.RefuseValue("%s: %v", e.Key(), err)
+	case file.Stated():
+		e.RefuseIn(decode.Position{File: src.Name, Line: fault.Line, Column: fault.Column}, "%s: %s", e.Key(), fault.Reason)
+	default:
+		e.RefuseWithin(fault.Line-src.Line+1, fault.Column, "%s", fault.Reason)
+	}
+	return nil
+}
+
+// readScript points src at the file that e names, and reports whether it could be read.
+func (b *builder) readScript(src *script.Source, path string, e *decode.Entry) bool {
+	src.Name, src.Line = e.Text(), 1
+	if !filepath.IsAbs(src.Name) {
+		src.Name = filepath.Join(filepath.Dir(b.config.File), src.Name)
+	}
+	var err error
+	src.Text, err = decode.ReadFile(path)
+	if fault, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fault.Err
+	}
+	if err != nil {
+		e.RefuseValue("cannot read %s: %v; a script's path starts from the folder of %s", src.Name, err, filepath.Base(b.config.File))
+	}
+	return err == nil
+}

@@ -1,0 +1,125 @@
+package config
+
+import (
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// fileSpec is the whole shape of the file. A spec is a part of the file as it
+// is written, before anything is inherited or looked up.
+type fileSpec struct {
+	Admin          string                   `key:"admin" default:"127.0.0.1:7070" doc:"The HOST:PORT of the API and the console."`
+	Workers        int                      `key:"workers" default:"256" min:"1" doc:"The most attempts in flight, over all destinations."`
+	MaxMessageSize setting.Size             `key:"max_message_size" default:"64MB" max:"512MB" doc:"The largest message that a channel accepts."`
+	ScriptTimeout  time.Duration            `key:"script_timeout" default:"2s" doc:"The time limit for one run of a script."`
+	Defaults       defaultsSpec             `key:"defaults" doc:"What every channel inherits."`
+	Queues         map[string]queueSettings `key:"queues" doc:"Queues that destinations can share, by name."`
+	Interfaces     map[string]policy.Limits `key:"interfaces" doc:"Limits that destinations can share, by NAME~VERSION."`
+	Alerts         alertsSpec               `key:"alerts" doc:"Where alerts go, besides the log and the console."`
+	Channels       map[string]channelSpec   `key:"channels" doc:"The channels, by name."`
+}
+
+type defaultsSpec struct {
+	Errors policy.Settings `key:"errors" doc:"How errors are handled, where a channel or destination does not say."`
+}
+
+type alertsSpec struct {
+	Routes map[string]connector.DestinationSettings `variants:"alerts"`
+}
+
+type channelSpec struct {
+	Enabled        bool                       `key:"enabled" default:"true" switch:"true" doc:"False leaves the channel out."`
+	Source         *sourceSpec                `key:"source" doc:"Where messages come from, besides sluice send and the API."`
+	Format         message.Format             `key:"format" oneof:"hl7,json,xml,text,binary" doc:"How messages are read; by default, as the source says."`
+	MaxMessageSize setting.Size               `key:"max_message_size" max:"512MB" doc:"The largest message that this channel accepts."`
+	ScriptTimeout  time.Duration              `key:"script_timeout" doc:"The time limit for one run of a script in this channel."`
+	Index          map[string][]payload.Path  `key:"index" doc:"Values to search by: a path or a list of paths for each name."`
+	Errors         policy.Settings            `key:"errors" doc:"How this channel handles errors."`
+	Destinations   map[string]destinationSpec `key:"destinations" doc:"Where messages go, by name."`
+}
+
+type sourceSpec struct {
+	Connectors map[string]connector.SourceSettings `variants:"sources"`
+}
+
+type destinationSpec struct {
+	Enabled       bool                                     `key:"enabled" default:"true" switch:"true" doc:"False leaves the destination out."`
+	Connectors    map[string]connector.DestinationSettings `variants:"destinations"`
+	Channel       string                                   `key:"channel" doc:"Hands each message to the channel of this name."`
+	Filter        scriptSpec                               `key:"filter" verbatim:"true" doc:"A JavaScript expression that is true for the messages to send."`
+	Transform     scriptSpec                               `key:"transform" verbatim:"true" doc:"JavaScript that changes the message for this destination."`
+	AckScript     scriptSpec                               `key:"ack_script" verbatim:"true" doc:"JavaScript that judges each reply."`
+	ScriptTimeout time.Duration                            `key:"script_timeout" doc:"The time limit for one run of a script of this destination."`
+	Queue         queueSpec                                `key:"queue" doc:"The name of a queue, or the settings of one that is this destination's own."`
+	Interface     string                                   `key:"interface" doc:"The NAME~VERSION of the interface whose limits apply."`
+	Errors        policy.Settings                          `key:"errors" doc:"How this destination handles errors."`
+	schedule.Limits
+}
+
+// A scriptSpec is JavaScript, inline or in a file.
+type scriptSpec struct {
+	File setting.Path `key:"file" required:"true" doc:"The file that holds the script."`
+	text string
+}
+
+func (s *scriptSpec) UnmarshalText(text []byte) error {
+	s.text = string(text)
+	return nil
+}
+
+// queueSettings sheds the Check method, which has to wait until the queue's
+// name is known: DEFAULT has another mode than the tag gives.
+type queueSettings schedule.Settings
+
+// A queueSpec is the name of a queue, or its settings.
+type queueSpec struct {
+	queueSettings
+	name *string
+}
+
+func (q *queueSpec) UnmarshalText(text []byte) error {
+	q.name = new(string(text))
+	return nil
+}
+
+// The names of the connectors that this package knows something about.
+const (
+	typeHTTP = "http"
+	typeMLLP = "mllp"
+	typeFile = "file"
+	typeLog  = "log"
+)
+
+// The values of the variants tag.
+const (
+	sourceVariants      = "sources"
+	destinationVariants = "destinations"
+	alertVariants       = "alerts"
+)
+
+// variants returns the keys that the table of connectors adds to the shape.
+func (o Options) variants() map[string][]decode.Variant {
+	var sources, destinations, alerts []decode.Variant
+	for _, c := range o.Connectors {
+		if c.Source != nil {
+			sources = append(sources, decode.NewVariant(c.Name, "Takes messages by "+c.Name+".", c.Source))
+		}
+		if c.Destination != nil {
+			destinations = append(destinations, decode.NewVariant(c.Name, "Delivers by "+c.Name+".", c.Destination))
+		}
+		if c.Destination != nil && c.Name == typeHTTP {
+			alerts = append(alerts, decode.NewVariant("webhook", "Sends each alert as JSON, as an http destination would.", c.Destination))
+		}
+	}
+	if o.Email.Destination != nil {
+		alerts = append(alerts, decode.NewVariant("email", "Sends each alert by mail.", o.Email.Destination))
+	}
+	return map[string][]decode.Variant{sourceVariants: sources, destinationVariants: destinations, alertVariants: alerts}
+}
