@@ -12,6 +12,8 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/setting"
 )
 
 // A DestinationSuite checks a destination against the contract.
@@ -74,6 +76,39 @@ func Request(id int, p message.Payload) connector.Request {
 		Address: message.Address{Channel: "admissions", Destination: "lab"},
 		Key:     fmt.Sprintf("%08x%024x", 0xabcd0000+uint32(id), id),
 		Payload: p,
+	}
+}
+
+// Template parses a template that is known to be good.
+func Template(t testing.TB, text string) payload.Template {
+	t.Helper()
+	template, err := payload.ParseTemplate(text)
+	Must(t, err)
+	return template
+}
+
+// Values gives the same value for every path.
+func Values(value string) payload.Values {
+	return func(payload.Path) (string, error) { return value, nil }
+}
+
+// Open checks settings and returns their destination, which is closed when the test ends.
+func Open(t testing.TB, settings connector.DestinationSettings, env connector.Env) connector.Destination {
+	t.Helper()
+	if checker, ok := settings.(setting.Checker); ok {
+		Must(t, checker.Check())
+	}
+	d, err := settings.NewDestination(env)
+	Must(t, err)
+	t.Cleanup(func() { d.Close() })
+	return d
+}
+
+// WantReport checks a report's outcome, and that its Cause holds the given words.
+func WantReport(t testing.TB, r message.Report, outcome message.Outcome, words string) {
+	t.Helper()
+	if r.Outcome != outcome || !strings.Contains(r.Problem.Cause, words) {
+		t.Errorf("got %s (%q), want %s (%q)", r.Outcome, r.Problem.Full(), outcome, words)
 	}
 }
 

@@ -62,6 +62,14 @@ func Describe(err error, peer string) message.Problem {
 	return message.Problemf("connection to %s failed", peer).With(err.Error())
 }
 
+// DescribeAttempt is [Describe] for an attempt that ctx may have cut off.
+func DescribeAttempt(ctx context.Context, err error, peer string) message.Problem {
+	if ctx.Err() != nil {
+		return message.Problemf("gave up on %s: %v", peer, context.Cause(ctx))
+	}
+	return Describe(err, peer)
+}
+
 func describeTLS(err error, peer string) (message.Problem, bool) {
 	if e, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return message.Problemf("the TLS certificate of %s %s", peer, certificateFault(e.Err)).With(e.Err.Error()), true
