@@ -1,0 +1,49 @@
+package http
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// A rejection is a source's answer to a request that it did not store.
+type rejection struct {
+	status  int
+	problem message.Problem // the sender sees all of it
+}
+
+func reject(status int, format string, args ...any) *rejection {
+	return &rejection{status, message.Problemf(format, args...)}
+}
+
+// unavailable does not say why: the state of the store is not a sender's business.
+func unavailable() *rejection {
+	return reject(http.StatusServiceUnavailable, "the channel cannot take messages now; send this one again later")
+}
+
+// notice words the rejection for an operator.
+func (no *rejection) notice() message.Problem {
+	return message.Problemf("answered HTTP %d: %s", no.status, no.problem.Cause).With(no.problem.Detail)
+}
+
+func (no *rejection) write(w http.ResponseWriter) {
+	if no.status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	text, _ := json.Marshal(no.problem.Full()) // a string always encodes
+	writeJSON(w, no.status, fmt.Appendf(nil, "{\"error\": %s}\n", text))
+}
+
+func writeAccepted(w http.ResponseWriter, id message.ID) {
+	writeJSON(w, http.StatusAccepted, fmt.Appendf(nil, "{\"id\": %d}\n", id))
+}
+
+func writeJSON(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body))) // so that a flush sends the whole answer
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a sender that has left will send again
+}

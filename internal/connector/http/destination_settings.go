@@ -1,0 +1,146 @@
+package http
+
+import (
+	"encoding/base64"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// DestinationSettings configure an http destination.
+type DestinationSettings struct {
+	URL     payload.Template            `key:"url" required:"true" doc:"Where to send; {{PATH}} in its path or query takes a value from the message."`
+	Method  string                      `key:"method" default:"POST" oneof:"POST,PUT,PATCH,DELETE,GET" doc:"The request's method; GET sends no body."`
+	Headers map[string]payload.Template `key:"headers" doc:"Headers to send; {{PATH}} takes a value from the message."`
+	Auth    *DestinationAuth            `key:"auth" doc:"The credentials to present: bearer, basic or oauth2."`
+	TLS     *secure.ClientTLS           `key:"tls" doc:"For an https URL, the authorities to trust and the certificate to present."`
+	Proxy   setting.Secret              `key:"proxy" doc:"The URL of an http, https or socks5 proxy; none is taken from the environment."`
+}
+
+// Check implements [setting.Checker].
+func (s *DestinationSettings) Check() error {
+	t, err := newTarget(s.URL)
+	if err != nil {
+		return setting.Errorf("url", "%v", err)
+	}
+	if _, err := s.proxy(); err != nil {
+		return setting.Errorf("proxy", "%v", err)
+	}
+	if s.TLS != nil && s.TLS.Enabled() != (t.sample.Scheme == "https") {
+		return setting.Errorf("tls", "the url's scheme decides whether TLS is used, and it is %s; change that, or remove tls", t.sample.Scheme)
+	}
+
+	seen := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+		canonical := http.CanonicalHeaderKey(name)
+		switch {
+		case !httpguts.ValidHeaderFieldName(name):
+			// It may be a whole header line, with its secret, so it is not quoted.
+			return setting.Errorf("headers", "a header's name holds a space, a colon or the like; write NAME: VALUE")
+		case seen[canonical]:
+			return setting.Errorf("headers."+name, "this header is given twice; letter case makes no difference")
+		}
+		seen[canonical] = true
+		if err := checkHeader(canonical, s.Headers[name]); err != nil {
+			return setting.Errorf("headers."+name, "%v", err)
+		}
+	}
+	if count(s.Auth != nil, t.sample.User != nil, seen["Authorization"]) > 1 {
+		return errors.New("auth, a user in the url and an Authorization header all give credentials; keep one of them")
+	}
+	return nil
+}
+
+func checkHeader(name string, template payload.Template) error {
+	value, _ := template.Fill(constant("x"), nil) // cannot fail: every path has a value
+	switch {
+	case name == "Content-Length" || name == "Transfer-Encoding":
+		return errors.New("this header follows from the payload; remove it")
+	case name == "Host" && (len(template.Paths()) > 0 || !httpguts.ValidHostHeader(value)):
+		return errors.New("write a fixed host name; a message cannot choose the host")
+	case !httpguts.ValidHeaderFieldValue(value):
+		return errors.New("the value holds a line break or another control character; remove it")
+	}
+	return nil
+}
+
+// proxy returns nil if there is none.
+func (s *DestinationSettings) proxy() (*url.URL, error) {
+	if s.Proxy == "" {
+		return nil, nil
+	}
+	return parseURL(string(s.Proxy), "http", "https", "socks5")
+}
+
+// String returns the URL without its user and query.
+func (s *DestinationSettings) String() string {
+	t, err := newTarget(s.URL)
+	if err != nil {
+		return name
+	}
+	// A question mark within a {{PATH}} is no query, so the paths go in last.
+	path, _, _ := strings.Cut(outline(s.URL), "?")
+	_, path, _ = strings.Cut(path, "://")
+	if _, path, _ = strings.Cut(path, "/"); path != "" {
+		path = "/" + path
+	}
+	for _, p := range s.URL.Paths() {
+		path = strings.Replace(path, gap, "{{"+p.String()+"}}", 1)
+	}
+	return t.sample.Scheme + "://" + t.sample.Host + path
+}
+
+// gap stands for a value in an outline. Check admits it in no URL or header.
+const gap = "\x00"
+
+// outline returns the fixed text of a template.
+func outline(template payload.Template) string {
+	text, _ := template.Fill(constant(gap), nil) // cannot fail: every path has a value
+	return text
+}
+
+// DestinationAuth holds the credentials that a destination presents.
+type DestinationAuth struct {
+	Bearer setting.Secret `key:"bearer" doc:"A token to send as Authorization: Bearer TOKEN."`
+	Basic  *Basic         `key:"basic" doc:"A user name and password."`
+	OAuth2 *OAuth2        `key:"oauth2" doc:"Gets bearer tokens by OAuth 2.0 client credentials."`
+}
+
+// Check implements [setting.Checker].
+func (a *DestinationAuth) Check() error {
+	if count(a.Bearer != "", a.Basic != nil, a.OAuth2 != nil) != 1 {
+		return errors.New("give one of bearer, basic and oauth2, with a value that is not empty")
+	}
+	return checkToken(a.Bearer)
+}
+
+// authorization returns the header for credentials that never change, or "".
+func (s *DestinationSettings) authorization(u *url.URL) string {
+	switch {
+	case u.User != nil:
+		return basicHeader(basicOf(u.User))
+	case s.Auth == nil || s.Auth.OAuth2 != nil:
+		return ""
+	case s.Auth.Basic != nil:
+		return basicHeader(s.Auth.Basic)
+	}
+	return "Bearer " + string(s.Auth.Bearer)
+}
+
+func basicOf(user *url.Userinfo) *Basic {
+	password, _ := user.Password()
+	return &Basic{Username: setting.Secret(user.Username()), Password: setting.Secret(password)}
+}
+
+func basicHeader(b *Basic) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(b.pair()))
+}

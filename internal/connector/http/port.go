@@ -1,0 +1,176 @@
+package http
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+const (
+	headerTimeout = time.Minute
+	readTimeout   = 10 * time.Minute // for a whole request
+	answerTimeout = 10 * time.Second
+	// Clients mostly drop idle connections sooner than this. When the server
+	// is first, a request may cross the close on the wire and fail.
+	idleTimeout = 15 * time.Minute
+	// vacancy is how long a path answers 503, and not 404, after its source has
+	// left a shared port. The source may be restarting, and senders give up on a 404.
+	vacancy = 30 * time.Second
+)
+
+// A pool holds the open ports, by the resource that their sources claim.
+type pool struct {
+	mu    sync.Mutex
+	ports map[string]*port
+}
+
+func newPool() *pool { return &pool{ports: map[string]*port{}} }
+
+// join routes e's path to e, and opens the port if e is the first on it.
+func (pl *pool) join(e *endpoint) (*port, error) {
+	pl.mu.Lock()
+	defer pl.mu.Unlock()
+	p := pl.ports[e.claim.Resource]
+	if p == nil {
+		var err error
+		if p, err = openPort(e.settings, e.claim.Terms); err != nil {
+			return nil, err
+		}
+		defer func() { go p.serve() }() // once the first route is in place
+		if e.claim.Resource != "" {
+			pl.ports[e.claim.Resource] = p
+		}
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.terms != e.claim.Terms || p.routes[e.claim.Part] != nil {
+		return nil, fmt.Errorf("cannot listen on %s: another channel has it, with the same path or other tls settings", e.settings.Listen)
+	}
+	p.routes[e.claim.Part] = e
+	p.members++
+	return p, nil
+}
+
+// leave waits for e's requests to be answered, and closes the port if e was the last on it.
+func (pl *pool) leave(p *port, e *endpoint) {
+	p.mu.Lock()
+	delete(p.routes, e.claim.Part)
+	p.vacated[e.claim.Part] = time.Now()
+	p.mu.Unlock()
+	e.requests.Wait()
+
+	pl.mu.Lock()
+	defer pl.mu.Unlock()
+	if p.members--; p.members == 0 {
+		delete(pl.ports, e.claim.Resource)
+		p.server.Close()
+		<-p.done
+	}
+}
+
+// A port is one listener and the sources that share it.
+type port struct {
+	listener net.Listener
+	server   http.Server
+	terms    string
+	members  int // guarded by the pool
+
+	done chan struct{} // closed once the port has stopped accepting
+	err  error         // why; set before done is closed
+
+	mu      sync.RWMutex
+	routes  map[string]*endpoint
+	vacated map[string]time.Time
+}
+
+func openPort(s *SourceSettings, terms string) (*port, error) {
+	config, err := s.TLS.Config()
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: tls.%w", s.Listen, err)
+	}
+	listener, err := net.Listen("tcp", s.Listen)
+	if err != nil {
+		return nil, secure.Describe(err, s.Listen)
+	}
+	if config != nil {
+		listener = tls.NewListener(listener, config)
+	}
+	p := &port{
+		listener: listener,
+		terms:    terms,
+		done:     make(chan struct{}),
+		routes:   map[string]*endpoint{},
+		vacated:  map[string]time.Time{},
+	}
+	p.server = http.Server{
+		Handler:           p,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       readTimeout,
+		IdleTimeout:       idleTimeout,
+		ConnState:         p.noticeFailedHandshake,
+		// What it would say of handshakes and panics goes into notices.
+		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+	}
+	return p, nil
+}
+
+func (p *port) serve() {
+	defer close(p.done)
+	p.err = p.server.Serve(p.listener)
+}
+
+func (p *port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	route := routeOf(r.URL.Path)
+	p.mu.RLock()
+	e, vacated := p.routes[route], p.vacated[route]
+	if e != nil {
+		e.requests.Add(1)
+		defer e.requests.Done()
+	}
+	p.mu.RUnlock()
+
+	switch {
+	case e != nil:
+		e.ServeHTTP(w, r)
+	case time.Since(vacated) < vacancy:
+		unavailable().write(w)
+	default:
+		no := reject(http.StatusNotFound, "no channel listens at this path; check the URL")
+		p.noticeAll(message.Notice{Peer: r.RemoteAddr, Problem: no.notice().With(excerpt(r.URL.Path))})
+		no.write(w)
+	}
+}
+
+func (p *port) noticeFailedHandshake(conn net.Conn, state http.ConnState) {
+	secured, ok := conn.(*tls.Conn)
+	if !ok || state != http.StateClosed {
+		return
+	}
+	// The handshake is over, so this only recalls how it went. Connecting and
+	// leaving, as health checks do, is no fault.
+	if err := secured.Handshake(); err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) {
+		p.noticeAll(message.Notice{
+			Peer:    conn.RemoteAddr().String(),
+			Problem: message.Problemf("a sender's TLS handshake failed").With(secure.Describe(err, "the sender").Full()),
+		})
+	}
+}
+
+// noticeAll tells every channel on the port of something that was meant for one of them.
+func (p *port) noticeAll(n message.Notice) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	for _, e := range p.routes {
+		e.env.Notice(n)
+	}
+}

@@ -1,0 +1,231 @@
+package http
+
+import (
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+)
+
+const maxKeyLength = 255
+
+type source struct {
+	settings   *SourceSettings
+	claim      connector.Claim
+	env        connector.Env
+	credential *credential // nil if senders need none
+	// origins is set where the only guard is that the port is on loopback,
+	// which any page in a browser on this machine can reach.
+	origins *http.CrossOriginProtection
+}
+
+// NewSource implements [connector.SourceSettings].
+func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {
+	src := &source{settings: s, claim: s.Claim(), env: env, credential: s.Auth.credential()}
+	if src.credential == nil && secure.IsLoopback(s.Listen) {
+		src.origins = http.NewCrossOriginProtection()
+	}
+	return src, nil
+}
+
+func (s *source) Run(ctx context.Context, in connector.Inlet) error {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	e := &endpoint{source: s, in: in, running: running, storing: context.WithoutCancel(ctx)}
+	p, err := s.settings.pool.join(e)
+	if err != nil {
+		return err
+	}
+	in.Ready(s.address(p.listener.Addr()))
+
+	select {
+	case <-ctx.Done():
+	case <-p.done:
+		err = secure.Describe(p.err, s.settings.Listen)
+	}
+	stop()
+	s.settings.pool.leave(p, e)
+	return err
+}
+
+// address returns the source's URL, with the host as it was configured.
+func (s *source) address(bound net.Addr) string {
+	scheme := "http"
+	if s.settings.TLS != nil {
+		scheme = "https"
+	}
+	host, _, _ := net.SplitHostPort(s.settings.Listen)
+	if host == "" {
+		host = "0.0.0.0"
+	}
+	return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(bound.(*net.TCPAddr).Port)) + s.settings.Path
+}
+
+// An endpoint serves a source's path for the length of one Run.
+type endpoint struct {
+	*source
+	in       connector.Inlet
+	running  context.Context // ends when the source is to stop
+	storing  context.Context // outlasts running, so that a sender learns what became of its message
+	requests sync.WaitGroup
+}
+
+func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer e.noticePanic(r)
+	if no := e.admit(w.Header(), r); no != nil {
+		e.refuse(w, r, no)
+		return
+	}
+
+	control := http.NewResponseController(w)
+	finished := context.AfterFunc(e.running, func() { _ = control.SetReadDeadline(time.Now()) })
+	body, no := e.readBody(r)
+	if !finished() {
+		no = unavailable()
+	}
+
+	var id message.ID
+	if no == nil {
+		id, no = e.store(r, body)
+	} else {
+		w.Header().Set("Connection", "close") // or the server would wait for the rest of the body
+	}
+
+	// The port may close as soon as this returns, so the answer leaves now.
+	// These calls fail only if the sender has gone.
+	_ = control.SetWriteDeadline(time.Now().Add(answerTimeout))
+	if no == nil {
+		writeAccepted(w, id)
+	} else {
+		e.refuse(w, r, no)
+	}
+	_ = control.Flush()
+}
+
+// refuse answers with no, and records it if the request was at fault.
+func (e *endpoint) refuse(w http.ResponseWriter, r *http.Request, no *rejection) {
+	if no.status != http.StatusServiceUnavailable {
+		e.env.Notice(message.Notice{Peer: r.RemoteAddr, Problem: no.notice()})
+	}
+	no.write(w)
+}
+
+// noticePanic records a panic, which net/http would recover from in silence.
+func (e *endpoint) noticePanic(r *http.Request) {
+	if v := recover(); v != nil {
+		problem := message.Problemf("a request ran into a bug in Sluice and got no answer; please report it")
+		e.env.Notice(message.Notice{Peer: r.RemoteAddr, Problem: problem.With(fmt.Sprintf("%v\n%s", v, debug.Stack()))})
+		panic(http.ErrAbortHandler)
+	}
+}
+
+// admit judges a request by its head, and adds to answer what a rejection calls for.
+func (e *endpoint) admit(answer http.Header, r *http.Request) *rejection {
+	switch {
+	case !e.permits(r.RemoteAddr):
+		return reject(http.StatusForbidden, "this address is not on the channel's allow list")
+	case e.credential != nil && !e.credential.admits(r):
+		answer.Set("WWW-Authenticate", e.credential.scheme+` realm="sluice"`)
+		return reject(http.StatusUnauthorized, "the %s credentials are missing or wrong", e.credential.scheme)
+	case r.Method != http.MethodPost && r.Method != http.MethodPut:
+		answer.Set("Allow", "POST, PUT")
+		return reject(http.StatusMethodNotAllowed, "messages come by POST or PUT")
+	case e.origins != nil && e.origins.Check(r) != nil:
+		return reject(http.StatusForbidden, "a web page from another origin may not send to a channel that has no auth")
+	case !validKey(r.Header.Get(keyHeader)):
+		return reject(http.StatusBadRequest, "an %s is at most %d printable ASCII characters", keyHeader, maxKeyLength)
+	}
+	if gate, _ := e.in.Gate(); gate != connector.Open {
+		return unavailable()
+	}
+	return nil
+}
+
+func (e *endpoint) permits(peer string) bool {
+	if len(e.settings.Allow) == 0 {
+		return true
+	}
+	addr, err := netip.ParseAddrPort(peer)
+	return err == nil && e.settings.Allow.Permits(net.TCPAddrFromAddrPort(addr))
+}
+
+func validKey(key string) bool {
+	return len(key) <= maxKeyLength && !strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+// readBody returns the whole body, decoded.
+func (e *endpoint) readBody(r *http.Request) (body []byte, no *rejection) {
+	limit := int64(e.env.MaxMessageSize)
+	var err error
+	switch encoding := strings.ToLower(strings.Join(r.Header.Values("Content-Encoding"), ",")); {
+	case r.ContentLength > limit:
+		return nil, e.tooLarge()
+	case encoding == "" || encoding == "identity":
+		body, err = readAtMost(r.Body, r.ContentLength, limit+1)
+	case encoding == "gzip" || encoding == "x-gzip":
+		body, err = gunzip(r.Body, limit+1)
+	default:
+		no = reject(http.StatusUnsupportedMediaType, "this Content-Encoding is not supported; send gzip, or none")
+		no.problem.Detail = excerpt(encoding)
+		return nil, no
+	}
+	switch {
+	case int64(len(body)) > limit:
+		return nil, e.tooLarge()
+	case err != nil:
+		no = reject(http.StatusBadRequest, "the body was cut short or is damaged, so nothing was stored; send it again")
+		no.problem.Detail = err.Error()
+	}
+	return body, no
+}
+
+func gunzip(body io.Reader, limit int64) ([]byte, error) {
+	unzipped, err := gzip.NewReader(body)
+	if err != nil {
+		return nil, err
+	}
+	return readAtMost(unzipped, -1, limit)
+}
+
+func (e *endpoint) tooLarge() *rejection {
+	return reject(http.StatusRequestEntityTooLarge, "the body is larger than the channel's max_message_size of %s", e.env.MaxMessageSize)
+}
+
+// store hands the inlet the messages in a body, and returns the first one's ID.
+func (e *endpoint) store(r *http.Request, body []byte) (message.ID, *rejection) {
+	parts := payload.Split(payload.Detect(e.env.Format, r.Header.Get("Content-Type"), "", body))
+	if len(parts) == 0 {
+		return 0, reject(http.StatusBadRequest, "the body holds no message")
+	}
+	meta := message.Meta{message.MetaSource: name, message.MetaPeer: r.RemoteAddr}
+	messages := make([]connector.Incoming, len(parts))
+	for i, part := range parts {
+		messages[i] = connector.Incoming{Payload: part.Payload, Meta: meta, Unreadable: part.Err}
+	}
+
+	id, err := e.in.Receive(e.storing, r.Header.Get(keyHeader), messages...)
+	if err == nil {
+		return id, nil
+	}
+	if unreadable, ok := errors.AsType[*connector.UnreadableError](err); ok {
+		return 0, &rejection{http.StatusBadRequest, unreadable.Problem}
+	}
+	if errors.Is(err, connector.ErrKeyReused) {
+		return 0, reject(http.StatusUnprocessableEntity, "%v", connector.ErrKeyReused)
+	}
+	return 0, unavailable()
+}

@@ -1,0 +1,8 @@
+//go:build !unix
+
+package http
+
+import "net"
+
+// isSpent cannot look into a socket here, which leaves it to the transport.
+func isSpent(net.Conn) bool { return false }

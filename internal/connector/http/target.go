@@ -1,0 +1,126 @@
+package http
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+)
+
+// A target is a URL whose path and query may take values from a message. No
+// error here quotes a URL, since its password and query are secrets.
+type target struct {
+	template payload.Template
+	// sample has stand-ins for the values. Its scheme, user and host are those
+	// of every request.
+	sample *url.URL
+	fixed  bool // there are no values, so sample is the URL
+}
+
+func newTarget(template payload.Template) (target, error) {
+	// A slash is the value that would do most harm if its escape were lost.
+	text, err := template.Fill(constant("/"), func(before, value string) (string, error) {
+		if _, rest, _ := strings.Cut(before, "://"); !strings.ContainsAny(rest, "/?") {
+			return "", errors.New("a value may stand in the path or the query, but not in the host")
+		}
+		return escapeInURL(before, value)
+	})
+	if err != nil {
+		return target{}, err
+	}
+	t := target{template: template, fixed: len(template.Paths()) == 0}
+	if t.sample, err = parseURL(text, "http", "https"); err != nil || t.fixed {
+		return t, err
+	}
+	// Package url encodes such a path afresh, which turns %2F into a slash.
+	if t.sample.RawPath != "" && t.sample.RawPath != t.sample.EscapedPath() {
+		return target{}, errors.New("the path holds a character that URLs do not allow; percent-encode it")
+	}
+	if hasDotSegment(t.sample.EscapedPath()) {
+		return target{}, errors.New("the path holds a . or .. segment; write it without")
+	}
+	return t, nil
+}
+
+// fill returns the URL for a message. The caller must not change it.
+func (t target) fill(values payload.Values) (*url.URL, error) {
+	if t.fixed {
+		return t.sample, nil
+	}
+	text, err := t.template.Fill(values, escapeInURL)
+	if err != nil {
+		return nil, err
+	}
+	u, err := url.Parse(text)
+	// The decoded path is judged, since some servers decode before they resolve dots.
+	if err != nil || hasDotSegment(u.Path) {
+		return nil, message.Problemf("a value from the message would lead to another path")
+	}
+	return u, nil
+}
+
+// escapeInURL leaves only the characters that mean nothing in any part of a URL.
+func escapeInURL(_, value string) (string, error) {
+	return strings.ReplaceAll(url.QueryEscape(value), "+", "%20"), nil
+}
+
+// escapeInHeader percent-encodes control characters, which could end the header.
+func escapeInHeader(_, value string) (string, error) {
+	if httpguts.ValidHeaderFieldValue(value) {
+		return value, nil
+	}
+	var b strings.Builder
+	for _, c := range []byte(value) {
+		if c < ' ' || c == 0x7f {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String(), nil
+}
+
+func hasDotSegment(path string) bool {
+	for segment := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' }) {
+		if segment == "." || segment == ".." {
+			return true
+		}
+	}
+	return false
+}
+
+// constant gives the same value for every path.
+func constant(value string) payload.Values {
+	return func(payload.Path) (string, error) { return value, nil }
+}
+
+func parseURL(text string, schemes ...string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	switch {
+	case strings.ContainsFunc(text, unicode.IsSpace):
+		return nil, errors.New("the URL holds a space or a line break; write a space as %20")
+	case strings.Contains(text, "#"):
+		return nil, errors.New("what follows # in a URL is never sent; remove it, or write %23")
+	case err != nil:
+		return nil, errors.New("this is not a URL; check the port, and percent-encode any of / ? % in a password")
+	case !slices.Contains(schemes, u.Scheme) || u.Hostname() == "":
+		return nil, fmt.Errorf("the URL must begin with %s:// and a host", strings.Join(schemes, ":// or "))
+	}
+	return u, nil
+}
+
+var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080"}
+
+// hostPort is how problems name a URL.
+func hostPort(u *url.URL) string {
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
+}
