@@ -1,0 +1,246 @@
+package file
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/hl7"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+)
+
+const (
+	// A chunk of records is stored once it reaches either of these.
+	chunkRecords = 256
+	chunkBytes   = 4 << 20
+
+	// headLength is enough of a file to tell whether it is HL7.
+	headLength = 1024
+
+	// complete is the position of a file whose messages are all stored. Until
+	// then, its position is the number of records that are.
+	complete = "complete"
+)
+
+var (
+	errEmpty    = errors.New("the file is empty")
+	errTooLarge = errors.New("the file holds a message that is too large")
+)
+
+// A storeError is the store's failure, as opposed to one file's.
+type storeError struct{ error }
+
+// take stores the messages of a stable file, and moves its stage on. It returns
+// an error only if the store fails or ctx ends.
+func (s *source) take(ctx context.Context, in connector.Inlet, f *sighting) error {
+	r := &reading{source: s, in: in, sighting: f}
+	err := r.read(ctx)
+	if failure, ok := errors.AsType[storeError](err); ok {
+		return failure.error
+	}
+	switch {
+	case err == nil:
+		f.stage = stored
+	case ctx.Err() != nil:
+		return err
+	case errors.Is(err, fs.ErrNotExist):
+		if r.position > 0 {
+			s.notice(f, message.Problemf("a file was removed while it was being taken, so only its first messages are stored"))
+		}
+	case errors.Is(err, errChanged):
+		if r.position > 0 {
+			s.noticeChange(f)
+		}
+	case errors.Is(err, errEmpty):
+		// Its writer may have it open, and be slow to begin.
+		f.stage = settled
+		s.notice(f, message.Problemf("a file is empty, and stays in %s until it has content or is removed", s.dir))
+	case errors.Is(err, errTooLarge):
+		f.stage = settled
+		s.notice(f, message.Problemf("a file stays in %s because a message in it is larger than max_message_size (%s); "+
+			"raise that setting, or remove the file", s.dir, s.env.MaxMessageSize))
+	default:
+		// The next poll tries again, since a cure such as chmod does not change the file.
+		s.notice(f, message.Problemf("a file stays in %s because it cannot be read: %v", s.dir, reason(err)))
+	}
+	return nil
+}
+
+// A reading is one go at storing a file's messages. It goes on from the
+// position that the store has for the file's name and content.
+type reading struct {
+	*source
+	in       connector.Inlet
+	sighting *sighting
+
+	file     *os.File
+	key      string
+	position int // how many records are stored
+}
+
+func (r *reading) read(ctx context.Context) (err error) {
+	if r.sighting.info.Size() == 0 {
+		return errEmpty
+	}
+	if err := r.sighting.verify(); err != nil {
+		return err
+	}
+	if r.file, err = os.Open(r.sighting.path); err != nil {
+		return err
+	}
+	defer r.file.Close()
+
+	head, err := io.ReadAll(io.LimitReader(r.content(ctx), headLength))
+	if err != nil {
+		return err
+	}
+	kind := r.detect(head)
+	if err := r.checkSize(ctx, kind.Format); err != nil {
+		return err
+	}
+	position, err := r.lookUp(ctx)
+	switch {
+	case err != nil:
+		return err
+	case position == complete && r.doneDir != "":
+		r.notice(r.sighting, message.Problemf("a file with this name and content was taken before, so nothing was stored again"))
+		return nil
+	case position == complete:
+		return nil
+	case kind.Format == message.HL7:
+		r.position, _ = strconv.Atoi(position) // none is 0
+		return r.readRecords(ctx, kind)
+	}
+	data := make([]byte, r.sighting.info.Size())
+	if _, err := io.ReadFull(r.content(ctx), data); err != nil {
+		return errors.Join(err, r.sighting.verify())
+	}
+	return r.collect(ctx, complete, connector.Incoming{Payload: r.detect(data), Meta: r.meta()})
+}
+
+func (r *reading) detect(data []byte) message.Payload {
+	return payload.Detect(r.env.Format, "", r.sighting.info.Name(), data)
+}
+
+func (r *reading) meta() message.Meta {
+	return message.Meta{message.MetaSource: name, message.MetaFilename: r.sighting.info.Name()}
+}
+
+// checkSize refuses a whole file for one message that is too large. Storing the
+// others would put that one out of order, or beyond reach once the file has moved.
+func (r *reading) checkSize(ctx context.Context, format message.Format) error {
+	limit := int64(r.env.MaxMessageSize)
+	if r.sighting.info.Size() <= limit {
+		return nil
+	}
+	if format != message.HL7 {
+		return errTooLarge
+	}
+	scanner := hl7.NewScanner(r.content(ctx), limit)
+	for scanner.Scan() {
+		if errors.Is(scanner.Record().Err, hl7.ErrTooLarge) {
+			return errTooLarge
+		}
+	}
+	return scanner.Err()
+}
+
+// lookUp works out the file's key, and returns the position stored under it.
+func (r *reading) lookUp(ctx context.Context) (string, error) {
+	hash := sha256.New()
+	hash.Write([]byte(r.sighting.info.Name() + "\x00"))
+	if _, err := io.Copy(hash, r.content(ctx)); err != nil {
+		return "", err
+	}
+	r.key = fmt.Sprintf("file:%x", hash.Sum(nil))
+	position, err := r.in.Position(ctx, r.key)
+	if err != nil {
+		return "", storeError{err}
+	}
+	return position, nil
+}
+
+func (r *reading) readRecords(ctx context.Context, kind message.Payload) error {
+	var chunk []connector.Incoming
+	size, meta := 0, r.meta()
+	scanner := hl7.NewScanner(r.content(ctx), int64(r.env.MaxMessageSize))
+	for n := 0; scanner.Scan(); n++ {
+		if n < r.position {
+			continue
+		}
+		if len(chunk) == chunkRecords || size >= chunkBytes {
+			if err := r.collect(ctx, strconv.Itoa(n), chunk...); err != nil {
+				return err
+			}
+			r.position, chunk, size = n, nil, 0
+		}
+		record := scanner.Record()
+		m := connector.Incoming{Payload: kind, Meta: meta}
+		m.Payload.Bytes = record.Bytes
+		if record.Err != nil {
+			p := message.ProblemOf(record.Err)
+			m.Unreadable = within(fmt.Sprintf("%s, line %d", r.sighting.info.Name(), record.Line), p)
+		}
+		chunk, size = append(chunk, m), size+len(record.Bytes)
+	}
+	if err := scanner.Err(); err != nil {
+		return err
+	}
+	if err := r.collect(ctx, complete, chunk...); err != nil {
+		return err
+	}
+	for _, warning := range scanner.Warnings() {
+		r.notice(r.sighting, warning)
+	}
+	return nil
+}
+
+// collect stores messages and the position after them, provided that the file
+// is unchanged. It waits while the gate is not open: giving up would mean
+// hashing a large file again each time that back pressure lets a chunk through.
+func (r *reading) collect(ctx context.Context, position string, messages ...connector.Incoming) error {
+	for {
+		if err := r.sighting.verify(); err != nil {
+			return err
+		}
+		_, changed := r.in.Gate()
+		err := r.in.Collect(context.WithoutCancel(ctx), connector.Mark{Key: r.key, Position: position}, messages...)
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, connector.ErrUnavailable) {
+			return storeError{err}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-changed:
+		case <-time.After(r.settings.Poll):
+		}
+	}
+}
+
+// content reads the file from its start to its sighted size, until ctx ends.
+func (r *reading) content(ctx context.Context) io.Reader {
+	return interruptible{ctx, io.NewSectionReader(r.file, 0, r.sighting.info.Size())}
+}
+
+type interruptible struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(p)
+}
