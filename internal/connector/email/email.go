@@ -1,0 +1,113 @@
+// Package email delivers alerts by SMTP. A payload is UTF-8 text whose first
+// line is the subject and whose other lines are the body.
+package email
+
+import (
+	"cmp"
+	"crypto/tls"
+	"net"
+	"net/mail"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// Type returns the connector.
+func Type() connector.Type {
+	return connector.Type{
+		Name:        "email",
+		Destination: func() connector.DestinationSettings { return new(DestinationSettings) },
+	}
+}
+
+// The values of the encryption setting.
+const (
+	startTLS    = "starttls"
+	implicitTLS = "implicit"
+	noTLS       = "none"
+)
+
+// DestinationSettings configure an email destination.
+type DestinationSettings struct {
+	SMTP       string            `key:"smtp" required:"true" doc:"The HOST:PORT of the mail server."`
+	From       string            `key:"from" required:"true" doc:"The sender's address."`
+	To         []string          `key:"to" required:"true" doc:"The recipients' addresses."`
+	Username   string            `key:"username" doc:"The account to log in with, if the server asks for one."`
+	Password   setting.Secret    `key:"password" doc:"The account's password."`
+	Encryption string            `key:"encryption" oneof:"starttls,implicit,none" doc:"How the connection is encrypted: by default implicit on port 465, none on loopback unless tls is set, and otherwise starttls, which the server must then offer."`
+	TLS        *secure.ClientTLS `key:"tls" doc:"The authorities to trust and the certificate to present."`
+}
+
+// Check implements [setting.Checker].
+func (s *DestinationSettings) Check() error {
+	if err := secure.CheckAddress(s.SMTP); err != nil {
+		return setting.Errorf("smtp", "%v", err)
+	}
+	if _, _, err := s.addresses(); err != nil {
+		return err
+	}
+	encrypted := s.encryption() != noTLS
+	switch {
+	case s.Username == "" && s.Password != "":
+		return setting.Errorf("password", "it needs a username; add one")
+	case s.Username != "" && s.Password == "":
+		return setting.Errorf("username", "it needs a password; add one")
+	case s.TLS != nil && s.TLS.Enabled() != encrypted:
+		return setting.Errorf("tls", "it contradicts encryption: %s; remove one of the two", s.Encryption)
+	case s.Password != "" && !encrypted && !secure.IsLoopback(s.SMTP):
+		return setting.Errorf("password", "it would cross the network unencrypted; use encryption: starttls")
+	}
+	return nil
+}
+
+func (s *DestinationSettings) addresses() (from *mail.Address, to []*mail.Address, err error) {
+	const notAnAddress = "%q is not a mail address; write one like ops@example.org"
+	if from, err = mail.ParseAddress(s.From); err != nil {
+		return nil, nil, setting.Errorf("from", notAnAddress, s.From)
+	}
+	for _, text := range s.To {
+		list, err := mail.ParseAddressList(text)
+		if err != nil {
+			return nil, nil, setting.Errorf("to", notAnAddress, text)
+		}
+		to = append(to, list...)
+	}
+	if len(to) == 0 {
+		return nil, nil, setting.Errorf("to", "it is empty; list at least one address")
+	}
+	return from, to, nil
+}
+
+func (s *DestinationSettings) encryption() string {
+	switch {
+	case s.Encryption != "":
+		return s.Encryption
+	case s.TLS != nil && !s.TLS.Enabled():
+		return noTLS
+	case strings.HasSuffix(s.SMTP, ":465"):
+		return implicitTLS
+	case s.TLS == nil && secure.IsLoopback(s.SMTP):
+		return noTLS
+	}
+	return startTLS
+}
+
+func (s *DestinationSettings) String() string { return "smtp://" + s.SMTP }
+
+// NewDestination implements [connector.DestinationSettings].
+func (s *DestinationSettings) NewDestination(env connector.Env) (connector.Destination, error) {
+	d := &destination{settings: s, env: env}
+	d.host, _, _ = net.SplitHostPort(s.SMTP)
+	var err error
+	if d.from, d.to, err = s.addresses(); err != nil {
+		return nil, err
+	}
+	if d.tls, err = s.TLS.Config(); err != nil {
+		return nil, err
+	}
+	d.tls = cmp.Or(d.tls, &tls.Config{MinVersion: tls.VersionTLS12})
+	d.tls.ServerName = cmp.Or(d.tls.ServerName, d.host)
+	return d, nil
+}
