@@ -67,7 +67,7 @@ func (ls levels) sound(keys ...string) bool {
 func (b *builder) globalLevels() levels {
 	ls := levels{newLevel(policy.LevelDefaults, b.spec.Defaults.Errors, b.root.Get("defaults", "errors"))}
 	// Service managers often pass a variable that nobody set as an empty one.
-	if text, _ := b.options.Getenv(matchersVariable); strings.TrimSpace(text) != "" {
+	if text, set := b.options.Getenv(matchersVariable); set && strings.TrimSpace(text) != "" {
 		ls = append(ls, b.matchersLevel(text, policy.Origin{Level: policy.LevelVariable, Place: matchersVariable}))
 	}
 	if text := b.options.ApplRetryMsgIDs; text != nil {

@@ -46,7 +46,7 @@ func lookUp(ref string, getenv func(string) (string, bool)) (string, error) {
 	fallback, hasFallback := strings.CutPrefix(m[2], ":-")
 	value, set := getenv(name)
 	switch {
-	case value == "" && hasFallback:
+	case hasFallback && (!set || value == ""):
 		return expand(fallback, getenv)
 	case !set:
 		return "", fmt.Errorf("the variable %s is not set; set it, or write ${%[1]s:-default}", name)

@@ -42,6 +42,8 @@ func (d *Decoder) explain(err error, text string) (Position, string) {
 		return at, "YAML does not allow a tab here; indent with spaces"
 	case noBreak.Line > 0:
 		return noBreak, "this is a no-break space, as from a web page or a document; type a plain space in its place"
+	case strings.HasPrefix(after, "```"):
+		return at, "this line is a code fence, copied along with the YAML; remove it"
 	case says("max depth"):
 		return at, "this nests too deeply; check the brackets"
 	case says("unknown anchor"):
