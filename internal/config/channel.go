@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/config/decode"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/policy"
 	"github.com/sluice-engine/sluice/internal/script"
 )
@@ -116,7 +117,7 @@ func chooseType(e *decode.Entry, subject string, types []string) *decode.Entry {
 		chosen[1].Refuse("%s is both %s and %s, and can be only one; remove one, or move it to a destination or channel of its own",
 			subject, chosen[0].Key(), chosen[1].Key())
 	case !slices.ContainsFunc(types, func(key string) bool { return !e.Lacks(key) }):
-		e.Refuse("%s has no type; add one of the keys %s", subject, decode.Or(types))
+		e.Refuse("%s has no type; add one of the keys %s", subject, phrase.Or(types))
 	}
 	return nil
 }

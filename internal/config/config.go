@@ -108,3 +108,11 @@ type Warning struct {
 }
 
 func (w Warning) String() string { return w.Place + ": warning: " + w.Reason }
+
+// Target says where the destination's deliveries go. It holds no secret.
+func (d Destination) Target() string {
+	if d.Settings == nil {
+		return "channel " + d.HandTo
+	}
+	return d.Settings.String()
+}

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/phrase"
 )
 
 // Names leave / and ~ to join them, @ to what Sluice names itself, and a
@@ -66,7 +67,7 @@ func refer(ref *decode.Entry, kind string, table *decode.Entry, others ...string
 		if i := slices.IndexFunc(others, func(other string) bool { return strings.HasPrefix(other, name+"~") }); i >= 0 {
 			ref.RefuseValue("unknown %s %q; did you mean %q?", kind, name, others[i])
 		} else {
-			ref.RefuseValue("unknown %s %q; %s", kind, name, decode.Hint(name, others, "define it under "+table.Key()))
+			ref.RefuseValue("unknown %s %q; %s", kind, name, phrase.Hint(name, others, "define it under "+table.Key()))
 		}
 	}
 	return false

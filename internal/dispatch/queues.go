@@ -19,7 +19,8 @@ type QueueChange struct {
 	ThreadCount int           `json:"thread_count,omitempty" minimum:"1"`
 }
 
-func (c QueueChange) apply(s schedule.Settings) schedule.Settings {
+// Over returns s with the change made.
+func (c QueueChange) Over(s schedule.Settings) schedule.Settings {
 	s.Mode, s.ThreadCount = cmp.Or(c.Mode, s.Mode), cmp.Or(c.ThreadCount, s.ThreadCount)
 	if s.Mode != schedule.InSequence {
 		s.ThreadCount = 0
@@ -42,7 +43,7 @@ func (d *Dispatcher) queueSettings(plan Plan, stored map[string]store.Queue) map
 		all[alertQueue(route)] = schedule.Settings{Mode: schedule.FIFO, Priority: 9}
 	}
 	for name, s := range plan.Queues {
-		all[name] = d.stored.queueChanges[name].apply(s)
+		all[name] = d.stored.queueChanges[name].Over(s)
 	}
 	return all
 }
@@ -135,6 +136,6 @@ func (d *Dispatcher) ChangeQueue(name string, change func(QueueChange, schedule.
 	if changes[name] = next; next == (QueueChange{}) {
 		delete(changes, name)
 	}
-	define := &store.DefineQueue{Name: name, Settings: next.apply(base), Time: time.Now()}
+	define := &store.DefineQueue{Name: name, Settings: next.Over(base), Time: time.Now()}
 	return d.commitRecord(keyQueueChanges, changes, func(time.Time) { d.stored.queueChanges = changes }, define)
 }

@@ -79,6 +79,8 @@ type Marks struct {
 	// Unscripted: its filter or transform failed, so it has nothing to send
 	// until they are run again.
 	Unscripted bool
+	// Replay: it repeats a delivery that was finished.
+	Replay bool
 	// Blocking: it has failed, and the deliveries behind it in its line wait.
 	// The store sets this mark.
 	Blocking bool

@@ -1,4 +1,4 @@
-// Package phrase words counts, spans of time and command arguments for people.
+// Package phrase words counts, spans of time, lists and hints for people.
 package phrase
 
 import (

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -27,6 +28,7 @@ type Filter struct {
 	Text          string         // see [Contains]; in the message or in what the delivery sends
 	Cause         string         // a failed delivery's [CauseID]
 	Blocking      bool
+	NoReplays     bool
 	After, UpTo   message.ID // IDs above After, and not above UpTo
 	Limit         int
 }
@@ -57,11 +59,11 @@ func CauseID(to message.Address, p message.Problem) string {
 	return hex.EncodeToString(sum[:4])
 }
 
-// All yields every delivery that matches f, by ID, reading a page at a time.
-// It ends after yielding an error.
+// All yields every delivery that matches f, by ID, reading f.Limit at a time,
+// if that is set. It ends after yielding an error.
 func All(ctx context.Context, from Inspector, f Filter) iter.Seq2[message.Delivery, error] {
 	return func(yield func(message.Delivery, error) bool) {
-		for f.Limit = 1000; ; {
+		for f.Limit = cmp.Or(f.Limit, 1000); ; {
 			page, err := from.Deliveries(ctx, f)
 			if err != nil {
 				yield(message.Delivery{}, err)

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/setting"
 )
 
@@ -115,7 +116,7 @@ func TestHint(t *testing.T) {
 		"file":        "no idea",
 		"u":           "no idea",
 	} {
-		if got := decode.Hint(word, choices, "no idea"); got != want {
+		if got := phrase.Hint(word, choices, "no idea"); got != want {
 			t.Errorf("%s: %s; want %s", word, got, want)
 		}
 	}

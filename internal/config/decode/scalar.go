@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/setting"
 )
 
@@ -68,7 +69,7 @@ func (e *Entry) setScalar(v reflect.Value, tag reflect.StructTag) error {
 		choices := strings.Split(list, ",")
 		i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, text) })
 		if i < 0 {
-			return fmt.Errorf("unknown value %q; %s", text, Hint(text, choices, "use "+Or(choices)))
+			return fmt.Errorf("unknown value %q; %s", text, phrase.Hint(text, choices, "use "+phrase.Or(choices)))
 		}
 		text = choices[i]
 	}

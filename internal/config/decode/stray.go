@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/sluice-engine/sluice/internal/phrase"
 )
 
 // anyKey is what a stray key was meant as when there is no telling.
@@ -24,7 +26,7 @@ func (e *Entry) refuseStray(p pair, fields []field) {
 	here := e.trail()
 	homes := e.decoder.homes(key, here)
 	// A key that exists elsewhere is no misspelling of one that is already here.
-	if meant := closest(key, known); meant != "" && (e.byKey[meant] == nil || len(homes) == 0) {
+	if meant := phrase.Closest(key, known); meant != "" && (e.byKey[meant] == nil || len(homes) == 0) {
 		e.refuseKey(p.key, fmt.Sprintf("%s; did you mean %q?", unknown, meant), meant)
 		return
 	}
@@ -36,7 +38,7 @@ func (e *Entry) refuseStray(p pair, fields []field) {
 				meant = append(meant, home[len(here)].key)
 			}
 		}
-		e.refuseKey(p.key, fmt.Sprintf("%s here; it belongs %s", unknown, Or(places)), meant...)
+		e.refuseKey(p.key, fmt.Sprintf("%s here; it belongs %s", unknown, phrase.Or(places)), meant...)
 		return
 	}
 	switch {
@@ -46,7 +48,7 @@ func (e *Entry) refuseStray(p pair, fields []field) {
 		e.refuseKey(p.key, unknown+"; between { and }, a value that holds a comma needs quotes", anyKey)
 	default:
 		slices.Sort(known)
-		e.refuseKey(p.key, fmt.Sprintf("%s; use %s", unknown, Or(known)), anyKey)
+		e.refuseKey(p.key, fmt.Sprintf("%s; use %s", unknown, phrase.Or(known)), anyKey)
 	}
 }
 

@@ -89,6 +89,9 @@ func (c *conn) filtered(head string, f store.Filter, tail string) statement {
 	if f.Blocking {
 		w.add("d.state = 'failed' AND d.in_line AND NOT d.behind")
 	}
+	if f.NoReplays {
+		w.addNumber("d.marks & ? = 0", markReplay)
+	}
 	w.addNumber("d.id > ?", int64(f.After))
 	w.addNumber("d.id <= ?", int64(f.UpTo))
 	w.addNumber("d.created >= ?", nanos(f.Since))

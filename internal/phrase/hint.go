@@ -1,4 +1,4 @@
-package decode
+package phrase
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 // Hint returns `did you mean "x"?` for the choice that word most likely
 // misspells, or otherwise if none is close.
 func Hint(word string, choices []string, otherwise string) string {
-	if meant := closest(word, choices); meant != "" {
+	if meant := Closest(word, choices); meant != "" {
 		return fmt.Sprintf("did you mean %q?", meant)
 	}
 	return otherwise
@@ -25,9 +25,9 @@ func Or(words []string) string {
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
-// closest returns the first of the choices that are nearest to word, or "" if
+// Closest returns the first of the choices that are nearest to word, or "" if
 // none is within a slip or two. Case and separators are no slips.
-func closest(word string, choices []string) string {
+func Closest(word string, choices []string) string {
 	letters := func(s string) []rune { return []rune(separators.Replace(strings.ToLower(s))) }
 	typed := letters(word)
 	best, limit := "", min(len(typed)/3, 2)

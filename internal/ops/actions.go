@@ -1,0 +1,167 @@
+package ops
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// An action returns the step that does something to a delivery, or says why
+// that does not fit. It does no I/O.
+type action func(p message.Parcel, routes *route.Table, now time.Time) (store.Step, error)
+
+func misfit(p *message.Parcel, verb, fits string) error {
+	return fmt.Errorf("delivery %d is %s, and only a %s delivery can be %s", p.ID, p.State, fits, verb)
+}
+
+func unfinished(p *message.Parcel) bool {
+	return p.State == message.Queued || p.State == message.Suspended || p.State == message.Failed
+}
+
+// revision returns the step that stores p's delivery as it is.
+func revision(p *message.Parcel, now time.Time) *store.Revise {
+	d := p.Delivery
+	if d.Updated = now; d.State == message.Suspended {
+		d.State = message.Queued
+	}
+	return &store.Revise{Delivery: d}
+}
+
+// renew gives d a fresh allowance of attempts.
+func renew(d *message.Delivery) { d.Progress = message.Progress{Attempts: d.Attempts} }
+
+// requeue returns a failed delivery to its place, running its scripts again if
+// they failed or if reprocess asks for that.
+func requeue(step *store.Revise, p *message.Parcel, dest route.Destination, reprocess bool) {
+	d := &step.Delivery
+	renew(d)
+	if d.State = message.Queued; d.Refused {
+		d.Key, d.Refused = message.NewKey(), false // or the receiver would repeat its refusal unread
+	}
+	if !reprocess && !d.Unscripted {
+		return
+	}
+	input := p.Payload // the original, or a person's correction of it
+	if reprocess {
+		input, step.Original, d.Edited = p.Message.Payload, true, false
+	}
+	draft := message.Draft{Delivery: *d}
+	dest.Prepare(&draft, p.Message, input)
+	step.Delivery, step.Payload, step.Reason = draft.Delivery, draft.Payload, store.ByTransform
+}
+
+func destinationOf(p *message.Parcel, routes *route.Table) (route.Destination, error) {
+	dest, ok := routes.Destination(p.Address)
+	if !ok {
+		return dest, fmt.Errorf("delivery %d is for %s, which is not in the configuration; put it back, or run: sluice move %[1]d --to-destination CHANNEL/DESTINATION", p.ID, p.Address)
+	}
+	return dest, nil
+}
+
+func (r Repair) retry(p message.Parcel, routes *route.Table, now time.Time) (store.Step, error) {
+	step := revision(&p, now)
+	switch waits := unfinished(&p) && p.State != message.Failed; {
+	case p.State == message.Failed, r.Reprocess && (waits || p.State == message.Filtered && p.Successor == 0):
+	case waits && r.Now:
+		step.Delivery.Tried = time.Time{}
+		return step, nil
+	case waits:
+		return nil, fmt.Errorf("%w; --now ends its wait, and --reprocess runs its scripts again", misfit(&p, "retried", "failed"))
+	case p.State == message.Delivered:
+		return nil, fmt.Errorf("%w; sluice replay sends it again", misfit(&p, "retried", "failed"))
+	default:
+		return nil, misfit(&p, "retried", "failed")
+	}
+	if p.Address.Destination == "" {
+		return reroute(step, &p, routes, now)
+	}
+	dest, err := destinationOf(&p, routes)
+	if err != nil {
+		return nil, err
+	}
+	requeue(step, &p, dest, r.Reprocess)
+	return step, nil
+}
+
+// reroute gives a message that found no destination to its channel again, as a new one.
+func reroute(step *store.Revise, p *message.Parcel, routes *route.Table, now time.Time) (store.Step, error) {
+	again := message.Message{Channel: p.Message.Channel, Received: now, Payload: p.Payload, Meta: p.Message.Meta}
+	routed, err := routes.Route(again)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("delivery %d still cannot be read: %s; correct it with sluice edit %[1]d", p.ID, message.ProblemOf(err).Full())
+	case p.State == message.Filtered && routed.Deliveries[0].State == message.Filtered:
+		return nil, fmt.Errorf("delivery %d is filtered, and still no destination wants it", p.ID)
+	case p.State == message.Failed:
+		step.Delivery.State = message.Cancelled
+	}
+	step.Successor = routed
+	return step, nil
+}
+
+func (Repair) cancel(p message.Parcel, _ *route.Table, now time.Time) (store.Step, error) {
+	if !unfinished(&p) {
+		return nil, misfit(&p, "cancelled", "waiting or failed")
+	}
+	step := revision(&p, now)
+	step.Delivery.State = message.Cancelled
+	return step, nil
+}
+
+func (r Repair) move(p message.Parcel, routes *route.Table, now time.Time) (store.Step, error) {
+	if !unfinished(&p) {
+		return nil, misfit(&p, "moved", "waiting or failed")
+	}
+	from, queue := p.Address, r.To
+	if r.ToDestination != "" {
+		p.Address, _ = message.ParseAddress(r.ToDestination) // it was checked
+	} else if from.Destination == "" {
+		return nil, fmt.Errorf("delivery %d has no destination, because it cannot be read; edit and retry it, or use --to-destination", p.ID)
+	}
+	dest, err := destinationOf(&p, routes)
+	if err != nil {
+		return nil, err
+	}
+	if queue = cmp.Or(queue, dest.Queue); p.State != message.Failed && queue == p.Queue && from == p.Address {
+		return nil, fmt.Errorf("delivery %d is already %s in queue %s", p.ID, p.State, queue)
+	}
+
+	step := revision(&p, now)
+	d := &step.Delivery
+	d.Queue, d.Line, d.Key = queue, routes.Line(queue, p.Message), cmp.Or(d.Key, message.NewKey())
+	// What was made for another destination stays as it is, but an original
+	// does not slip past the new destination's scripts.
+	untouched := from.Destination == "" || bytes.Equal(p.Payload.Bytes, p.Message.Payload.Bytes)
+	if from != p.Address && untouched && (dest.Filter != nil || dest.Transform != nil) {
+		d.Unscripted = true
+	}
+	if d.State == message.Failed || from != p.Address || r.Reprocess {
+		requeue(step, &p, dest, r.Reprocess)
+	}
+	return step, nil
+}
+
+func (r Repair) replay(p message.Parcel, routes *route.Table, now time.Time) (store.Step, error) {
+	if p.State != message.Delivered {
+		return nil, misfit(&p, "replayed", "delivered")
+	}
+	dest, ok := routes.Destination(p.Address)
+	if !ok {
+		return nil, fmt.Errorf("delivery %d went to %s, which is not in the configuration", p.ID, p.Address)
+	}
+	draft := message.Draft{Delivery: message.Delivery{
+		MessageID: p.MessageID, Address: p.Address, Queue: dest.Queue, Line: routes.Line(dest.Queue, p.Message),
+		State: message.Queued, Key: message.NewKey(), Created: now, Marks: message.Marks{Replay: true, Edited: p.Edited && !r.Reprocess},
+	}}
+	if r.Reprocess {
+		dest.Prepare(&draft, p.Message, p.Message.Payload)
+	} else if p.Payload.ContentType != p.Message.Payload.ContentType || !bytes.Equal(p.Payload.Bytes, p.Message.Payload.Bytes) {
+		draft.Payload = &p.Payload
+	}
+	return &store.Replay{Drafts: []message.Draft{draft}}, nil
+}

@@ -1,0 +1,154 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/dispatch"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/phrase"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// Advice says what a delivery waits for, and how to free it.
+type Advice struct {
+	Reason  string `json:"reason"`
+	Command string `json:"command,omitempty" doc:"Empty if it is about to go by itself."`
+}
+
+func advice(command, format string, args ...any) *Advice {
+	return &Advice{fmt.Sprintf(format, args...), command}
+}
+
+// advise returns nil for a delivery that is finished.
+func (e *Engine) advise(ctx context.Context, d message.Delivery) (*Advice, error) {
+	if !d.State.Waiting() && d.State != message.Failed {
+		return nil, nil
+	}
+	snapshot, queue := e.dispatcher.Snapshot(), e.dispatcher.Queue(d.Queue)
+	if _, planned := snapshot.Destination(d.Address); !planned && d.Address.Destination != "" && d.State != message.Sending {
+		return advice(fmt.Sprintf("sluice move %d --to-destination CHANNEL/DESTINATION", d.ID), "destination %s is not in the configuration", d.Address), nil
+	}
+	if d.State == message.Failed {
+		return adviseFailed(d, queue), nil
+	}
+	if d.State == message.Sending {
+		return advice("", "an attempt is in flight, and has until max_runtime to be answered"), nil
+	}
+
+	head := d
+	if queue.Mode.Ordered() {
+		first, err := e.store.Head(ctx, d.Queue, d.Line)
+		if err == nil {
+			head = first
+		} else if !errors.Is(err, store.ErrNotFound) { // the line has emptied meanwhile
+			return nil, err
+		}
+	}
+	start := "sluice queue start " + phrase.Argument(d.Queue)
+	switch {
+	case head.State == message.Failed && queue.SingleLine():
+		return advice(adviseFailed(head, queue).Command, "queue %s is blocked by delivery %d, which failed", d.Queue, head.ID), nil
+	case queue.Status == message.Blocked:
+		return advice(start, "queue %s was blocked by delivery %d, and waits to be started", d.Queue, queue.Blocker), nil
+	case queue.Status == message.Stopped:
+		return advice(start, "queue %s is stopped", d.Queue), nil
+	case head.State == message.Failed:
+		return advice(adviseFailed(head, queue).Command, "its line is blocked by delivery %d, which failed", head.ID), nil
+	}
+	if a := adviseChannel(&snapshot, d.Address.Channel); a != nil {
+		return a, nil
+	}
+	if head.ID == d.ID {
+		return e.adviseHead(&snapshot, d), nil
+	}
+
+	head, err := e.get(ctx, head.ID)
+	if err != nil {
+		return nil, err
+	}
+	ahead, err := e.advise(ctx, head)
+	if ahead == nil {
+		return advice("", "its line is moving, and it waits for its turn"), err
+	}
+	return advice(ahead.Command, "it is behind delivery %d, the head of its line: %s", head.ID, ahead.Reason), nil
+}
+
+func adviseFailed(d message.Delivery, queue dispatch.QueueSnapshot) *Advice {
+	retry := fmt.Sprintf("sluice retry %d", d.ID)
+	if queue.Status == message.Blocked {
+		retry += " --start"
+	}
+	switch {
+	case d.Address.Destination == "" && !d.Edited:
+		return advice(fmt.Sprintf("sluice edit %d --start", d.ID), "it cannot be read, and waits for a person to correct or cancel it")
+	case d.Unscripted:
+		return advice(retry, "its script failed; mend that and run sluice reload, and a retry runs it again")
+	case d.Blocking && queue.SingleLine():
+		return advice(retry, "it blocks queue %s until a person corrects, retries, cancels or moves it", d.Queue)
+	case d.Blocking:
+		return advice(retry, "it blocks its line until a person retries, cancels or moves it")
+	default:
+		return advice(retry, "it is in the error queue until a person retries, cancels or moves it")
+	}
+}
+
+// adviseChannel returns nil if the channel is running.
+func adviseChannel(snapshot *dispatch.Snapshot, name string) *Advice {
+	start := "sluice channel start " + name
+	switch c, _ := snapshot.Channel(name); {
+	case c.Status == message.Stopped:
+		return advice(start, "channel %s is stopped", name)
+	case c.Status == message.Halted && !c.Restart.IsZero():
+		return advice(start, "channel %s is halted, and restarts in %s: %s", name, phrase.Span(time.Until(c.Restart)), c.Halt.Reason)
+	case c.Status == message.Halted:
+		return advice(start, "channel %s is halted: %s", name, c.Halt.Reason)
+	}
+	return nil
+}
+
+// adviseHead advises on a delivery that only its destination holds up.
+func (e *Engine) adviseHead(snapshot *dispatch.Snapshot, d message.Delivery) *Advice {
+	dest, _ := snapshot.Destination(d.Address)
+	if next, ok := snapshot.Channel(dest.HandTo); ok && next.Gate == connector.Held {
+		return advice("sluice list --state queued --channel "+next.Name, "channel %s is pushing back until its own deliveries go", next.Name)
+	} else if a := adviseChannel(snapshot, dest.HandTo); a != nil {
+		return a
+	}
+
+	const reload = "sluice reload"
+	restart := fmt.Sprintf("sluice channel stop %s && sluice channel start %[1]s", d.Address.Channel)
+	due, obstacle, until := e.dispatcher.Outlook(d)
+	in := func(t time.Time) string { return phrase.Span(time.Until(t)) }
+	switch {
+	case obstacle == schedule.Resting && until.Equal(dest.State.RetryAfter):
+		return advice(restart, "the receiver sent Retry-After, so the next attempt is in %s", in(until))
+	case obstacle == schedule.Resting && until.After(due):
+		return advice(restart, "%s has had %s in a row, and gets its next attempt in %s", d.Address, phrase.Count(dest.State.Errors, "send error"), in(until))
+	case time.Until(due) > 0:
+		return advice(fmt.Sprintf("sluice retry %d --now", d.ID), "its next attempt is in %s", in(due))
+	case obstacle == schedule.RateLimited:
+		return advice(reload, "it waits for the rate limit of %s; to go faster, raise rate_limit in the configuration", dest.Limits.RateLimit)
+	case obstacle == schedule.QueueFull:
+		return adviseFull(e.dispatcher.Queue(d.Queue))
+	case obstacle == schedule.DestinationFull && dest.Probing:
+		return advice("", "%s is taken to be down, and its one attempt at a time is in flight", d.Address)
+	case obstacle == schedule.DestinationFull:
+		return advice(reload, "%s has all the attempts in flight that it may; to go faster, raise max_concurrency in the configuration", d.Address)
+	case obstacle == schedule.NoWorker:
+		return advice("sluice queue set "+phrase.Argument(d.Queue)+" --priority 9", "it waits for a free worker")
+	}
+	return advice("", "it is about to be sent")
+}
+
+func adviseFull(q dispatch.QueueSnapshot) *Advice {
+	if q.Mode != schedule.InSequence {
+		return advice("", "it waits for the attempts that queue %s has in flight", q.Name)
+	}
+	return advice(fmt.Sprintf("sluice queue set %s --thread-count %d", phrase.Argument(q.Name), q.Width()+1),
+		"queue %s has %s in flight, which is its thread_count", q.Name, phrase.Count(q.Width(), "attempt"))
+}

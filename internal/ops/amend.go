@@ -1,0 +1,66 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// A change is what an action made of a delivery.
+type change struct{ before, after message.Delivery }
+
+type amended struct {
+	changes  []change
+	refusals []Refusal
+}
+
+// amend does act to each of the deliveries that it fits, in one transaction.
+func (e *Engine) amend(ctx context.Context, ids []message.ID, dryRun bool, act action) (amended, error) {
+	var (
+		result amended
+		before []message.Delivery
+		steps  []store.Step
+	)
+	err := e.dispatcher.Amend(ctx, ids, func(p message.Parcel, routes *route.Table) store.Step {
+		step, err := act(p, routes, time.Now())
+		if err != nil {
+			result.refusals = append(result.refusals, Refusal{p.ID, err.Error()})
+			return nil
+		}
+		if before, steps = append(before, p.Delivery), append(steps, step); dryRun {
+			return nil
+		}
+		return step
+	})
+	if err != nil {
+		return amended{}, err
+	}
+	for i, step := range steps {
+		switch s := step.(type) {
+		case *store.Replay:
+			result.changes = append(result.changes, change{before[i], s.Drafts[0].Delivery})
+		case *store.Revise:
+			if s.Applied || dryRun {
+				result.changes = append(result.changes, change{before[i], s.Delivery})
+			} else {
+				result.refusals = append(result.refusals, Refusal{before[i].ID, fmt.Sprintf("delivery %d changed meanwhile; look at it again", before[i].ID)})
+			}
+		}
+	}
+	return result, nil
+}
+
+func (e *Engine) amendOne(ctx context.Context, id message.ID, act action) (message.Delivery, error) {
+	result, err := e.amend(ctx, []message.ID{id}, false, act)
+	if err != nil {
+		return message.Delivery{}, err
+	}
+	if len(result.refusals) > 0 {
+		return message.Delivery{}, refuse(Conflict, "%s", result.refusals[0].Reason)
+	}
+	return result.changes[0].after, nil
+}

@@ -1,0 +1,73 @@
+package ops
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/setting"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// Edit corrects what a waiting or failed delivery sends, and keeps the earlier
+// version. A failed delivery stays failed, unless start is set: that retries it
+// and starts its queue.
+func (e *Engine) Edit(ctx context.Context, id message.ID, body io.Reader, start bool) (Delivery, error) {
+	d, err := e.get(ctx, id)
+	if err != nil {
+		return Delivery{}, err
+	}
+	limit := 64 * setting.MB
+	if c, err := e.channel(d.Address.Channel); err == nil {
+		limit = c.MaxMessageSize
+	}
+	corrected, err := readBody(body, limit)
+	if err != nil {
+		return Delivery{}, err
+	}
+
+	d, err = e.amendOne(ctx, id, func(p message.Parcel, _ *route.Table, now time.Time) (store.Step, error) {
+		return edit(&p, corrected, now)
+	})
+	if err == nil && start && d.State == message.Failed {
+		_, err = e.amendOne(ctx, id, Repair{}.retry)
+	}
+	if err == nil && start && d.Queue != "" {
+		_, err = e.StartQueue(ctx, d.Queue)
+	}
+	if err != nil {
+		return Delivery{}, err
+	}
+	d, err = e.get(ctx, id)
+	return viewDelivery(d), err
+}
+
+func edit(p *message.Parcel, corrected []byte, now time.Time) (store.Step, error) {
+	if !unfinished(p) {
+		return nil, misfit(p, "edited", "waiting or failed")
+	}
+	if bytes.Equal(corrected, p.Payload.Bytes) {
+		return nil, fmt.Errorf("delivery %d already has this payload, so nothing was changed", p.ID)
+	}
+	next := p.Payload
+	next.Bytes = corrected
+	// A slip in the editor must not spoil a payload that was well formed.
+	if err := payload.Open(next).Check(); err != nil && payload.Open(p.Payload).Check() == nil {
+		return nil, fmt.Errorf("delivery %d was not changed: %s", p.ID, message.ProblemOf(err).Full())
+	}
+	if parts := payload.Split(next); len(parts) > 1 && p.Address.Destination != "" {
+		return nil, fmt.Errorf("delivery %d was not changed: the correction holds %d messages, and a delivery is one", p.ID, len(parts))
+	}
+
+	step := revision(p, now)
+	step.Payload, step.Reason = &next, store.ByEdit
+	d := &step.Delivery
+	renew(d)
+	d.Key, d.Edited, d.Refused = message.NewKey(), true, false
+	return step, nil
+}

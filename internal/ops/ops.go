@@ -1,0 +1,118 @@
+// Package ops is what an operator can see and do. The API is a thin face over
+// it, and its views are the API's JSON.
+package ops
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/dispatch"
+	"github.com/sluice-engine/sluice/internal/intake"
+	"github.com/sluice-engine/sluice/internal/phrase"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// A Node is the part of a running node that an [Engine] needs.
+type Node interface {
+	// Config returns the configuration in force.
+	Config() *config.Config
+	// Reload applies the configuration file again. If it fails, nothing has changed.
+	Reload(context.Context) error
+}
+
+// An Engine is a running node as an operator sees it. It is safe for concurrent use.
+type Engine struct {
+	node       Node
+	dispatcher *dispatch.Dispatcher
+	intake     *intake.Intake
+	store      store.Store
+}
+
+// New returns the operator's view of a node's parts.
+func New(node Node, d *dispatch.Dispatcher, in *intake.Intake, s store.Store) *Engine {
+	return &Engine{node, d, in, s}
+}
+
+// An Error refuses a request, which has changed nothing. Any other error from
+// this package is a failure of the engine.
+type Error struct {
+	Kind   ErrorKind
+	Reason string
+}
+
+func (e *Error) Error() string { return e.Reason }
+
+// An ErrorKind is why a request was refused.
+type ErrorKind int
+
+// The kinds of refusal.
+const (
+	Invalid     ErrorKind = iota // the request is wrong in itself
+	NotFound                     // it names something that does not exist
+	Conflict                     // it does not fit the present state
+	TooLarge                     // its payload is over the limit
+	Unavailable                  // it may work soon
+	Stopped                      // its channel is not running
+)
+
+func refuse(kind ErrorKind, format string, args ...any) error {
+	return &Error{kind, fmt.Sprintf(format, args...)}
+}
+
+// unknown refuses a name that is none of the known ones.
+func unknown(what, name string, known []string) error {
+	const listed = 8
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
+	otherwise := "see sluice status"
+	if len(known) == 0 {
+		otherwise = "there is none"
+	} else if len(known) <= listed {
+		otherwise = "use " + phrase.Or(known)
+	}
+	return refuse(NotFound, "unknown %s %q; %s", what, name, phrase.Hint(name, known, otherwise))
+}
+
+// Reloaded is the result of a reload.
+type Reloaded struct {
+	File     string   `json:"file"`
+	Channels int      `json:"channels"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Reload applies the configuration file again.
+func (e *Engine) Reload(ctx context.Context) (Reloaded, error) {
+	if err := e.node.Reload(ctx); err != nil {
+		return Reloaded{}, refuse(Invalid, "%v\nNothing was changed.", err)
+	}
+	cfg := e.node.Config()
+	r := Reloaded{File: cfg.File, Channels: len(cfg.Channels)}
+	for _, w := range cfg.Warnings {
+		r.Warnings = append(r.Warnings, w.String())
+	}
+	status, err := e.Status(ctx)
+	for _, d := range status.Removed {
+		r.Warnings = append(r.Warnings, d.Rescue())
+	}
+	return r, err
+}
+
+// An AlertTest is how a test alert fared on one route.
+type AlertTest struct {
+	Route  string `json:"route"`
+	Target string `json:"target"`
+	Error  string `json:"error,omitempty" doc:"Empty if the alert was delivered."`
+}
+
+// TestAlerts makes one attempt to send a test alert by each route.
+func (e *Engine) TestAlerts() ([]AlertTest, error) {
+	var tests []AlertTest
+	for _, t := range e.dispatcher.TestAlerts() {
+		tests = append(tests, AlertTest{t.Route, t.Target, t.Problem.Full()})
+	}
+	if len(tests) == 0 {
+		return nil, refuse(Conflict, "alerts go only to the log; add webhook or email under alerts in %s, and run sluice reload", e.node.Config().File)
+	}
+	return tests, nil
+}

@@ -1,0 +1,108 @@
+package ops
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/phrase"
+	"github.com/sluice-engine/sluice/internal/policy"
+)
+
+// An Override is a stored override with what it reaches.
+type Override struct {
+	policy.Override
+	Destinations []string `json:"destinations" doc:"Empty if the configuration no longer has its key."`
+}
+
+// Overrides returns the stored overrides, by type and key.
+func (e *Engine) Overrides() []Override {
+	stored, reach := e.dispatcher.Overrides()
+	views := make([]Override, len(stored))
+	for i, o := range stored {
+		views[i] = Override{o, []string{}}
+		for _, to := range reach[o.Key] {
+			views[i].Destinations = append(views[i].Destinations, to.String())
+		}
+	}
+	return views
+}
+
+// An OverrideRow is an override to be stored.
+type OverrideRow struct {
+	policy.Override
+	Place string `json:"place,omitempty" doc:"Where it comes from, such as FILE:LINE, to begin an error about it."`
+}
+
+// OverridesSet is the result of [Engine.SetOverrides].
+type OverridesSet struct {
+	Set       int      `json:"set"`
+	Unmatched []string `json:"unmatched,omitempty" doc:"The keys that were skipped."`
+}
+
+// SetOverrides stores overrides, all or none, each in place of any with its type
+// and key. A key that matches nothing refuses them all, unless it is to be skipped.
+func (e *Engine) SetOverrides(rows []OverrideRow, skipUnmatched bool) (OverridesSet, error) {
+	_, reach := e.dispatcher.Overrides()
+	var (
+		result OverridesSet
+		good   []policy.Override
+		faults []string
+	)
+	for _, row := range rows {
+		o, err := checkOverride(row.Override, good)
+		if _, matches := reach[o.Key]; !matches && skipUnmatched {
+			result.Unmatched = append(result.Unmatched, o.Key)
+			continue
+		} else if !matches && err == nil {
+			err = refuse(Invalid, "the key %q matches nothing; %s", o.Key, phrase.Hint(o.Key, slices.Sorted(maps.Keys(reach)),
+				"write QUEUE~NAME~VERSION, NAME~VERSION or CHANNEL/DESTINATION, as sluice explain lists them"))
+		}
+		if err != nil {
+			faults = append(faults, strings.TrimPrefix(row.Place+": "+err.Error(), ": "))
+		} else if !slices.Contains(good, o) {
+			good = append(good, o)
+		}
+	}
+	if len(faults) > 0 {
+		return OverridesSet{}, refuse(Invalid, "%s\nNo override was changed.", strings.Join(faults, "\n"))
+	}
+	result.Set = len(good)
+	return result, e.dispatcher.ChangeOverrides(func(stored []policy.Override) ([]policy.Override, error) {
+		all := append(good, stored...)
+		slices.SortStableFunc(all, compareOverrides)
+		return slices.CompactFunc(all, func(a, b policy.Override) bool { return compareOverrides(a, b) == 0 }), nil
+	})
+}
+
+func checkOverride(o policy.Override, earlier []policy.Override) (_ policy.Override, err error) {
+	if o.Type, err = policy.ParseRefType(string(o.Type)); err != nil {
+		return o, err
+	}
+	for _, other := range earlier {
+		if compareOverrides(o, other) == 0 && o.Value != other.Value {
+			return o, refuse(Invalid, "%s %s is given twice, as %s and as %s; keep one", o.Type, o.Key, other.Value, o.Value)
+		}
+	}
+	return o, o.Check()
+}
+
+func compareOverrides(a, b policy.Override) int {
+	return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Key, b.Key))
+}
+
+// UnsetOverride removes an override.
+func (e *Engine) UnsetOverride(refType, key string) error {
+	t, err := policy.ParseRefType(refType)
+	if err != nil {
+		return refuse(Invalid, "%v", err)
+	}
+	return e.dispatcher.ChangeOverrides(func(stored []policy.Override) ([]policy.Override, error) {
+		i := slices.IndexFunc(stored, func(o policy.Override) bool { return o.Type == t && o.Key == key })
+		if i < 0 {
+			return nil, refuse(NotFound, "there is no override of %s for %q; see sluice override list", t, key)
+		}
+		return slices.Delete(stored, i, i+1), nil
+	})
+}

@@ -1,0 +1,91 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// A Submission is bytes that a person or a program gives to a channel.
+type Submission struct {
+	Body        io.Reader
+	ContentType string
+	Filename    string
+	Key         string // an idempotency key, or empty
+}
+
+// A Receipt says that a submission is stored.
+type Receipt struct {
+	ID       message.ID `json:"id" doc:"Of the first message, and of its first delivery."`
+	Messages int        `json:"messages" doc:"An HL7 body gives one for each MSH."`
+}
+
+func (e *Engine) channel(name string) (config.Channel, error) {
+	var names []string
+	for _, c := range e.node.Config().Channels {
+		if names = append(names, c.Name); c.Name == name {
+			return c, nil
+		}
+	}
+	return config.Channel{}, unknown("channel", name, names)
+}
+
+// Send stores a submission's messages on a channel: all of them, or none.
+func (e *Engine) Send(ctx context.Context, target string, s Submission) (Receipt, error) {
+	c, err := e.channel(target)
+	if err != nil {
+		return Receipt{}, err
+	}
+	body, err := readBody(s.Body, c.MaxMessageSize)
+	if err != nil {
+		return Receipt{}, err
+	}
+	meta := message.Meta{message.MetaSource: "api"}
+	if s.Filename != "" {
+		meta[message.MetaFilename] = s.Filename
+	}
+	var messages []connector.Incoming
+	for _, part := range payload.Split(payload.Detect(c.Format, s.ContentType, s.Filename, body)) {
+		messages = append(messages, connector.Incoming{Payload: part.Payload, Meta: meta, Unreadable: part.Err})
+	}
+
+	inlet := e.intake.API(c.Name)
+	id, err := inlet.Receive(ctx, s.Key, messages...)
+	if unreadable, ok := errors.AsType[*connector.UnreadableError](err); ok {
+		return Receipt{}, refuse(Invalid, "%s; nothing was stored", unreadable.Full())
+	}
+	switch gate, _ := inlet.Gate(); {
+	case errors.Is(err, connector.ErrKeyReused):
+		return Receipt{}, refuse(Invalid, "%v", err)
+	case errors.Is(err, connector.ErrUnavailable) && gate == connector.Closed:
+		snapshot := e.dispatcher.Snapshot()
+		if a := adviseChannel(&snapshot, c.Name); a != nil {
+			return Receipt{}, refuse(Stopped, "%s; run: %s", a.Reason, a.Command)
+		}
+		fallthrough
+	case errors.Is(err, connector.ErrUnavailable):
+		return Receipt{}, refuse(Unavailable, "channel %s is pushing back until its deliveries go; see sluice status", c.Name)
+	case err != nil:
+		return Receipt{}, refuse(Unavailable, "%v", err)
+	}
+	return Receipt{id, len(messages)}, nil
+}
+
+func readBody(r io.Reader, limit setting.Size) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	switch {
+	case err != nil:
+		return nil, refuse(Invalid, "the body broke off, so nothing was stored: %v", err)
+	case len(body) == 0:
+		return nil, refuse(Invalid, "the body is empty, so nothing was stored")
+	case setting.Size(len(body)) > limit:
+		return nil, refuse(TooLarge, "the body is larger than max_message_size (%s); raise that, or give a batch of messages to a file source", limit)
+	}
+	return body, nil
+}

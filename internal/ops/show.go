@@ -1,0 +1,141 @@
+package ops
+
+import (
+	"bytes"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// Detail is all that is known of one delivery.
+type Detail struct {
+	Delivery
+	Key      string         `json:"idempotency_key,omitempty"`
+	Line     string         `json:"line,omitempty" doc:"Its value for the queue's order_by."`
+	Meta     message.Meta   `json:"meta,omitempty"`
+	Index    []message.Term `json:"index,omitempty"`
+	Payload  Preview        `json:"payload" doc:"What it sends."`
+	Original *Preview       `json:"original,omitempty" doc:"The message as it came, if that differs."`
+	Versions []Version      `json:"versions,omitempty" doc:"The payloads that transforms and edits have given it, numbered from 1."`
+	History  []Attempt      `json:"history" doc:"Its first 5 and last 20 attempts."`
+	Wait     *Advice        `json:"wait,omitempty" doc:"What it waits for, if it is waiting or failed."`
+}
+
+// A Preview is the start of a payload, as text.
+type Preview struct {
+	Format      message.Format `json:"format"`
+	ContentType string         `json:"content_type,omitempty"`
+	Size        int            `json:"size"`
+	Text        string         `json:"text"`
+	Truncated   bool           `json:"truncated,omitempty"`
+}
+
+// A Version is one payload that a delivery has had.
+type Version struct {
+	Time   time.Time `json:"time"`
+	Reason string    `json:"reason" enum:"transform,edit"`
+	Size   int       `json:"size"`
+}
+
+// An Attempt is one try at a delivery.
+type Attempt struct {
+	Number            int             `json:"number"`
+	Time              time.Time       `json:"time"`
+	DurationMS        float64         `json:"duration_ms"`
+	Outcome           message.Outcome `json:"outcome" enum:"delivered,send_error,refusal"`
+	Error             string          `json:"error,omitempty"`
+	PossibleDuplicate bool            `json:"possible_duplicate,omitempty"`
+	Status            string          `json:"status,omitempty" doc:"The reply's HTTP status or HL7 code."`
+	Reply             *Preview        `json:"reply,omitempty"`
+}
+
+func preview(p message.Payload) *Preview {
+	const shown = 64 << 10
+	v := &Preview{Format: p.Format, ContentType: p.ContentType, Size: len(p.Bytes), Text: payload.Text(p)}
+	if len(v.Text) > shown {
+		v.Text, v.Truncated = strings.ToValidUTF8(v.Text[:shown], ""), true
+	}
+	return v
+}
+
+// get returns one delivery.
+func (e *Engine) get(ctx context.Context, id message.ID) (message.Delivery, error) {
+	found, err := e.find(ctx, store.Filter{IDs: []message.ID{id}, Limit: 1})
+	if err != nil {
+		return message.Delivery{}, err
+	}
+	if len(found) == 0 {
+		return message.Delivery{}, noDelivery(id)
+	}
+	return found[0], nil
+}
+
+func noDelivery(id message.ID) error {
+	return refuse(NotFound, "there is no delivery %d; find its id with sluice list", id)
+}
+
+// read returns a delivery with its payloads and its history.
+func (e *Engine) read(ctx context.Context, id message.ID) (p message.Parcel, h store.History, err error) {
+	d, err := e.get(ctx, id)
+	if err != nil {
+		return p, h, err
+	}
+	if p, err = e.store.Parcel(ctx, id); err != nil {
+		return p, h, err
+	}
+	p.Delivery = d
+	h, err = e.store.History(ctx, id)
+	return p, h, err
+}
+
+// Show returns all that is known of a delivery.
+func (e *Engine) Show(ctx context.Context, id message.ID) (Detail, error) {
+	p, history, err := e.read(ctx, id)
+	if err != nil {
+		return Detail{}, err
+	}
+	detail := Detail{
+		Delivery: viewDelivery(p.Delivery), Key: p.Key, Line: p.Line, Meta: p.Message.Meta, Index: history.Terms,
+		Payload: *preview(p.Payload), History: []Attempt{},
+	}
+	if !bytes.Equal(p.Payload.Bytes, p.Message.Payload.Bytes) {
+		detail.Original = preview(p.Message.Payload)
+	}
+	for _, v := range history.Versions {
+		detail.Versions = append(detail.Versions, Version{v.Time, v.Reason, len(v.Payload.Bytes)})
+	}
+	for _, a := range history.Attempts {
+		view := Attempt{
+			Number: a.Number, Time: a.Started, DurationMS: float64(a.Duration.Microseconds()) / 1000,
+			Outcome: a.Outcome, Error: a.Problem.Full(), PossibleDuplicate: a.Unanswered,
+		}
+		if a.Reply != nil {
+			view.Status, view.Reply = a.Reply.Status, preview(a.Reply.Payload)
+		}
+		detail.History = append(detail.History, view)
+	}
+	detail.Wait, err = e.advise(ctx, p.Delivery)
+	return detail, err
+}
+
+// CurrentVersion asks [Engine.Payload] for what a delivery sends now.
+const CurrentVersion = -1
+
+// Payload returns one version of a delivery's payload. Version 0 is the message as it came.
+func (e *Engine) Payload(ctx context.Context, id message.ID, version int) (message.Payload, error) {
+	p, history, err := e.read(ctx, id)
+	switch {
+	case err != nil, version == CurrentVersion:
+		return p.Payload, err
+	case version == 0:
+		return p.Message.Payload, nil
+	case version < 0 || version > len(history.Versions):
+		return message.Payload{}, refuse(NotFound, "delivery %d has no version %d; its last is %d", id, version, len(history.Versions))
+	default:
+		return history.Versions[version-1].Payload, nil
+	}
+}

@@ -1,0 +1,220 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/alert"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/dispatch"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/phrase"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// Status is the state of the whole engine.
+type Status struct {
+	Channels []Channel     `json:"channels"`
+	Queues   []Queue       `json:"queues"`
+	Alerts   []Destination `json:"alerts,omitempty" doc:"The routes by which alerts leave."`
+	Removed  []Destination `json:"removed,omitempty" doc:"Destinations that have left the configuration and still have waiting or failed deliveries."`
+}
+
+// A Channel is one channel's state.
+type Channel struct {
+	Name         string         `json:"name"`
+	State        message.Status `json:"state" enum:"running,stopped,halted"`
+	Since        time.Time      `json:"since,omitzero"`
+	Reason       string         `json:"reason,omitempty" doc:"Why it is halted."`
+	Restart      time.Time      `json:"restart,omitzero" doc:"When keep_running restarts it."`
+	PushingBack  bool           `json:"pushing_back"`
+	Sources      []Source       `json:"sources"`
+	Destinations []Destination  `json:"destinations"`
+	Filtered     int            `json:"filtered" doc:"Messages that no destination wanted."`
+	Unreadable   int            `json:"unreadable" doc:"Messages in the error queue because they cannot be read."`
+	NoticeCount  int            `json:"notice_count"`
+	Notices      []Notice       `json:"notices,omitempty" doc:"The latest, newest first."`
+}
+
+// A Source is the state of one of a channel's sources.
+type Source struct {
+	Name    string `json:"name"`
+	Address string `json:"address,omitempty"`
+	Errors  int    `json:"errors" doc:"Consecutive receive errors."`
+	Error   string `json:"error,omitempty"`
+}
+
+// A Notice is something that happened on a channel and belongs to no delivery.
+type Notice struct {
+	Time  time.Time `json:"time"`
+	Peer  string    `json:"peer,omitempty"`
+	Error string    `json:"error"`
+}
+
+// Counts are the deliveries of a destination or a queue.
+type Counts struct {
+	Backlog   int       `json:"backlog" doc:"Deliveries that wait, those in flight included."`
+	Sending   int       `json:"sending"`
+	Oldest    time.Time `json:"oldest,omitzero" doc:"When the longest-waiting delivery was accepted."`
+	Failed    int       `json:"failed"`
+	Delivered int       `json:"delivered"`
+	Cancelled int       `json:"cancelled"`
+	Filtered  int       `json:"filtered"`
+}
+
+// A Destination is one destination's state.
+type Destination struct {
+	Channel string `json:"channel"`
+	Name    string `json:"name"`
+	Target  string `json:"target,omitempty"`
+	Queue   string `json:"queue,omitempty"`
+	Counts
+	Errors      int       `json:"errors" doc:"Consecutive send errors."`
+	Probing     bool      `json:"probing" doc:"It is taken to be down, and gets one attempt at a time."`
+	LastError   string    `json:"last_error,omitempty"`
+	LastErrorAt time.Time `json:"last_error_at,omitzero"`
+}
+
+// Rescue says how to save what a removed destination has left.
+func (d Destination) Rescue() string {
+	return fmt.Sprintf("%s/%s is not in the configuration and has %d waiting and %d failed; put it back, or run: sluice move --channel %[1]s --destination %[2]s --to-destination CHANNEL/DESTINATION",
+		d.Channel, d.Name, d.Backlog, d.Failed)
+}
+
+// A Queue is one queue's state.
+type Queue struct {
+	Name        string         `json:"name"`
+	State       message.Status `json:"state" enum:"running,stopped,blocked"`
+	Mode        schedule.Mode  `json:"mode"`
+	ThreadCount int            `json:"thread_count,omitempty"`
+	Priority    int            `json:"priority"`
+	OrderBy     string         `json:"order_by,omitempty"`
+	Changed     bool           `json:"changed" doc:"A person's change outranks the configuration."`
+	Counts
+	BlockedBy    message.ID `json:"blocked_by,omitempty"`
+	BlockedLines int        `json:"blocked_lines,omitempty"`
+}
+
+// A census adds the lanes up by destination and by queue.
+type census struct {
+	destinations map[message.Address]Counts
+	queues       map[string]Counts
+	blocking     map[string]int // by queue
+}
+
+func takeCensus(s *dispatch.Snapshot, oldest map[schedule.Lane]time.Time) census {
+	sending := map[schedule.Lane]int{}
+	for _, lane := range s.InFlight {
+		sending[lane]++
+	}
+	add := func(c Counts, t store.Tally) Counts {
+		c.Backlog, c.Sending, c.Failed = c.Backlog+t.Waiting, c.Sending+sending[t.Lane], c.Failed+t.Failed
+		c.Delivered, c.Cancelled, c.Filtered = c.Delivered+t.Delivered, c.Cancelled+t.Cancelled, c.Filtered+t.Filtered
+		if at := oldest[t.Lane]; t.Waiting > 0 && !at.IsZero() && (c.Oldest.IsZero() || at.Before(c.Oldest)) {
+			c.Oldest = at
+		}
+		return c
+	}
+	c := census{map[message.Address]Counts{}, map[string]Counts{}, map[string]int{}}
+	for _, t := range s.Tallies {
+		c.destinations[t.Lane.Address] = add(c.destinations[t.Lane.Address], t)
+		c.queues[t.Lane.Queue] = add(c.queues[t.Lane.Queue], t)
+		c.blocking[t.Lane.Queue] += t.Blocking
+	}
+	return c
+}
+
+// Status returns the state of the whole engine.
+func (e *Engine) Status(ctx context.Context) (Status, error) {
+	oldest, err := e.store.Oldest(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	snapshot := e.dispatcher.Snapshot()
+	census := takeCensus(&snapshot, oldest)
+
+	var status Status
+	for _, c := range snapshot.Channels {
+		view := viewChannel(c, census)
+		if c.Name == alert.Channel {
+			status.Alerts = view.Destinations
+			continue
+		}
+		const latest = 5
+		notices, total, err := e.store.Notices(ctx, c.Name)
+		if err != nil {
+			return Status{}, err
+		}
+		for _, n := range notices[:min(len(notices), latest)] {
+			view.Notices = append(view.Notices, Notice{n.Time, n.Peer, n.Problem.Full()})
+		}
+		view.NoticeCount = total
+		status.Channels = append(status.Channels, view)
+	}
+	for _, q := range snapshot.Queues {
+		if counts := census.queues[q.Name]; q.Planned || counts.Backlog+counts.Failed > 0 && !strings.HasPrefix(q.Name, alert.Channel) {
+			status.Queues = append(status.Queues, viewQueue(q, census))
+		}
+	}
+	for _, t := range snapshot.Tallies {
+		to := t.Lane.Address
+		counts := census.destinations[to]
+		if _, planned := snapshot.Destination(to); !planned && to.Destination != "" && counts.Backlog+counts.Failed > 0 {
+			status.Removed = append(status.Removed, Destination{Channel: to.Channel, Name: to.Destination, Queue: t.Lane.Queue, Counts: counts})
+			delete(census.destinations, to) // once, however many lanes it has
+		}
+	}
+	return status, nil
+}
+
+func viewChannel(c dispatch.ChannelSnapshot, census census) Channel {
+	nowhere := census.destinations[message.Address{Channel: c.Name}]
+	view := Channel{
+		Name: c.Name, State: c.Status, Since: c.Since, Reason: c.Halt.Reason, Restart: c.Restart,
+		PushingBack: c.Gate == connector.Held, Filtered: nowhere.Filtered, Unreadable: nowhere.Failed, Sources: []Source{},
+	}
+	for _, s := range c.Sources {
+		source := Source{Name: s.Name, Address: s.Address, Errors: s.Errors}
+		if s.Errors > 0 {
+			source.Error = s.Last.Full()
+		}
+		view.Sources = append(view.Sources, source)
+	}
+	for _, d := range c.Destinations {
+		view.Destinations = append(view.Destinations, Destination{
+			Channel: c.Name, Name: d.Name, Target: d.Target, Queue: d.Queue,
+			Counts: census.destinations[message.Address{Channel: c.Name, Destination: d.Name}],
+			Errors: d.State.Errors, Probing: d.Probing, LastError: d.State.Last.Full(), LastErrorAt: d.State.LastAt,
+		})
+	}
+	return view
+}
+
+func viewQueue(q dispatch.QueueSnapshot, census census) Queue {
+	view := Queue{
+		Name: q.Name, State: q.Status, Mode: q.Mode, Priority: q.Priority,
+		Changed: q.Change != dispatch.QueueChange{}, Counts: census.queues[q.Name], BlockedBy: q.Blocker,
+	}
+	if q.Mode == schedule.InSequence {
+		view.ThreadCount = q.Width()
+	}
+	if q.Mode.Ordered() && q.OrderBy != "" {
+		view.OrderBy, view.BlockedLines = q.OrderBy, census.blocking[q.Name]
+	}
+	return view
+}
+
+// Describe returns the queue's mode with what qualifies it, such as "fifo by PID-3.1".
+func (q Queue) Describe() string {
+	switch {
+	case q.OrderBy != "":
+		return fmt.Sprintf("%s by %s", q.Mode, q.OrderBy)
+	case q.ThreadCount != 0:
+		return fmt.Sprintf("%s, %s", q.Mode, phrase.Count(q.ThreadCount, "thread"))
+	default:
+		return string(q.Mode)
+	}
+}
