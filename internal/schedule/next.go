@@ -24,7 +24,7 @@ const (
 	Resting                  // the destination's policy has it wait
 	RateLimited              // the destination's next slot has not come
 	QueueFull                // the queue has its width in flight, or is changing mode
-	DestinationFull          // the destination has its width in flight
+	DestinationFull          // the destination has its width in flight, or is changing queue
 	NoWorker                 // no worker is free for this destination
 )
 
@@ -47,7 +47,7 @@ func (s *Scheduler) obstacle(q *queue, d *destination, now time.Time) (Obstacle,
 		return RateLimited, d.nextSlot
 	case q.draining || full(q.inFlight, q.Width()):
 		return QueueFull, time.Time{}
-	case full(d.inFlight, d.MaxConcurrency) || full(d.inFlight, d.gate.Width):
+	case d.draining || full(d.inFlight, d.MaxConcurrency) || full(d.inFlight, d.gate.Width):
 		return DestinationFull, time.Time{}
 	case free <= 0:
 		return NoWorker, time.Time{}

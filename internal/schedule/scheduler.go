@@ -26,6 +26,7 @@ type Scheduler struct {
 	active       []*lane // the lanes that have, or may have, tickets
 	flights      map[message.ID]flight
 	held         map[message.ID]bool
+	withheld     []Lane // those that have dropped a ticket because it is held
 
 	turn      int       // counts the tickets handed out
 	contested int       // counts those that both an expedited and a normal queue wanted
@@ -47,6 +48,9 @@ type destination struct {
 	gate     Gate
 	inFlight int
 	nextSlot time.Time // of the rate limit
+	// draining is set while a delivery is in flight that has since been put in
+	// another queue, which does not count it. Nothing starts meanwhile.
+	draining bool
 }
 
 type lane struct {
@@ -55,7 +59,6 @@ type lane struct {
 	destination    *destination
 	fresh, retries window
 	active         bool
-	withheld       bool // a ticket was dropped because it is held
 	retriedLast    bool // the last ticket handed out was a retry
 	servedAt       int  // the turn at which it last got a worker
 }
@@ -161,9 +164,11 @@ func (s *Scheduler) Finish(id message.ID) {
 		return
 	}
 	delete(s.flights, id)
-	q := f.lane.queue
+	q, d := f.lane.queue, f.lane.destination
 	delete(q.busy, f.line)
-	f.lane.destination.inFlight--
+	if d.inFlight--; d.inFlight == 0 {
+		d.draining = false
+	}
 	if q.inFlight--; q.inFlight == 0 {
 		q.draining = false
 	}
@@ -194,22 +199,23 @@ func (s *Scheduler) Hold(ids []message.ID) {
 // Release ends every hold.
 func (s *Scheduler) Release() {
 	clear(s.held)
-	for name, l := range s.lanes {
-		if l.withheld {
-			l.withheld = false
-			s.Forget(name)
-		}
+	for _, name := range s.withheld {
+		s.Forget(name)
 	}
+	s.withheld = nil
 }
 
-// admits reports whether a ticket may enter one of l's windows.
+// admits reports whether a ticket may enter one of l's windows, and notes what
+// must follow if it may not.
 func (s *Scheduler) admits(l *lane, id message.ID) bool {
-	if s.held[id] {
-		l.withheld = true
-		return false
+	f, flying := s.flights[id]
+	if flying && f.lane != l {
+		f.lane.destination.draining = true
 	}
-	_, flying := s.flights[id]
-	return !flying
+	if s.held[id] && !slices.Contains(s.withheld, l.Lane) {
+		s.withheld = append(s.withheld, l.Lane)
+	}
+	return !flying && !s.held[id]
 }
 
 func (l *lane) window(retries bool) *window {

@@ -3,10 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"iter"
-	"regexp"
 	"strings"
 	"time"
 
@@ -36,27 +33,6 @@ type Filter struct {
 // Contains reports whether a payload's text holds text, in any letter case.
 func Contains(p message.Payload, text string) bool {
 	return strings.Contains(strings.ToLower(payload.Text(p)), strings.ToLower(text))
-}
-
-// A Cause is a group of failed deliveries that have the same [CauseID].
-type Cause struct {
-	ID          string
-	Count       int
-	First, Last time.Time        // when they failed
-	Example     message.Delivery // the one with the lowest ID
-}
-
-// particulars matches what differs between like failures: a run of words with
-// digits in them, and the names of days and months among or before them.
-var particulars = regexp.MustCompile(`(?i)(?:(?:\b(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ ,.]+)*[\w:.+/-]*\d[\w:.+/-]*(?: [ap]m\b)?[ ,]*)+`)
-
-// CauseID names a failure in a way that ignores ids and times in its detail.
-func CauseID(to message.Address, p message.Problem) string {
-	// Details are excerpts, so longer ids push more of their ends off.
-	const read, compared = 1000, 120
-	gist := particulars.ReplaceAllString(p.Detail[:min(len(p.Detail), read)], "#")
-	sum := sha256.Sum256([]byte(to.String() + "\x00" + p.Cause + "\x00" + gist[:min(len(gist), compared)]))
-	return hex.EncodeToString(sum[:4])
 }
 
 // All yields every delivery that matches f, by ID, reading f.Limit at a time,

@@ -79,7 +79,7 @@ type Revise struct {
 }
 
 // Relocate puts a waiting or failed delivery in another queue or line, and
-// changes nothing else. It may be in flight.
+// changes nothing else but its Revision. It may be in flight.
 type Relocate struct {
 	ID    message.ID
 	Queue string
@@ -88,7 +88,8 @@ type Relocate struct {
 
 // DefineQueue creates a queue, running, or changes its settings. A change of
 // mode forms the lines anew, in time that grows with the backlog. A failed
-// delivery that others have already passed does not come to block.
+// delivery comes to block only if a waiting one is ahead of it in its line.
+// A blocked queue stays so, whatever its new mode, until someone starts it.
 type DefineQueue struct {
 	Name     string
 	Settings schedule.Settings
@@ -170,6 +171,9 @@ func weight(step Step) int {
 		messages(s.Messages...)
 	case *Settle:
 		messages(s.Successor)
+		if reply := s.Attempt.Reply; reply != nil {
+			n += min(len(reply.Payload.Bytes), ReplyBytes)
+		}
 	case *Replay:
 		drafts(s.Drafts)
 	case *Revise:

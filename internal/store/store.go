@@ -8,8 +8,8 @@
 //   - In an unordered queue there are no lines: every waiting delivery has a ticket.
 //   - In an ordered queue only the lowest ID of each line has one.
 //   - In a queue whose mode blocks, a delivery that fails stays in its line,
-//     without a ticket. When it is at the head of a single-line queue, the
-//     queue is blocked until someone starts it.
+//     without a ticket. When a commit leaves it at the head of a single-line
+//     queue, the queue is blocked until someone starts it.
 package store
 
 import (
@@ -114,7 +114,7 @@ type Record struct {
 
 // History is what is known of a delivery besides its present state.
 type History struct {
-	Attempts []message.Attempt // the first [FirstAttempts] and the last [LastAttempts]
+	Attempts []message.Attempt // the first [FirstAttempts] and the last [LastAttempts], without RetryAfter
 	Versions []Version         // the payloads that it has had besides the message's own, oldest first
 	Terms    []message.Term
 }

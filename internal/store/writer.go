@@ -13,11 +13,13 @@ const (
 	// syncDelay is how long a commit that nobody was promised may stay unsynced.
 	// It is half of the 100 ms that a power cut may repeat, to leave time for the sync.
 	syncDelay = 50 * time.Millisecond
-	// batchBytes ends a batch, to bound its memory and its neighbours' wait.
+	// syncRetry is the wait after a sync has failed.
+	syncRetry = time.Second
+	// batchBytes bounds a batch's memory and its callers' wait. A larger request goes alone.
 	batchBytes = 8 << 20
 )
 
-// ErrClosed means that the writer has stopped.
+// ErrClosed means that the writer has stopped, or the store is closed.
 var ErrClosed = errors.New("the engine is shutting down")
 
 // A Writer is the one way to change a store. It commits all that is waiting in
@@ -27,6 +29,7 @@ type Writer struct {
 	store   Committer
 	observe func(Effects)
 	wake    chan struct{}
+	syncBy  time.Time // zero while all is synced; only Run uses it
 
 	mu      sync.Mutex
 	waiting []*request
@@ -66,81 +69,87 @@ func (w *Writer) Do(steps ...Step) error {
 // Run commits until ctx ends. It then commits what still waits, and syncs.
 func (w *Writer) Run(ctx context.Context) error {
 	timer := time.NewTimer(syncDelay)
-	timer.Stop()
-	var syncBy time.Time // zero while all is synced
-	commit := func(batch []*request) error {
-		synced, wrote, err := w.commit(batch, !syncBy.IsZero() && !time.Now().Before(syncBy))
-		switch {
-		case synced:
-			syncBy = time.Time{}
-			timer.Stop()
-		case wrote && syncBy.IsZero():
-			syncBy = time.Now().Add(syncDelay)
-			timer.Reset(syncDelay)
-		}
-		return err
-	}
-
+	defer timer.Stop()
 	for {
-		select {
-		case <-w.wake:
-		case <-timer.C:
-			if commit(nil) != nil {
-				timer.Reset(time.Second)
+		closed := ctx.Err() != nil
+		switch batch := w.take(closed); {
+		case len(batch) > 0:
+			w.serve(batch)
+		case closed:
+			return w.commit(nil)
+		default:
+			var due <-chan time.Time
+			if !w.syncBy.IsZero() {
+				timer.Reset(time.Until(w.syncBy))
+				due = timer.C
 			}
-		case <-ctx.Done():
-			w.mu.Lock()
-			w.closed = true
-			w.mu.Unlock()
-		}
-		batch, closed := w.take()
-		for ; len(batch) > 0; batch, closed = w.take() {
-			_ = commit(batch) // each request has been given its error
-		}
-		if closed {
-			_, _, err := w.commit(nil, true)
-			return err
+			select {
+			case <-w.wake:
+			case <-ctx.Done():
+			case <-due:
+				if w.commit(nil) != nil { // there is nobody to tell; the next caller will hear
+					w.syncBy = time.Now().Add(syncRetry)
+				}
+			}
 		}
 	}
 }
 
-func (w *Writer) take() (batch []*request, closed bool) {
+// take returns the next batch. If closed is set, no more requests may join.
+func (w *Writer) take(closed bool) (batch []*request) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	n := 0
-	for bytes := 0; n < len(w.waiting) && bytes < batchBytes; n++ {
+	n, bytes := 0, 0
+	for ; n < len(w.waiting); n++ {
 		for _, step := range w.waiting[n].steps {
 			bytes += weight(step)
 		}
+		if bytes > batchBytes && n > 0 {
+			break
+		}
 	}
-	batch, w.waiting = w.waiting[:n:n], slices.Clone(w.waiting[n:])
-	return batch, w.closed
+	batch, w.waiting, w.closed = w.waiting[:n:n], slices.Clone(w.waiting[n:]), closed
+	return batch
 }
 
-// commit commits a batch and answers its requests. If the batch fails, each
+// serve commits a batch and answers its requests. If the batch fails, each
 // request is tried alone, so that a bad one does not fail its neighbours.
-func (w *Writer) commit(batch []*request, durable bool) (synced, wrote bool, err error) {
+func (w *Writer) serve(batch []*request) {
 	var steps []Step
 	for _, r := range batch {
 		steps = append(steps, r.steps...)
 	}
-	durable = durable || slices.ContainsFunc(steps, Step.durable)
-	effects, err := w.store.Commit(steps, durable)
-	if err != nil && len(batch) > 1 {
-		for i := range batch {
-			if s, ok, _ := w.commit(batch[i:i+1], false); ok {
-				synced, wrote = s, true
-			}
+	err := w.commit(steps)
+	for i, r := range batch {
+		if err != nil && len(batch) > 1 {
+			w.serve(batch[i : i+1])
+		} else {
+			r.done <- err
 		}
-		return synced, wrote, err
 	}
+}
+
+// commit commits steps, and syncs if one of them needs that, if a sync is due,
+// or if there are none.
+func (w *Writer) commit(steps []Step) error {
+	unsynced := !w.syncBy.IsZero()
+	durable := len(steps) == 0 || slices.ContainsFunc(steps, Step.durable) || unsynced && !time.Now().Before(w.syncBy)
+	effects, err := w.store.Commit(steps, durable)
 	if err != nil {
-		err = fmt.Errorf("the store cannot write: %w", err)
-	} else if len(steps) > 0 {
+		return fmt.Errorf("the store cannot write: %w", err)
+	}
+	if durable {
+		w.syncBy = time.Time{}
+	} else if !unsynced && slices.ContainsFunc(steps, writes) {
+		w.syncBy = time.Now().Add(syncDelay)
+	}
+	if len(steps) > 0 {
 		w.observe(effects)
 	}
-	for _, r := range batch {
-		r.done <- err
-	}
-	return err == nil && durable, err == nil, err
+	return nil
+}
+
+func writes(step Step) bool {
+	_, reads := step.(*Fetch)
+	return !reads
 }

@@ -2,7 +2,7 @@ package sqlite
 
 import (
 	"bytes"
-	"encoding/json"
+	"errors"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/store"
@@ -11,39 +11,40 @@ import (
 func (w *writer) accept(s *store.Accept) {
 	s.First, s.KeyReused = 0, false
 	if once := s.Once; once != nil {
-		expired := once.Time.Add(-store.KeyLifetime)
 		for r := range w.sql("SELECT message_id, digest FROM idempotency_keys WHERE channel = ? AND key = ? AND time > ?").
-			text(once.Channel).text(once.Key).time(expired).rows() {
+			text(once.Channel).text(once.Key).time(once.Time.Add(-store.KeyLifetime)).rows() {
 			s.First, s.KeyReused = r.id(), !bytes.Equal(r.blob(), once.Digest)
 			return
 		}
-		w.sql("INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?, ?)").
-			text(once.Channel).text(once.Key).time(once.Time).blob(once.Digest).id(w.lastID + 1).run()
-		// Each new key takes two old ones away, so the table needs no sweeper.
-		w.sql("DELETE FROM idempotency_keys WHERE (channel, key) IN (SELECT channel, key FROM idempotency_keys WHERE time <= ? LIMIT 2)").
-			time(expired).run()
 	}
 	for _, m := range s.Messages {
 		if w.insertMessage(m); s.First == 0 {
 			s.First = m.ID
 		}
 	}
+	if s.Once != nil {
+		w.rememberKey(s.Once, s.First)
+	}
 	if m := s.Mark; m != nil {
 		w.sql("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)").text(m.Channel).text(m.Key).text(m.Position).run()
 	}
 }
 
+func (w *writer) rememberKey(once *store.Once, first message.ID) {
+	w.sql("INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?, ?)").
+		text(once.Channel).text(once.Key).time(once.Time).blob(once.Digest).id(first).run()
+	// Each new key takes two old ones away, so the table needs no sweeper.
+	w.sql("DELETE FROM idempotency_keys WHERE (channel, key) IN (SELECT channel, key FROM idempotency_keys WHERE time <= ? LIMIT 2)").
+		time(once.Time.Add(-store.KeyLifetime)).run()
+}
+
 func (w *writer) insertMessage(m *message.Routed) {
-	m.ID = w.lastID + 1
-	meta, err := json.Marshal(m.Meta)
-	w.check(err)
-	var terms []byte
-	if len(m.Terms) > 0 {
-		terms, err = json.Marshal(m.Terms)
-		w.check(err)
+	if len(m.Deliveries) == 0 { // it would take the ID that the next message needs
+		w.check(errors.New("a message has no delivery"))
 	}
+	m.ID = w.lastID + 1
 	w.sql("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)").
-		id(m.ID).text(m.Channel).time(m.Received).text(string(meta)).text(string(terms)).payload(m.Payload).run()
+		id(m.ID).text(m.Channel).time(m.Received).text(encodeMeta(m.Meta)).text(encodeTerms(m.Terms)).payload(m.Payload).run()
 	for _, t := range m.Terms {
 		w.sql("INSERT OR IGNORE INTO terms VALUES (?, ?, ?)").text(t.Value).text(t.Name).id(m.ID).run()
 	}

@@ -21,6 +21,9 @@ type writer struct {
 	// Of the commit in progress.
 	effects store.Effects
 	changed []*lane
+	// doubtful names the queues whose head may have failed. They are blocked only
+	// at the end, since a backlog that is half relocated has heads that do not last.
+	doubtful []string
 }
 
 type lane struct {
@@ -32,6 +35,9 @@ type lane struct {
 // Commit implements [store.Committer].
 func (s *Store) Commit(steps []store.Step, durable bool) (store.Effects, error) {
 	w := &s.writer
+	if w.conn == nil {
+		return store.Effects{}, store.ErrClosed
+	}
 	// SQLite lowers the level by itself on first writing to a WAL, so it is
 	// set for every transaction and never remembered.
 	if durable {
@@ -47,6 +53,9 @@ func (s *Store) Commit(steps []store.Step, durable bool) (store.Effects, error) 
 				w.apply(step)
 			}
 		}
+		for _, name := range w.doubtful {
+			w.block(w.queue(name))
+		}
 		for i := range w.effects.Pages {
 			w.fill(&w.effects.Pages[i])
 		}
@@ -56,7 +65,7 @@ func (s *Store) Commit(steps []store.Step, durable bool) (store.Effects, error) 
 		}
 	})
 	effects := w.effects
-	w.effects, w.changed, w.loaded = store.Effects{}, w.changed[:0], err == nil
+	w.effects, w.changed, w.doubtful, w.loaded = store.Effects{}, w.changed[:0], nil, err == nil
 	if err != nil {
 		return store.Effects{}, err
 	}

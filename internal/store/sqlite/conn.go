@@ -42,10 +42,15 @@ func openConn(path, pragmas string) (*conn, error) {
 }
 
 func (c *conn) close() error {
+	c.closeStatements()
+	return c.db.Close()
+}
+
+func (c *conn) closeStatements() {
 	for _, s := range c.statements {
 		_ = s.Close() // it repeats the statement's last error
 	}
-	return c.db.Close()
+	clear(c.statements)
 }
 
 func (c *conn) check(err error) {

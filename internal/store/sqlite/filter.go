@@ -3,7 +3,6 @@ package sqlite
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -79,8 +78,8 @@ func (c *conn) filtered(head string, f store.Filter, tail string) statement {
 	}
 	if len(f.States) > 0 {
 		w.add(c.anyState(f.States))
-		if !slices.ContainsFunc(f.States, func(s message.State) bool { return !s.Waiting() }) {
-			f.After = max(f.After, c.beforeWaiting())
+		if !slices.ContainsFunc(f.States, finished) {
+			w.add("d.state = 'queued' OR d.state = 'failed'") // the index unfinished
 		}
 	}
 	if f.Cause != "" {
@@ -130,14 +129,4 @@ func (c *conn) anyState(states []message.State) string {
 	return strings.Join(conditions, " OR ")
 }
 
-// beforeWaiting returns an ID below that of every waiting delivery, from which
-// a search for them can skip history.
-func (c *conn) beforeWaiting() message.ID {
-	first := message.ID(math.MaxInt64)
-	for _, l := range c.readLanes() {
-		if l.Waiting > 0 {
-			first = min(first, c.firstWaiting(l))
-		}
-	}
-	return first - 1
-}
+func finished(s message.State) bool { return !s.Waiting() && s != message.Failed }

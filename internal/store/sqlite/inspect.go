@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -73,8 +72,10 @@ func (s *Store) Head(ctx context.Context, queue, line string) (head message.Deli
 // History implements [store.Inspector].
 func (s *Store) History(ctx context.Context, id message.ID) (h store.History, err error) {
 	err = s.operators.read(ctx, func(c *conn) {
-		for r := range c.sql("SELECT terms FROM messages WHERE id = ? AND terms <> ''").id(c.delivery(id).MessageID).rows() {
-			c.check(json.Unmarshal(r.blob(), &h.Terms))
+		for r := range c.sql("SELECT terms FROM messages WHERE id = ?").id(c.delivery(id).MessageID).rows() {
+			for name, value := range c.pairs(r.text()) {
+				h.Terms = append(h.Terms, message.Term{Name: name, Value: value})
+			}
 		}
 		h.Attempts = collect(c.sql(`SELECT number, started, duration, outcome, unanswered, cause, detail, status, format, content_type, charset, bytes
 			FROM attempts WHERE delivery_id = ? ORDER BY number`).id(id), scanAttempt)
@@ -91,8 +92,8 @@ func scanAttempt(r *row) message.Attempt {
 		Number: r.int(), Started: r.time(), Duration: time.Duration(r.int64()),
 		Report: message.Report{Outcome: message.Outcome(r.text()), Unanswered: r.bool(), Problem: r.problem()},
 	}
-	if status := r.text(); status != "" {
-		a.Reply = &message.Reply{Status: status, Payload: r.payload()}
+	if reply := (message.Reply{Status: r.text(), Payload: r.payload()}); reply.Status != "" || len(reply.Payload.Bytes) > 0 {
+		a.Reply = &reply
 	}
 	return a
 }

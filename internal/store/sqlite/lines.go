@@ -102,14 +102,14 @@ func (w *writer) front(queue, line string) []place {
 func (w *writer) depart(p place) { w.count(p, -1) }
 
 // arrive counts a delivery in its new place. If nothing is ahead of it there,
-// it gets a ticket, or blocks.
+// it gets a ticket, or may block its queue.
 func (w *writer) arrive(p place) {
 	w.count(p, +1)
 	if p.state == message.Queued && !p.behind {
 		w.effects.Tickets = append(w.effects.Tickets, p.ticket())
 	}
-	if p.blocking() {
-		w.block(p)
+	if name := p.lane.Lane.Queue; p.blocking() && !slices.Contains(w.doubtful, name) {
+		w.doubtful = append(w.doubtful, name)
 	}
 }
 

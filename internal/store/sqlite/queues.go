@@ -2,6 +2,8 @@ package sqlite
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -24,33 +26,31 @@ func (w *writer) saveQueue(q *store.Queue) {
 	w.effects.Queues = append(w.effects.Queues, *q)
 }
 
-// block blocks p's queue, unless p holds up only one of several lines.
-func (w *writer) block(p place) {
-	q := w.queue(p.lane.Lane.Queue)
+// block blocks a single-line queue whose head has failed. It returns that head, or 0.
+func (w *writer) block(q *store.Queue) message.ID {
 	if !q.SingleLine() {
-		return
+		return 0
 	}
+	front := w.front(q.Name, "")
+	if len(front) == 0 || !front[0].blocking() {
+		return 0
+	}
+	p := front[0]
 	if q.Status == message.Running {
 		q.Since = time.Now()
 	}
 	q.Status, q.Blocker, q.BlockerTo = message.Blocked, p.id, p.lane.Lane.Address
 	w.saveQueue(q)
-}
-
-// blocker returns the failed delivery at the head of a single-line queue.
-func (w *writer) blocker(q *store.Queue) (place, bool) {
-	if front := w.front(q.Name, ""); q.SingleLine() && len(front) > 0 && front[0].blocking() {
-		return front[0], true
-	}
-	return place{}, false
+	return p.id
 }
 
 func (w *writer) setQueueStatus(s *store.SetQueueStatus) {
 	q := w.queue(s.Name)
-	if p, ok := w.blocker(q); ok && s.Status == message.Running {
-		s.Blocker = p.id
-		w.block(p)
-		return
+	s.Blocker = 0
+	if s.Status == message.Running {
+		if s.Blocker = w.block(q); s.Blocker != 0 {
+			return
+		}
 	}
 	if q.Status != s.Status {
 		q.Status, q.Since, q.Blocker, q.BlockerTo = s.Status, s.Time, 0, message.Address{}
@@ -70,8 +70,8 @@ func (w *writer) defineQueue(s *store.DefineQueue) {
 	if old.Ordered() != q.Mode.Ordered() || old.Blocks() != q.Mode.Blocks() {
 		w.formLines(q, old.Ordered())
 	}
-	if p, ok := w.blocker(q); ok && q.Status == message.Running {
-		w.block(p)
+	if q.Status == message.Running {
+		w.doubtful = append(w.doubtful, q.Name)
 	}
 }
 
@@ -92,8 +92,8 @@ func (w *writer) formLines(q *store.Queue, wasOrdered bool) {
 		run(`UPDATE deliveries AS d SET in_line = 1, behind = 1 WHERE state = 'failed' AND ` + lanes + `
 			AND id > (SELECT min(id) FROM deliveries WHERE queue = ?1 AND line = d.line AND in_line)`)
 	}
-	for _, l := range w.lanes {
-		if l.Lane.Queue == q.Name {
+	for _, id := range slices.Sorted(maps.Keys(w.laneIDs)) {
+		if l := w.laneIDs[id]; l.Lane.Queue == q.Name {
 			l.Blocking = 0 // every head is now a waiting delivery
 			w.touch(l)
 			w.stale(l)

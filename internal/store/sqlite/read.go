@@ -2,7 +2,7 @@ package sqlite
 
 import (
 	"context"
-	"encoding/json"
+	"maps"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/schedule"
@@ -36,8 +36,7 @@ func (s *Store) Parcel(ctx context.Context, id message.ID) (p message.Parcel, er
 			p.Delivery, version = scanDelivery(r), r.int64()
 		}
 		for r := range c.sql("SELECT id, channel, received, format, content_type, charset, bytes, meta FROM messages WHERE id = ?").id(p.MessageID).rows() {
-			p.Message = message.Message{ID: r.id(), Channel: r.text(), Received: r.time(), Payload: r.payload()}
-			c.check(json.Unmarshal(r.blob(), &p.Message.Meta))
+			p.Message = message.Message{ID: r.id(), Channel: r.text(), Received: r.time(), Payload: r.payload(), Meta: maps.Collect(c.pairs(r.text()))}
 		}
 		if p.Message.ID == 0 {
 			c.check(store.ErrNotFound)
@@ -73,7 +72,7 @@ func (s *Store) Queues(ctx context.Context) (queues []store.Queue, err error) {
 }
 
 func (c *conn) readQueues() []store.Queue {
-	query := c.sql("SELECT name, mode, thread_count, priority, order_by, status, since, blocker, blocker_channel, blocker_destination FROM queues")
+	query := c.sql("SELECT name, mode, thread_count, priority, order_by, status, since, blocker, blocker_channel, blocker_destination FROM queues ORDER BY name")
 	return collect(query, func(r *row) store.Queue {
 		return store.Queue{
 			Name:     r.text(),

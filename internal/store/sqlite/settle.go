@@ -51,7 +51,11 @@ func (w *writer) revise(s *store.Revise) {
 		w.insertMessage(s.Successor)
 		d.Successor = s.Successor.ID
 	}
-	w.update(old, w.lane(d.Address, d.Queue), d.Line, d, old.due)
+	due := old.due
+	if d.Tried.IsZero() { // its wait has been ended
+		due = time.Time{}
+	}
+	w.update(old, w.lane(d.Address, d.Queue), d.Line, d, due)
 	w.stale(old.lane)
 	if s.Payload != nil || s.Original {
 		var version int64
@@ -66,7 +70,10 @@ func (w *writer) revise(s *store.Revise) {
 func (w *writer) update(old place, l *lane, line string, d message.Delivery, due time.Time) {
 	next := place{id: d.ID, lane: l, line: line, state: d.State, tries: d.Tries, tried: d.Tried}
 	if d.State == message.Queued && d.Tries > 0 {
-		next.due = due
+		// Only the untried may lack a due time, or it would be paged in with them.
+		if next.due = due; due.IsZero() {
+			next.due = time.Unix(0, 1)
+		}
 	}
 	w.move(old, next, func(p place) {
 		w.sql(`UPDATE deliveries SET revision = revision + 1,
@@ -85,7 +92,7 @@ func (w *writer) relocate(s *store.Relocate) {
 	next := old
 	next.lane, next.line = w.lane(old.lane.Lane.Address, s.Queue), s.Line
 	w.move(old, next, func(p place) {
-		w.sql("UPDATE deliveries SET (" + placeColumns + ") = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?").place(p).id(p.id).run()
+		w.sql("UPDATE deliveries SET revision = revision + 1, (" + placeColumns + ") = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?").place(p).id(p.id).run()
 	})
 	w.stale(old.lane)
 }

@@ -3,13 +3,13 @@
 package sqlite
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+	"github.com/ncruces/go-sqlite3"
 
 	"github.com/sluice-engine/sluice/internal/store"
 )
@@ -43,6 +43,9 @@ func Open(dir string) (_ *Store, err error) {
 	defer func() {
 		if err != nil {
 			_ = s.Close()
+			if errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) {
+				err = fmt.Errorf("it is damaged, or is not a Sluice store (%w); move it away, and restore a backup", err)
+			}
 			err = fmt.Errorf("open %s: %w", path, err)
 		}
 	}()
@@ -55,73 +58,19 @@ func Open(dir string) (_ *Store, err error) {
 	if err := file.Close(); err != nil {
 		return nil, err
 	}
-	// auto_vacuum can only be chosen before the first table exists. Only
-	// fullfsync makes a sync reach the disk on macOS.
-	s.writer.conn, err = openConn(path, `
-		PRAGMA auto_vacuum = INCREMENTAL;
-		PRAGMA journal_mode = WAL;
-		PRAGMA fullfsync = ON;
-		PRAGMA cache_size = -16384;
-		PRAGMA wal_autocheckpoint = 4096;
-		PRAGMA journal_size_limit = 67108864;`)
-	if err != nil {
+	if s.writer.conn, err = openConn(path, ""); err != nil {
 		return nil, err
 	}
-	return s, s.writer.migrate()
+	return s, s.writer.setUp()
 }
 
-// Close closes the store. Nothing may be using it.
+// Close closes the store, once the reads in progress have ended. No commit may
+// be in progress.
 func (s *Store) Close() error {
 	err := errors.Join(s.engine.close(), s.operators.close())
 	if s.writer.conn != nil {
 		err = errors.Join(err, s.writer.close())
+		s.writer.conn = nil
 	}
 	return errors.Join(err, s.lock.Unlock())
-}
-
-// A pool lends reading connections, which it opens when they are first needed.
-type pool struct {
-	path  string
-	conns chan *conn // nil for one not yet opened
-}
-
-func newPool(path string, size int) *pool {
-	p := &pool{path, make(chan *conn, size)}
-	for range size {
-		p.conns <- nil
-	}
-	return p
-}
-
-// read runs f on one snapshot of the store.
-func (p *pool) read(ctx context.Context, f func(*conn)) (err error) {
-	var c *conn
-	select {
-	case c = <-p.conns:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	defer func() { p.conns <- c }()
-	if c == nil {
-		if c, err = openReader(p.path); err != nil {
-			return fmt.Errorf("the store cannot read: %w", err)
-		}
-	}
-	c.db.SetInterrupt(ctx)
-	defer c.db.SetInterrupt(context.Background())
-	err = c.transact("BEGIN", func() { f(c) })
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return fmt.Errorf("the store cannot read: %w", err)
-	}
-	return err
-}
-
-func (p *pool) close() error {
-	var err error
-	for range cap(p.conns) {
-		if c := <-p.conns; c != nil {
-			err = errors.Join(err, c.close())
-		}
-	}
-	return err
 }

@@ -12,8 +12,8 @@ CREATE TABLE messages (
     id           INTEGER PRIMARY KEY,
     channel      TEXT NOT NULL,
     received     INTEGER NOT NULL,
-    meta         TEXT NOT NULL, -- a JSON object
-    terms        TEXT NOT NULL, -- a JSON array, or empty; table terms is their index
+    meta         TEXT NOT NULL, -- see appendPair
+    terms        TEXT NOT NULL, -- the same; table terms is their index
     format       TEXT NOT NULL,
     content_type TEXT NOT NULL,
     charset      TEXT NOT NULL,
@@ -98,6 +98,7 @@ CREATE TABLE deliveries (
 
 -- These indexes leave finished deliveries out, so history does not slow the queue.
 CREATE INDEX waiting ON deliveries (lane, behind, due) WHERE state = 'queued';
+CREATE INDEX unfinished ON deliveries (id) WHERE state = 'queued' OR state = 'failed';
 CREATE INDEX lines ON deliveries (queue, line) WHERE in_line;
 CREATE INDEX error_queue ON deliveries (id, lane, cause_id, updated) WHERE state = 'failed';
 -- A message's first delivery has its id, and needs no index to be found.

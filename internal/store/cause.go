@@ -1,0 +1,69 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// A Cause is a group of failed deliveries that have the same [CauseID].
+type Cause struct {
+	ID          string
+	Count       int
+	First, Last time.Time        // when they failed
+	Example     message.Delivery // the one with the lowest ID
+}
+
+// CauseID names a failure in a way that ignores ids and times in its detail.
+func CauseID(to message.Address, p message.Problem) string {
+	sum := sha256.Sum256([]byte(to.String() + "\x00" + p.Cause + "\x00" + strings.Join(gist(p.Detail), " ")))
+	return hex.EncodeToString(sum[:4])
+}
+
+const (
+	// An HL7 field and an error code have digits, and yet say what went wrong.
+	hl7Field  = `\b(?:MSH|EVN|PID|PD1|PV[12]|NK1|MRG|ORC|OBR|OBX|SPM|AL1|DG1|IN[12]|GT1|FT1|SCH|RX[AEOR]|TXA)-\d\d?(?:\.\d\d?)*\b`
+	errorCode = `(?i:(?:\berror[ _]?code["' :=>]+|["'<]code["' :=>]+)[\w-]+)`
+	// A random token may have no digit, and is known by its label.
+	labelledID = `(?:(?i:\b(?:\w+[_-])*id)|\b\w+I[Dd])["']? ?[:=>] ?["']?[\w+/=-]+`
+	plainWord  = `[\w-]+|[^\x00-\x7f]+`
+)
+
+var (
+	words = regexp.MustCompile(`(` + hl7Field + `|` + errorCode + `)|(` + labelledID + `)|` + plainWord)
+	// particular matches a word that differs between like failures.
+	particular = regexp.MustCompile(`(?i)\d|^(?:[a-f-]{6,}|[ap]m|utc|gmt|bst|[cew]es?t|[cemp][ds]t|` +
+		`(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|` +
+		`(?:jan|febr?)(?:uary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?)$`)
+)
+
+// gist returns the words of a detail that like failures share.
+func gist(detail string) []string {
+	const (
+		read = 1000 // bytes
+		// Longer ids push more off the end of an excerpt, so only its first words count.
+		excerptWords = 16
+	)
+	detail, cut := strings.CutSuffix(detail, "…")
+	if len(detail) > read {
+		detail, cut = detail[:read], true
+	}
+	found := words.FindAllStringSubmatch(detail, -1)
+	if cut && len(found) > 0 {
+		found = found[:len(found)-1] // it may be part of a word
+	}
+	var kept []string
+	for _, m := range found {
+		if word, telling, id := m[0], m[1] != "", m[2] != ""; telling || !id && !particular.MatchString(word) {
+			kept = append(kept, word)
+		}
+	}
+	if cut {
+		return kept[:min(len(kept), excerptWords)]
+	}
+	return kept
+}
