@@ -152,14 +152,18 @@ func (d *destination) judge(ctx context.Context, resp *http.Response) message.Re
 }
 
 func (d *destination) outcome(status int) message.Outcome {
+	if status == http.StatusProxyAuthRequired && d.client.proxy != "" {
+		return message.SendError // the receiver has not seen the message
+	}
+	return Outcome(status)
+}
+
+// Outcome returns the outcome that a receiver's status has by default.
+func Outcome(status int) message.Outcome {
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed,
 		http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
 		return message.SendError
-	case http.StatusProxyAuthRequired:
-		if d.client.proxy != "" {
-			return message.SendError // the receiver has not seen the message
-		}
 	}
 	switch status / 100 {
 	case 2:

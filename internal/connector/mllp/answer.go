@@ -139,9 +139,10 @@ func (w *wait) explain(ctx context.Context, frame []byte, err error) message.Pro
 	return p
 }
 
-// report gives the outcome that the answer has by default. HL7 uses AR and CE
-// both for "not now" and for "never", and tells them apart by the error code.
-func (a answer) report() message.Report {
+// Report gives the outcome that an acknowledgement has by default. HL7 uses AR and
+// CE both for "not now" and for "never", and tells them apart by the error code.
+func Report(ack hl7.Ack, payload message.Payload) message.Report {
+	a := answer{ack, payload}
 	r := message.Report{Outcome: message.Success, Reply: &message.Reply{Status: string(a.Code), Payload: a.payload}}
 	if a.Code.Positive() {
 		return r

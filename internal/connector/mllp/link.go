@@ -61,7 +61,7 @@ func (l *link) send(ctx context.Context, out outgoing) message.Report {
 		return message.Report{Outcome: message.SendError, Problem: message.ProblemOf(err), Unanswered: true}
 	}
 	l.history.add(a.Ack, out.delivery)
-	return a.report()
+	return Report(a.Ack, a.payload)
 }
 
 // rest prepares the link for being idle.
