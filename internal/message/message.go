@@ -4,6 +4,7 @@ package message
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 )
@@ -77,3 +78,6 @@ func (a Address) String() string {
 	}
 	return a.Channel + "/" + a.Destination
 }
+
+// LogValue logs the address as one string.
+func (a Address) LogValue() slog.Value { return slog.StringValue(a.String()) }

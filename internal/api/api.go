@@ -1,0 +1,130 @@
+// Package api is the REST face of package ops, and its client.
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/sluice-engine/sluice/internal/ops"
+	"github.com/sluice-engine/sluice/internal/version"
+)
+
+// Prefix begins the path of every operation.
+const Prefix = "/api/v1"
+
+type server struct {
+	api    huma.API
+	engine *ops.Engine
+}
+
+// Handler serves /healthz to anyone, and the API to the bearer of token.
+func Handler(engine *ops.Engine, token string) http.Handler {
+	config := huma.DefaultConfig("Sluice", version.String())
+	config.OpenAPIPath = Prefix + "/openapi"
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // the docs page would load scripts from outside
+	config.RejectUnknownQueryParameters = true                            // a mistyped filter must not widen a search
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+
+	operations := http.NewServeMux()
+	s := &server{humago.New(operations, config), engine}
+	s.engineRoutes()
+	s.deliveryRoutes()
+	s.repairRoutes()
+	s.queueRoutes()
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.Handle(Prefix+"/", authenticate(token, operations))
+	return mux
+}
+
+func authenticate(token string, next http.Handler) http.Handler {
+	want := sha256.Sum256([]byte(token))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		if got := sha256.Sum256([]byte(given)); !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			writeError(w, huma.Error401Unauthorized("the token is missing or wrong; it is in the file token in the engine's data folder"))
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// reply is an operation's JSON answer.
+type reply[T any] struct{ Body T }
+
+// handle registers an operation that answers in JSON.
+func handle[In, Out any](s *server, op huma.Operation, handler func(context.Context, *In) (Out, error)) {
+	huma.Register(s.api, op, func(ctx context.Context, in *In) (*reply[Out], error) {
+		out, err := handler(ctx, in)
+		return &reply[Out]{out}, httpError(err)
+	})
+}
+
+// operation describes an operation by a pattern such as "GET /status".
+func operation(pattern, id, summary string) huma.Operation {
+	method, path, _ := strings.Cut(pattern, " ")
+	return huma.Operation{Method: method, Path: Prefix + path, OperationID: id, Summary: summary}
+}
+
+// A RawBody gives an operation its request's body unread, so that the limit on
+// its size can be the channel's.
+type RawBody struct{ body io.Reader }
+
+// Resolve implements [huma.Resolver].
+func (b *RawBody) Resolve(ctx huma.Context) []error {
+	b.body = ctx.BodyReader()
+	return nil
+}
+
+var anyBytes = map[string]*huma.MediaType{"*/*": {Schema: &huma.Schema{Type: "string", Format: "binary"}}}
+
+// documentRawBody adds a body to an operation's description. Declared before the
+// operation is registered, it would make huma read the body itself.
+func documentRawBody(op *huma.Operation) {
+	op.RequestBody = &huma.RequestBody{Required: true, Content: anyBytes}
+}
+
+var statuses = map[ops.ErrorKind]int{
+	ops.Invalid:     http.StatusUnprocessableEntity,
+	ops.NotFound:    http.StatusNotFound,
+	ops.Conflict:    http.StatusConflict,
+	ops.TooLarge:    http.StatusRequestEntityTooLarge,
+	ops.Unavailable: http.StatusServiceUnavailable,
+	ops.Stopped:     http.StatusServiceUnavailable,
+}
+
+func httpError(err error) error {
+	refusal, refused := errors.AsType[*ops.Error](err)
+	switch {
+	case err == nil:
+		return nil
+	case !refused:
+		return huma.Error500InternalServerError(err.Error())
+	case refusal.Kind == ops.Unavailable:
+		return huma.ErrorWithHeaders(huma.Error503ServiceUnavailable(err.Error()), http.Header{"Retry-After": {"1"}})
+	default:
+		return huma.NewError(statuses[refusal.Kind], err.Error())
+	}
+}
+
+// writeError answers as huma would, for a handler that writes its own answer.
+func writeError(w http.ResponseWriter, err error) {
+	status, _ := errors.AsType[huma.StatusError](err)
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status.GetStatus())
+	_ = json.NewEncoder(w).Encode(status) // it fails only if the client has gone
+}

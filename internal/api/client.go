@@ -1,0 +1,105 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+)
+
+// ErrUnreachable means that nothing answers at the engine's address.
+var ErrUnreachable = errors.New("cannot reach the engine")
+
+// A Client calls the API of one engine.
+type Client struct {
+	base, token string
+	http        http.Client
+}
+
+// NewClient returns a client for the engine at a URL such as http://127.0.0.1:7070.
+func NewClient(address, token string) (*Client, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("the engine's address must be a URL like http://127.0.0.1:7070; check SLUICE_URL")
+	}
+	// It uses no proxy and follows no redirect: the token and payloads go to the engine alone.
+	return &Client{strings.TrimSuffix(address, "/"), token, http.Client{
+		Transport:     &http.Transport{DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}, nil
+}
+
+// An Error is the engine's refusal of a request.
+type Error struct {
+	Status int
+	Reason string
+	// Temporary is set when the same request may work soon.
+	Temporary bool
+}
+
+func (e *Error) Error() string { return e.Reason }
+
+type request struct {
+	method, path string
+	query        url.Values
+	header       http.Header
+	body         []byte
+}
+
+func get(path string, query url.Values) request {
+	return request{method: http.MethodGet, path: path, query: query}
+}
+
+func post(path string) request { return request{method: http.MethodPost, path: path} }
+
+func withJSON[T any](r request, body T) request {
+	r.body, _ = json.Marshal(body) // plain data, which cannot fail
+	r.header = http.Header{"Content-Type": {"application/json"}}
+	return r
+}
+
+// do sends a request, and gives the body of a good answer to read.
+func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) error {
+	req, err := http.NewRequestWithContext(ctx, r.method, c.base+Prefix+r.path, bytes.NewReader(r.body))
+	if err != nil {
+		return err
+	}
+	if req.URL.RawQuery = r.query.Encode(); r.header != nil {
+		req.Header = r.header
+	}
+	req.Header.Set("Authorization", "Bearer "+c.token)
+	resp, err := c.http.Do(req)
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return fmt.Errorf("%w at %s (%w); start it with sluice run", ErrUnreachable, c.base, op.Err)
+	} else if err != nil {
+		return fmt.Errorf("no answer came from the engine at %s: %w", c.base, errors.Unwrap(err))
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode/100 == 2 {
+		return read(resp.Body)
+	}
+
+	var problem huma.ErrorModel
+	if json.NewDecoder(resp.Body).Decode(&problem) != nil || problem.Detail == "" {
+		problem.Detail = fmt.Sprintf("%s answered %s; is that the address of a Sluice engine of this version?", c.base, resp.Status)
+	}
+	for _, detail := range problem.Errors {
+		problem.Detail += fmt.Sprintf("; %s: %s", detail.Location, detail.Message)
+	}
+	return &Error{resp.StatusCode, problem.Detail, resp.Header.Get("Retry-After") != ""}
+}
+
+// call sends a request whose answer is JSON.
+func call[T any](ctx context.Context, c *Client, r request) (out T, err error) {
+	err = c.do(ctx, r, func(body io.Reader) error { return json.NewDecoder(body).Decode(&out) })
+	return out, err
+}

@@ -1,0 +1,65 @@
+package api
+
+import (
+	"context"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/ops"
+)
+
+// MaxLimit is the most deliveries in one page.
+const MaxLimit = 1000
+
+type listQuery struct {
+	ops.Query
+	After message.ID `query:"after" doc:"Only ids above this."`
+	Limit int        `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+}
+
+type payloadQuery struct {
+	ID      message.ID `path:"id"`
+	Version int        `query:"version" default:"-1" minimum:"-1" doc:"0 is the message as it came, and -1 what the delivery sends now."`
+}
+
+// payloadReply is never labelled with the sender's content type, which a
+// browser would act on.
+type payloadReply struct {
+	ContentType string `header:"Content-Type"`
+	Body        []byte
+}
+
+type correction struct {
+	RawBody
+	ID    message.ID `path:"id"`
+	Start bool       `query:"start" doc:"Also retry it, and start its queue."`
+}
+
+func (s *server) deliveryRoutes() {
+	e := s.engine
+	handle(s, operation("GET /deliveries", "list", "Deliveries, oldest first"),
+		func(ctx context.Context, in *listQuery) (ops.Listing, error) {
+			return e.List(ctx, in.Query, in.After, in.Limit)
+		})
+	handle(s, operation("GET /errors", "errors", "The error queue, by cause"),
+		func(ctx context.Context, in *ops.Query) ([]ops.Cause, error) { return e.Errors(ctx, *in) })
+	handle(s, operation("GET /deliveries/{id}", "show", "One delivery, with its attempts and what it waits for"),
+		func(ctx context.Context, in *struct {
+			ID message.ID `path:"id"`
+		}) (ops.Detail, error) {
+			return e.Show(ctx, in.ID)
+		})
+
+	download := operation("GET /deliveries/{id}/payload", "payload", "A delivery's bytes")
+	download.Responses = map[string]*huma.Response{"200": {Description: "The bytes.", Content: anyBytes}}
+	huma.Register(s.api, download, func(ctx context.Context, in *payloadQuery) (*payloadReply, error) {
+		p, err := e.Payload(ctx, in.ID, in.Version)
+		return &payloadReply{"application/octet-stream", p.Bytes}, httpError(err)
+	})
+	handle(s, operation("PUT /deliveries/{id}/payload", "edit", "Correct a waiting or failed delivery"),
+		func(ctx context.Context, in *correction) (ops.Delivery, error) {
+			return e.Edit(ctx, in.ID, in.body, in.Start)
+		})
+	documentRawBody(s.api.OpenAPI().Paths[download.Path].Put)
+}

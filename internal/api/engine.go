@@ -1,0 +1,73 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/ops"
+)
+
+type named struct {
+	Name string `path:"name"`
+}
+
+type submission struct {
+	RawBody
+	Name        string `path:"name"`
+	ContentType string `header:"Content-Type"`
+	Key         string `header:"Idempotency-Key" maxLength:"255"`
+	Filename    string `query:"filename" doc:"Its extension tells the format when the content type does not."`
+}
+
+type overrideRows struct {
+	Overrides     []ops.OverrideRow `json:"overrides"`
+	SkipUnmatched bool              `json:"skip_unmatched,omitempty"`
+}
+
+func (s *server) engineRoutes() {
+	e := s.engine
+	handle(s, operation("GET /status", "status", "Channels, destinations and queues"),
+		func(ctx context.Context, _ *struct{}) (ops.Status, error) { return e.Status(ctx) })
+	handle(s, operation("POST /reload", "reload", "Apply the configuration file again"),
+		func(ctx context.Context, _ *struct{}) (ops.Reloaded, error) { return e.Reload(ctx) })
+	handle(s, operation("POST /alerts/test", "test-alerts", "Send a test alert by each route"),
+		func(context.Context, *struct{}) ([]ops.AlertTest, error) { return e.TestAlerts() })
+
+	send := operation("POST /channels/{name}/messages", "send", "Give a channel a message")
+	send.DefaultStatus = http.StatusAccepted
+	handle(s, send, func(ctx context.Context, in *submission) (ops.Receipt, error) {
+		return e.Send(ctx, in.Name, ops.Submission{Body: in.body, ContentType: in.ContentType, Filename: in.Filename, Key: in.Key})
+	})
+	documentRawBody(s.api.OpenAPI().Paths[send.Path].Post)
+	handle(s, operation("POST /channels/{name}/stop", "stop-channel", "Stop a channel"),
+		func(_ context.Context, in *named) (ops.Channel, error) {
+			return e.SetChannelState(in.Name, message.Stopped)
+		})
+	handle(s, operation("POST /channels/{name}/start", "start-channel", "Start a channel"),
+		func(_ context.Context, in *named) (ops.Channel, error) {
+			return e.SetChannelState(in.Name, message.Running)
+		})
+	handle(s, operation("GET /channels/{name}/destinations/{destination}/policy", "explain", "A destination's settings and their origins"),
+		func(_ context.Context, in *struct {
+			Name        string `path:"name"`
+			Destination string `path:"destination"`
+		}) (ops.Explanation, error) {
+			return e.Explain(in.Name + "/" + in.Destination)
+		})
+
+	handle(s, operation("GET /overrides", "list-overrides", "The stored overrides"),
+		func(context.Context, *struct{}) ([]ops.Override, error) { return e.Overrides(), nil })
+	handle(s, operation("POST /overrides", "set-overrides", "Store overrides, all or none"),
+		func(_ context.Context, in *struct{ Body overrideRows }) (ops.OverridesSet, error) {
+			return e.SetOverrides(in.Body.Overrides, in.Body.SkipUnmatched)
+		})
+	handle(s, operation("DELETE /overrides", "unset-override", "Remove an override, and list the rest"),
+		func(_ context.Context, in *struct {
+			Type string `query:"type" required:"true"`
+			Key  string `query:"key" required:"true"`
+		}) ([]ops.Override, error) {
+			err := e.UnsetOverride(in.Type, in.Key)
+			return e.Overrides(), err
+		})
+}

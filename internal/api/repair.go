@@ -1,0 +1,57 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/sluice-engine/sluice/internal/ops"
+)
+
+const jsonLines = "application/x-ndjson"
+
+func (s *server) repairRoutes() {
+	progress := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[ops.Progress](), true, "")
+	for verb, summary := range map[ops.Verb]string{
+		ops.Retry:  "Queue failed deliveries again",
+		ops.Cancel: "Cancel waiting or failed deliveries",
+		ops.Move:   "Move deliveries to another queue or destination",
+		ops.Replay: "Send delivered messages again, as new deliveries",
+	} {
+		op := operation("POST /deliveries/"+string(verb), string(verb), summary)
+		op.Responses = map[string]*huma.Response{"200": {
+			Description: "One report of progress a line. The last has finished set, and says what was refused.",
+			Content:     map[string]*huma.MediaType{jsonLines: {Schema: progress}},
+		}}
+		huma.Register(s.api, op, func(_ context.Context, in *struct{ Body ops.Repair }) (*huma.StreamResponse, error) {
+			return &huma.StreamResponse{Body: func(ctx huma.Context) {
+				r, w := humago.Unwrap(ctx)
+				s.repair(w, r, verb, in.Body)
+			}}, nil
+		})
+	}
+}
+
+// repair streams a repair's progress. If the client goes, the repair stops.
+func (s *server) repair(w http.ResponseWriter, r *http.Request, verb ops.Verb, repair ops.Repair) {
+	w.Header().Set("Content-Type", jsonLines)
+	begun := false
+	report := func(p ops.Progress) {
+		begun = true
+		_ = json.NewEncoder(w).Encode(p) // a failure ends the request's context
+		_ = http.NewResponseController(w).Flush()
+	}
+	last, err := s.engine.Repair(r.Context(), verb, repair, report)
+	switch {
+	case err != nil:
+		writeError(w, httpError(err))
+	case !begun && last.Total == 1 && last.Refused == 1:
+		writeError(w, huma.Error409Conflict(last.Refusals[0].Reason))
+	default:
+		report(last)
+	}
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/sluice-engine/sluice/internal/api"
+	"github.com/sluice-engine/sluice/internal/datadir"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/ops"
+)
+
+func explainCommand() *cli.Command {
+	return &cli.Command{
+		Name: "explain", Category: groupProject, Usage: "Show a destination's policy, and where each setting comes from", ArgsUsage: "CHANNEL/DESTINATION",
+		Description: examples("It asks the running engine, which knows the overrides. With --config, or with no engine,\nit reads the file.",
+			"sluice explain admissions/lab", "sluice explain admissions/lab --config staging.yaml"),
+		Flags: append(configFlags(), configPathFlag()),
+		Action: func(ctx context.Context, c *cli.Command) error {
+			to, err := addressArgument(c)
+			if err != nil {
+				return err
+			}
+			x, err := explain(ctx, c, to)
+			if err != nil {
+				return err
+			}
+			return show(c, x, func(p *printer) { p.explanation(x) })
+		},
+	}
+}
+
+func configPathFlag() cli.Flag {
+	return &cli.StringFlag{Name: "config", Usage: "the configuration's `PATH` (default: sluice.yaml)", TakesFile: true}
+}
+
+func addressArgument(c *cli.Command) (message.Address, error) {
+	if err := arguments(c, 1, 1); err != nil {
+		return message.Address{}, err
+	}
+	to, err := message.ParseAddress(c.Args().First())
+	if err != nil {
+		return to, usagef(c, "%v", err)
+	}
+	return to, nil
+}
+
+func explain(ctx context.Context, c *cli.Command, to message.Address) (x ops.Explanation, err error) {
+	if !c.IsSet("config") && !c.IsSet(flagMatchers) {
+		var engine *api.Client
+		if engine, err = connect(c); err == nil {
+			x, err = engine.Explain(ctx, to)
+		}
+		// The local file says nothing of a remote engine.
+		if absent := errors.Is(err, datadir.ErrNoEngine) || errors.Is(err, api.ErrUnreachable); !absent || os.Getenv("SLUICE_URL") != "" {
+			return x, err
+		}
+		remark("No engine is running, so this is the file alone, without what an engine has stored.")
+	}
+	cfg, err := load(c, c.String("config"))
+	if err != nil {
+		return x, err
+	}
+	return ops.Explain(cfg, to.String())
+}
+
+func (p *printer) explanation(x ops.Explanation) {
+	p.line("%s sends to %s.", x.Destination, x.Target)
+	p.line("")
+	for _, sentence := range x.Policy {
+		p.line("%s", sentence)
+	}
+	p.line("")
+	p.row("SETTING", "VALUE", "ORIGIN")
+	for _, s := range x.Settings {
+		p.row(s.Key, s.Value, strings.TrimSpace(string(s.Origin)+" "+s.Place))
+	}
+	p.line("")
+	p.line("Keys that reach it, from the lowest rank: %s", strings.Join(x.OverrideKeys, "  "))
+}

@@ -1,0 +1,16 @@
+# An HL7 feed with two destinations. Check it with `sluice check`.
+channels:
+  admissions:
+    source:
+      mllp: {listen: "127.0.0.1:2575"}
+    index:
+      patient: PID-3.1                # sluice list --where patient=7001
+    destinations:
+      lab:
+        mllp: {address: "127.0.0.1:2576"}
+        filter: msg.get("MSH-9.1") == "ADT"
+        transform: msg.set("MSH-5", "LAB")
+        # By default a delivery is tried until it gets through, and nothing
+        # overtakes it. `sluice explain admissions/lab` shows every rule.
+      archive:
+        file: {dir: archive}

@@ -1,0 +1,17 @@
+# JSON over HTTP, in order for each customer. Check it with `sluice check`.
+channels:
+  orders:
+    source:
+      http: {listen: "127.0.0.1:8080", path: /orders}
+    format: json
+    index:
+      order: $.id                     # sluice list --where order=1001
+    destinations:
+      warehouse:
+        http: {url: "http://127.0.0.1:8081/orders"}
+        filter: msg.json.items.length > 0
+        transform: |
+          return {order: msg.json.id, items: msg.json.items}
+        queue: {mode: fifo, order_by: $.customer}
+        # By default a delivery is tried until it gets through.
+        # `sluice explain orders/warehouse` shows every rule.

@@ -1,0 +1,93 @@
+// Package datadir keeps the data folder's files other than the store: the
+// address and token by which commands reach a running engine.
+package datadir
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Name is the data folder's name beside the configuration, unless one is given.
+const Name = ".sluice"
+
+const (
+	urlFile   = "url"
+	tokenFile = "token"
+)
+
+// ErrNoEngine means that no running engine has left its address.
+var ErrNoEngine = errors.New("no engine is running")
+
+// Prepare creates the folder if need be, and closes it to other users. A folder
+// that already holds something keeps its mode, since it may not be Sluice's
+// alone; each file that Sluice puts there is private by itself.
+func Prepare(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("create the data folder: %w", err)
+	}
+	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
+		return err
+	}
+	return errors.Join(os.Chmod(dir, 0o700), write(dir, ".gitignore", "*"))
+}
+
+// Token returns the API's token, which is made once and lasts until its file is removed.
+func Token(dir string) (string, error) {
+	token, err := read(dir, tokenFile)
+	if token != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return token, err
+	}
+	token = rand.Text()
+	return token, write(dir, tokenFile, token)
+}
+
+// Announce leaves a running engine's address, until withdraw is called.
+func Announce(dir, url string) (withdraw func() error, err error) {
+	return func() error { return os.Remove(filepath.Join(dir, urlFile)) }, write(dir, urlFile, url)
+}
+
+// Find returns the data folder nearest to the current folder, going upwards.
+func Find() (string, error) {
+	start, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for dir := start; ; dir = filepath.Dir(dir) {
+		if info, err := os.Stat(filepath.Join(dir, Name)); err == nil && info.IsDir() {
+			return filepath.Join(dir, Name), nil
+		}
+		if dir == filepath.Dir(dir) {
+			return "", fmt.Errorf("%w in this folder or above it; start one with sluice run, or name one with --data or SLUICE_URL and SLUICE_TOKEN", ErrNoEngine)
+		}
+	}
+}
+
+// Endpoint returns the address and token of the engine that runs on dir.
+func Endpoint(dir string) (url, token string, err error) {
+	if url, err = read(dir, urlFile); errors.Is(err, fs.ErrNotExist) {
+		return "", "", fmt.Errorf("%w on the data folder %s; start it with sluice run", ErrNoEngine, dir)
+	} else if err != nil {
+		return "", "", fmt.Errorf("%w; run this as the engine's user, or set SLUICE_URL and SLUICE_TOKEN", err)
+	}
+	token, err = read(dir, tokenFile)
+	return url, token, err
+}
+
+func read(dir, name string) (string, error) {
+	content, err := os.ReadFile(filepath.Join(dir, name))
+	return strings.TrimSpace(string(content)), err
+}
+
+// write replaces a file in one step, so that a reader never sees half of it.
+func write(dir, name, line string) error {
+	temporary := filepath.Join(dir, name+".new")
+	if err := os.WriteFile(temporary, []byte(line+"\n"), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(temporary, filepath.Join(dir, name))
+}

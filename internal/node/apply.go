@@ -1,0 +1,144 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sluice-engine/sluice/internal/alert"
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/dispatch"
+	"github.com/sluice-engine/sluice/internal/intake"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/setting"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// Config implements [ops.Node].
+func (n *Node) Config() *config.Config { return n.config.Load() }
+
+// Reload implements [ops.Node].
+func (n *Node) Reload(ctx context.Context) error {
+	cfg, err := config.Load(n.options.Path, n.options.Config)
+	if err == nil {
+		if before := n.Config().Admin; cfg.Admin != before {
+			cfg.Warnings = append(cfg.Warnings, config.Warning{Place: cfg.File, Reason: "admin stays " + before + " until Sluice is restarted"})
+			cfg.Admin = before
+		}
+		err = n.apply(ctx, cfg)
+	}
+	if err != nil {
+		n.options.Log.Error("reload refused; nothing was changed", "error", err)
+		return err
+	}
+	n.options.Log.Info("reloaded", "file", cfg.File, "channels", len(cfg.Channels))
+	return nil
+}
+
+// apply puts a configuration in force, or changes nothing.
+func (n *Node) apply(ctx context.Context, cfg *config.Config) error {
+	n.applying.Lock()
+	defer n.applying.Unlock()
+	if n.stopped {
+		return store.ErrClosed
+	}
+	b := builder{node: n, connectors: map[connectorID]connector.Destination{}}
+	plan := b.plan(cfg)
+	if b.err == nil {
+		b.err = n.dispatcher.Apply(ctx, plan)
+	}
+	if b.err != nil {
+		for id, c := range b.connectors {
+			if n.connectors[id] == nil {
+				b.err = errors.Join(b.err, c.Close())
+			}
+		}
+		return b.err
+	}
+	n.connectors = b.connectors
+	n.config.Store(cfg)
+	n.intake.Apply(b.sources)
+	for _, w := range cfg.Warnings {
+		n.options.Log.Warn(w.Reason, "at", w.Place)
+	}
+	return nil
+}
+
+// A connectorID is the same for as long as a destination may keep its connections.
+type connectorID struct {
+	address     message.Address
+	fingerprint string
+}
+
+// A builder makes a configuration's connectors.
+type builder struct {
+	node       *Node
+	connectors map[connectorID]connector.Destination
+	sources    []intake.Source
+	err        error
+}
+
+func (b *builder) plan(cfg *config.Config) dispatch.Plan {
+	plan := dispatch.Plan{Workers: cfg.Workers, Queues: cfg.Queues, Channels: []dispatch.Channel{}}
+	for _, c := range cfg.Channels {
+		plan.Channels = append(plan.Channels, b.channel(c))
+	}
+	env := b.env(config.Channel{Name: alert.Channel, MaxMessageSize: setting.MB})
+	for _, r := range cfg.Alerts {
+		id := connectorID{message.Address{Channel: alert.Channel, Destination: r.Name}, r.Fingerprint}
+		plan.AlertRoutes = append(plan.AlertRoutes, dispatch.Destination{
+			Destination: route.Destination{Name: r.Name}, Target: r.Settings.String(), Connector: b.connector(id, r.Settings, env),
+		})
+	}
+	return plan
+}
+
+func (b *builder) channel(c config.Channel) dispatch.Channel {
+	channel, env := dispatch.Channel{Name: c.Name, Format: c.Format, Index: c.Index, Rules: c.Rules}, b.env(c)
+	for _, s := range c.Sources {
+		source, err := s.Settings.NewSource(env)
+		b.check(c.Name, err)
+		channel.Sources = append(channel.Sources, s.Type)
+		b.sources = append(b.sources, intake.Source{Channel: c.Name, Name: s.Type, Fingerprint: s.Fingerprint, Connector: source})
+	}
+	for _, d := range c.Destinations {
+		dest := dispatch.Destination{
+			Destination: route.Destination{Name: d.Name, Queue: d.Queue, Filter: d.Filter, Transform: d.Transform},
+			Target:      d.Target(), HandTo: d.HandTo, Ack: d.Ack, Interface: d.Interface, Rules: d.Rules, Limits: d.Limits,
+		}
+		if d.Settings != nil {
+			dest.Connector = b.connector(connectorID{message.Address{Channel: c.Name, Destination: d.Name}, d.Fingerprint}, d.Settings, env)
+		}
+		channel.Destinations = append(channel.Destinations, dest)
+	}
+	return channel
+}
+
+func (b *builder) connector(id connectorID, settings connector.DestinationSettings, env connector.Env) connector.Destination {
+	c := b.node.connectors[id]
+	if c == nil {
+		var err error
+		if c, err = settings.NewDestination(env); err != nil {
+			b.check(id.address.String(), err)
+			return nil
+		}
+	}
+	b.connectors[id] = c
+	return c
+}
+
+func (b *builder) env(c config.Channel) connector.Env {
+	dispatcher, name := b.node.dispatcher, c.Name
+	return connector.Env{
+		Format: c.Format, MaxMessageSize: c.MaxMessageSize, Stdout: b.node.options.Stdout,
+		Notice: func(n message.Notice) { dispatcher.Note(name, n) },
+	}
+}
+
+func (b *builder) check(what string, err error) {
+	if err != nil {
+		b.err = errors.Join(b.err, fmt.Errorf("%s: %w", what, err))
+	}
+}

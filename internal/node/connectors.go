@@ -1,0 +1,38 @@
+package node
+
+import (
+	"io"
+	"os"
+	"sync"
+
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/email"
+	"github.com/sluice-engine/sluice/internal/connector/file"
+	"github.com/sluice-engine/sluice/internal/connector/http"
+	"github.com/sluice-engine/sluice/internal/connector/log"
+	"github.com/sluice-engine/sluice/internal/connector/mllp"
+)
+
+// ConfigOptions returns the options for loading a configuration, with the one
+// table of connectors. A node keeps one such value through its reloads, because
+// the HTTP sources in it share their ports.
+func ConfigOptions() config.Options {
+	return config.Options{
+		Connectors: []connector.Type{http.Type(), mllp.Type(), file.Type(), log.Type()},
+		Email:      email.Type(),
+		Getenv:     os.LookupEnv,
+	}
+}
+
+// A wholeWriter keeps each Write whole among concurrent ones.
+type wholeWriter struct {
+	mu sync.Mutex
+	to io.Writer
+}
+
+func (w *wholeWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.to.Write(p)
+}

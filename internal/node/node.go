@@ -1,0 +1,177 @@
+// Package node turns a configuration into a running engine, reloads it, and
+// shuts it down in the reverse of the order in which it started.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/api"
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/datadir"
+	"github.com/sluice-engine/sluice/internal/dispatch"
+	"github.com/sluice-engine/sluice/internal/intake"
+	"github.com/sluice-engine/sluice/internal/ops"
+	"github.com/sluice-engine/sluice/internal/store/sqlite"
+)
+
+// Options say what a node runs.
+type Options struct {
+	Path   string         // of the configuration
+	Config config.Options // from [ConfigOptions]
+	Data   string         // the data folder; by default, beside the configuration
+	Log    *slog.Logger
+	Stdout io.Writer // where the log destination prints
+}
+
+// A Node is a running engine.
+type Node struct {
+	Engine *ops.Engine
+	URL    string // of the admin address
+	Data   string
+
+	options    Options
+	config     atomic.Pointer[config.Config]
+	dispatcher *dispatch.Dispatcher
+	intake     *intake.Intake
+	stops      []func() error
+
+	applying   sync.Mutex // guards what follows
+	connectors map[connectorID]connector.Destination
+	stopped    bool
+}
+
+// Start starts a node, and returns once its channels have started. ctx bounds
+// only the start: the node runs until [Node.Stop].
+func Start(ctx context.Context, o Options) (_ *Node, err error) {
+	cfg, err := config.Load(o.Path, o.Config)
+	if err != nil {
+		return nil, err
+	}
+	o.Stdout = &wholeWriter{to: o.Stdout}
+	n := &Node{options: o, Data: cmp.Or(o.Data, filepath.Join(cfg.Dir, datadir.Name))}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, n.Stop())
+		}
+	}()
+
+	if err := datadir.Prepare(n.Data); err != nil {
+		return nil, err
+	}
+	store, err := sqlite.Open(n.Data)
+	if err != nil {
+		return nil, err
+	}
+	n.onStop(store.Close)
+
+	token, err := datadir.Token(n.Data)
+	if err != nil {
+		return nil, err
+	}
+	admin, err := net.Listen("tcp", cfg.Admin)
+	if err != nil {
+		return nil, fmt.Errorf("the admin address: %w; choose another with --admin, SLUICE_ADMIN or the key admin", err)
+	}
+	n.onStop(func() error {
+		_ = admin.Close() // the server has done that, if it ever ran
+		return nil
+	})
+
+	if n.dispatcher, err = dispatch.New(ctx, store, o.Log); err != nil {
+		return nil, err
+	}
+	n.run(n.dispatcher.Run)
+	n.intake = intake.New(n.dispatcher, store)
+	n.onStop(n.stopSources)
+	if err := n.apply(ctx, cfg); err != nil {
+		return nil, err
+	}
+
+	n.Engine, n.URL = ops.New(n, n.dispatcher, n.intake, store), localURL(admin.Addr())
+	handler := api.Handler(n.Engine, token)
+	n.run(func(ctx context.Context) error { return serve(ctx, admin, handler, o.Log) })
+	withdraw, err := datadir.Announce(n.Data, n.URL)
+	if err != nil {
+		return nil, err
+	}
+	n.onStop(withdraw)
+	return n, nil
+}
+
+// Stop stops the sources, lets attempts in flight finish, and closes the store.
+func (n *Node) Stop() error {
+	var errs []error
+	for _, stop := range slices.Backward(n.stops) {
+		errs = append(errs, stop())
+	}
+	n.stops = nil
+	return errors.Join(errs...)
+}
+
+func (n *Node) onStop(stop func() error) { n.stops = append(n.stops, stop) }
+
+// run runs a part until its turn comes to stop.
+func (n *Node) run(part func(context.Context) error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan error, 1)
+	go func() { done <- part(ctx) }()
+	n.onStop(func() error {
+		cancel()
+		return <-done
+	})
+}
+
+func (n *Node) stopSources() error {
+	n.applying.Lock()
+	defer n.applying.Unlock()
+	n.stopped = true
+	n.intake.Apply(nil)
+	return nil
+}
+
+// serve serves the admin address until ctx ends, which also ends its requests.
+func serve(ctx context.Context, l net.Listener, handler http.Handler, log *slog.Logger) error {
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(l) }()
+	select {
+	case err := <-served:
+		log.Error("the admin address is lost; messages still flow", "error", err)
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+// localURL returns the URL by which this machine reaches a listener.
+func localURL(addr net.Addr) string {
+	tcp := *addr.(*net.TCPAddr)
+	if tcp.IP.IsUnspecified() {
+		tcp.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + tcp.String()
+}
