@@ -80,21 +80,21 @@ func operation(pattern, id, summary string) huma.Operation {
 	return huma.Operation{Method: method, Path: Prefix + path, OperationID: id, Summary: summary}
 }
 
-// A RawBody gives an operation its request's body unread, so that the limit on
+// An Upload gives an operation its request's body unread, so that the limit on
 // its size can be the channel's.
-type RawBody struct{ body io.Reader }
+type Upload struct{ body io.Reader }
 
 // Resolve implements [huma.Resolver].
-func (b *RawBody) Resolve(ctx huma.Context) []error {
+func (b *Upload) Resolve(ctx huma.Context) []error {
 	b.body = ctx.BodyReader()
 	return nil
 }
 
 var anyBytes = map[string]*huma.MediaType{"*/*": {Schema: &huma.Schema{Type: "string", Format: "binary"}}}
 
-// documentRawBody adds a body to an operation's description. Declared before the
+// documentUpload adds a body to an operation's description. Declared before the
 // operation is registered, it would make huma read the body itself.
-func documentRawBody(op *huma.Operation) {
+func documentUpload(op *huma.Operation) {
 	op.RequestBody = &huma.RequestBody{Required: true, Content: anyBytes}
 }
 

@@ -31,7 +31,7 @@ type payloadReply struct {
 }
 
 type correction struct {
-	RawBody
+	Upload
 	ID    message.ID `path:"id"`
 	Start bool       `query:"start" doc:"Also retry it, and start its queue."`
 }
@@ -61,5 +61,5 @@ func (s *server) deliveryRoutes() {
 		func(ctx context.Context, in *correction) (ops.Delivery, error) {
 			return e.Edit(ctx, in.ID, in.body, in.Start)
 		})
-	documentRawBody(s.api.OpenAPI().Paths[download.Path].Put)
+	documentUpload(s.api.OpenAPI().Paths[download.Path].Put)
 }

@@ -13,7 +13,7 @@ type named struct {
 }
 
 type submission struct {
-	RawBody
+	Upload
 	Name        string `path:"name"`
 	ContentType string `header:"Content-Type"`
 	Key         string `header:"Idempotency-Key" maxLength:"255"`
@@ -39,7 +39,7 @@ func (s *server) engineRoutes() {
 	handle(s, send, func(ctx context.Context, in *submission) (ops.Receipt, error) {
 		return e.Send(ctx, in.Name, ops.Submission{Body: in.body, ContentType: in.ContentType, Filename: in.Filename, Key: in.Key})
 	})
-	documentRawBody(s.api.OpenAPI().Paths[send.Path].Post)
+	documentUpload(s.api.OpenAPI().Paths[send.Path].Post)
 	handle(s, operation("POST /channels/{name}/stop", "stop-channel", "Stop a channel"),
 		func(_ context.Context, in *named) (ops.Channel, error) {
 			return e.SetChannelState(in.Name, message.Stopped)

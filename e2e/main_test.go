@@ -1,0 +1,61 @@
+// Package e2e tests the real binary, as its users meet it, against real peers on loopback.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+
+	// The binary's code is imported so that a change to it voids cached results.
+	_ "github.com/sluice-engine/sluice/internal/cli"
+)
+
+var (
+	binaries string // the folder
+
+	// fastBinary is for tests of volume: the race detector slows SQLite tenfold.
+	fastBinary = sync.OnceValues(func() (string, error) { return build("fast") })
+	// checkedBinary has the race detector if the tests have it.
+	checkedBinary = sync.OnceValues(func() (string, error) {
+		if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+			return build("checked", "-race")
+		}
+		return fastBinary()
+	})
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	if binaries, err = os.MkdirTemp("", "sluice-e2e-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binaries)
+	m.Run()
+}
+
+func build(name string, flags ...string) (string, error) {
+	path := filepath.Join(binaries, name, "sluice")
+	if out, err := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{"../cmd/sluice"})...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build the binary: %w\n%s", err, out)
+	}
+	return path, nil
+}
+
+func must[T any](t testing.TB, f func() (T, error)) T {
+	t.Helper()
+	v, err := f()
+	check(t, err)
+	return v
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

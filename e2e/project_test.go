@@ -1,0 +1,175 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+)
+
+// patience is how long a test waits for an event before it calls it missing.
+const patience = 2 * time.Minute
+
+// A project is a folder in which the binary is run.
+type project struct {
+	t      testing.TB
+	dir    string
+	binary string   // the checked one, unless the test sets another
+	fast   string   // for short commands, which the race detector would make slow to start
+	env    []string // added to every command's environment
+	stdin  string   // for the next command
+}
+
+// newProject returns a project whose sluice.yaml is the formatted text, with
+// its tabs as two spaces each. If that is empty, so is the folder.
+func newProject(t testing.TB, format string, args ...any) *project {
+	t.Helper()
+	p := &project{t: t, dir: t.TempDir(), binary: must(t, checkedBinary), fast: must(t, fastBinary), env: []string{"SLUICE_ADMIN=127.0.0.1:0"}}
+	if format != "" {
+		p.configure(format, args...)
+	}
+	return p
+}
+
+// volume makes the engine the binary without the race detector.
+func (p *project) volume() *project {
+	p.binary = p.fast
+	return p
+}
+
+func (p *project) configure(format string, args ...any) {
+	p.t.Helper()
+	p.write("sluice.yaml", strings.ReplaceAll(strings.TrimPrefix(fmt.Sprintf(format, args...), "\n"), "\t", "  ")+"\n")
+}
+
+func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
+
+func (p *project) mkdir(name string) {
+	p.t.Helper()
+	check(p.t, os.MkdirAll(p.path(name), 0o755))
+}
+
+// write makes a file appear whole.
+func (p *project) write(name, content string) {
+	p.t.Helper()
+	p.mkdir(filepath.Dir(name))
+	check(p.t, os.WriteFile(p.path(".writing"), []byte(content), 0o644))
+	check(p.t, os.Rename(p.path(".writing"), p.path(name)))
+}
+
+func (p *project) read(name string) string {
+	p.t.Helper()
+	return string(must(p.t, func() ([]byte, error) { return os.ReadFile(p.path(name)) }))
+}
+
+func (p *project) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SLUICE_") || strings.HasPrefix(v, "UPPS") })
+	cmd.Dir, cmd.Env = p.dir, slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, p.env)
+	return cmd
+}
+
+// A result is what a command printed, and its exit status.
+type result struct {
+	stdout, stderr string
+	status         int
+}
+
+// try runs a command of the binary, which may fail.
+func (p *project) try(args ...string) result {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := p.command(ctx, p.fast, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if p.stdin != "" {
+		cmd.Stdin, p.stdin = strings.NewReader(p.stdin), ""
+	}
+	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		p.t.Fatal(err)
+	}
+	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// run runs a command that must succeed, and returns its standard output.
+func (p *project) run(args ...string) string {
+	p.t.Helper()
+	r := p.try(args...)
+	if r.status != 0 {
+		p.t.Fatalf("sluice %s: exit status %d\n%s%s", strings.Join(args, " "), r.status, r.stdout, r.stderr)
+	}
+	return r.stdout
+}
+
+// refused runs a command that must exit with status, and returns all that it printed.
+func (p *project) refused(status int, args ...string) string {
+	p.t.Helper()
+	r := p.try(args...)
+	if r.status != status {
+		p.t.Fatalf("sluice %s: exit status %d, want %d\n%s%s", strings.Join(args, " "), r.status, status, r.stdout, r.stderr)
+	}
+	return r.stdout + r.stderr
+}
+
+// lines runs a command with --json, and decodes each line.
+func lines[T any](p *project, args ...string) []T {
+	p.t.Helper()
+	var all []T
+	for line := range strings.Lines(p.run(append(args, "--json")...)) {
+		var v T
+		if err := json.Unmarshal([]byte(line), &v); err != nil {
+			p.t.Fatalf("sluice %s printed %q: %v", strings.Join(args, " "), line, err)
+		}
+		all = append(all, v)
+	}
+	return all
+}
+
+// eventually waits until the state of another process is as described.
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	poll, deadline := time.NewTicker(10*time.Millisecond), time.Now().Add(patience)
+	defer poll.Stop()
+	for !holds() {
+		if now := <-poll.C; now.After(deadline) {
+			t.Fatalf("it never happened that %s", what)
+		}
+	}
+}
+
+func contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+func lacks(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("%q must not be in:\n%s", part, text)
+		}
+	}
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
