@@ -30,7 +30,7 @@ func (r reading) first(path payload.Path) (string, error) {
 
 // all returns every value at path that is not empty.
 func (r reading) all(path payload.Path) (values []string, err error) {
-	if path.Format() == r.document.Format() {
+	if _, meta := path.Meta(); !meta && path.Format() == r.document.Format() {
 		values, err = r.document.GetAll(path)
 	} else {
 		values = make([]string, 1)

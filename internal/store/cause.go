@@ -36,7 +36,7 @@ const (
 var (
 	words = regexp.MustCompile(`(` + hl7Field + `|` + errorCode + `)|(` + labelledID + `)|` + plainWord)
 	// particular matches a word that differs between like failures.
-	particular = regexp.MustCompile(`(?i)\d|^(?:[a-f-]{6,}|[ap]m|utc|gmt|bst|[cew]es?t|[cemp][ds]t|` +
+	particular = regexp.MustCompile(`(?i)\d|^(?:[a-f-]{6,}|at|[ap]m|utc|gmt|bst|[cew]es?t|[cemp][ds]t|` +
 		`(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|` +
 		`(?:jan|febr?)(?:uary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?)$`)
 )

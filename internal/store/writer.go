@@ -71,26 +71,25 @@ func (w *Writer) Run(ctx context.Context) error {
 	timer := time.NewTimer(syncDelay)
 	defer timer.Stop()
 	for {
+		if !w.syncBy.IsZero() && !time.Now().Before(w.syncBy) && w.commit(nil) != nil {
+			w.syncBy = time.Now().Add(syncRetry) // there is nobody to tell; the next caller will hear
+		}
 		closed := ctx.Err() != nil
-		switch batch := w.take(closed); {
-		case len(batch) > 0:
+		if batch := w.take(closed); len(batch) > 0 {
 			w.serve(batch)
-		case closed:
+			continue
+		}
+		if closed {
 			return w.commit(nil)
-		default:
-			var due <-chan time.Time
-			if !w.syncBy.IsZero() {
-				timer.Reset(time.Until(w.syncBy))
-				due = timer.C
-			}
-			select {
-			case <-w.wake:
-			case <-ctx.Done():
-			case <-due:
-				if w.commit(nil) != nil { // there is nobody to tell; the next caller will hear
-					w.syncBy = time.Now().Add(syncRetry)
-				}
-			}
+		}
+
+		if timer.Stop(); !w.syncBy.IsZero() {
+			timer.Reset(time.Until(w.syncBy))
+		}
+		select {
+		case <-w.wake:
+		case <-timer.C:
+		case <-ctx.Done():
 		}
 	}
 }
@@ -129,18 +128,16 @@ func (w *Writer) serve(batch []*request) {
 	}
 }
 
-// commit commits steps, and syncs if one of them needs that, if a sync is due,
-// or if there are none.
+// commit commits steps, and syncs if one of them needs that, or if there are none.
 func (w *Writer) commit(steps []Step) error {
-	unsynced := !w.syncBy.IsZero()
-	durable := len(steps) == 0 || slices.ContainsFunc(steps, Step.durable) || unsynced && !time.Now().Before(w.syncBy)
+	durable := len(steps) == 0 || slices.ContainsFunc(steps, Step.durable)
 	effects, err := w.store.Commit(steps, durable)
 	if err != nil {
 		return fmt.Errorf("the store cannot write: %w", err)
 	}
 	if durable {
 		w.syncBy = time.Time{}
-	} else if !unsynced && slices.ContainsFunc(steps, writes) {
+	} else if w.syncBy.IsZero() && slices.ContainsFunc(steps, writes) {
 		w.syncBy = time.Now().Add(syncDelay)
 	}
 	if len(steps) > 0 {

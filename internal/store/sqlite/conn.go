@@ -27,7 +27,7 @@ type conn struct {
 }
 
 func openConn(path, pragmas string) (*conn, error) {
-	// modeof gives the WAL and its index the database file's permissions.
+	// modeof gives the WAL the database file's permissions.
 	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20")}
 	db, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), uri.String())
 	if err != nil {

@@ -5,6 +5,7 @@ package sqlite
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -61,7 +62,15 @@ func Open(dir string) (_ *Store, err error) {
 	if s.writer.conn, err = openConn(path, ""); err != nil {
 		return nil, err
 	}
-	return s, s.writer.setUp()
+	if err := s.writer.setUp(); err != nil {
+		return nil, err
+	}
+	// The driver creates the WAL's index readable by all, whatever it is told. The
+	// file lasts as long as the writing connection.
+	if err := os.Chmod(path+"-shm", 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return s, nil
 }
 
 // Close closes the store, once the reads in progress have ended. No commit may

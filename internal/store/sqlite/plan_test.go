@@ -1,0 +1,111 @@
+package sqlite
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// explain returns the query plans of the statements that c has run since it was
+// last explained, and how many instructions they took.
+func explain(t *testing.T, c *conn) (plans string, instructions int) {
+	for text, stmt := range c.statements {
+		instructions += stmt.Status(sqlite3.STMTSTATUS_VM_STEP, true)
+		plan, _, err := c.db.Prepare("EXPLAIN QUERY PLAN " + text)
+		check(t, err)
+		for plan.Step() {
+			plans += plan.ColumnText(3) + "\n"
+		}
+		check(t, plan.Close())
+	}
+	c.closeStatements()
+	return plans, instructions
+}
+
+// A plan can name an index and still read all of history, so the work is counted too.
+func TestHistoryIsNotScanned(t *testing.T) {
+	const history = 2000 // reading a row takes at least two instructions
+	s := open(t, t.TempDir(), schedule.Settings{Mode: schedule.InOrder, OrderBy: "PID-3"})
+	// Deliveries 1 to 4 are older than all history.
+	steps := []store.Step{accepting(message.Failed, "x", nil), accepting(message.Queued, "x", nil), accepting(message.Queued, "a", nil), accepting(message.Queued, "a", nil)}
+	for i := range history {
+		step := accepting(message.Delivered, "a", nil)
+		step.Once = &store.Once{Channel: "adt", Key: strconv.Itoa(i), Time: time.Now()}
+		step.Messages[0].Terms = []message.Term{{Name: "patient", Value: strconv.Itoa(i)}}
+		steps = append(steps, step)
+	}
+	commit(t, s, steps...)
+	explain(t, s.writer.conn)
+	s.engine = newPool(s.engine.path, 1) // so that the test knows which connection reads
+	s.operators = s.engine
+
+	ctx, lane := t.Context(), schedule.Lane{Address: lab, Queue: "q"}
+	write := func(steps ...store.Step) func() error {
+		return func() error { _, err := s.Commit(steps, false); return err }
+	}
+	list := func(f store.Filter) func() error {
+		return func() error {
+			if _, _, err := s.Count(ctx, f); err != nil {
+				return err
+			}
+			_, err := s.Deliveries(ctx, f)
+			return err
+		}
+	}
+	mode := func(m schedule.Mode) func() error {
+		return write(&store.DefineQueue{Name: "q", Settings: schedule.Settings{Mode: m, OrderBy: "PID-3"}})
+	}
+	keyed := accepting(message.Queued, "a", nil)
+	keyed.Once = &store.Once{Channel: "adt", Key: "new", Time: time.Now()}
+	failed, terms := []message.State{message.Failed}, []message.Term{{Name: "patient", Value: "7"}}
+
+	for _, c := range []struct {
+		name, index string
+		run         func() error
+	}{
+		{"accept", "INDEX lines", write(keyed)},
+		{"settle", "INDEX lines", write(settling(3, message.Delivered))},
+		{"retry later", "PRIMARY KEY", write(settling(4, message.Queued))},
+		{"fetch the untried", "INDEX waiting", write(&store.Fetch{Page: schedule.Page{Lane: lane, Limit: 9}})},
+		{"fetch retries", "INDEX waiting", write(&store.Fetch{Page: schedule.Page{Lane: lane, Limit: 9, Retries: true}})},
+		{"suspect", "INDEX waiting", write(&store.Suspect{Lane: lane, Fresh: 9, Before: time.Now()})},
+		{"relocate", "INDEX lines", write(&store.Relocate{ID: 4, Queue: "q", Line: "b"})},
+		{"parcel", "PRIMARY KEY", func() error { _, err := s.Parcel(ctx, 2); return err }},
+		{"history", "INDEX versions_by_delivery", func() error { _, err := s.History(ctx, 3); return err }},
+		{"head", "INDEX lines", func() error { _, err := s.Head(ctx, "q", "a"); return err }},
+		{"oldest", "INDEX waiting", func() error { _, err := s.Oldest(ctx); return err }},
+		{"causes", "INDEX error_queue", func() error { _, err := s.Causes(ctx, store.Filter{}); return err }},
+		{"failed", "INDEX error_queue", list(store.Filter{States: failed})},
+		{"failed, a later page", "INDEX error_queue", list(store.Filter{States: failed, After: 1, UpTo: history, Channel: "adt", Limit: 9})},
+		{"one cause", "INDEX error_queue", list(store.Filter{Cause: "0123abcd"})},
+		{"blocking", "INDEX", list(store.Filter{Blocking: true, Queue: "q"})},
+		{"queued", "INDEX", list(store.Filter{States: []message.State{message.Queued}})},
+		{"suspended", "INDEX", list(store.Filter{States: []message.State{message.Suspended}, After: 1})},
+		{"unfinished", "INDEX unfinished", list(store.Filter{States: []message.State{message.Queued, message.Suspended, message.Failed}, After: 1, UpTo: history})},
+		{"ids", "PRIMARY KEY", list(store.Filter{IDs: []message.ID{1, history}, After: 1})},
+		{"where", "terms USING PRIMARY KEY", list(store.Filter{Terms: terms})},
+		{"where, a later page", "INDEX further_deliveries", list(store.Filter{Terms: terms, After: 1, UpTo: history, ExceptChannel: "alerts"})},
+		{"to fifo", "INDEX lines", mode(schedule.FIFO)},
+		{"to in_parallel", "INDEX lines", mode(schedule.InParallel)},
+		{"to in_order", "INDEX waiting", mode(schedule.InOrder)},
+	} {
+		check(t, c.run())
+		plans, instructions := explain(t, s.writer.conn)
+		reader := <-s.engine.conns
+		if reader != nil {
+			morePlans, more := explain(t, reader)
+			plans, instructions = plans+morePlans, instructions+more
+		}
+		s.engine.conns <- reader
+		if !strings.Contains(plans, c.index) || instructions > history {
+			t.Errorf("%s took %d instructions, and should use %s:\n%s", c.name, instructions, c.index, plans)
+		}
+	}
+}

@@ -1,0 +1,243 @@
+package storetest
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+const longestWait = 20 * time.Second
+
+// events are what can happen to a world, each with its share.
+var events = []struct {
+	share  int
+	happen func(*world)
+}{
+	{50, (*world).writeSome},
+	{20, (*world).messageArrives},
+	{60, (*world).attemptEnds},
+	{35, (*world).personActs},
+	{10, (*world).queueStopsOrStarts},
+	{4, (*world).timePasses},
+	{3, (*world).gateChanges},
+	{1, (*world).processDies},
+}
+
+func (w *world) happen() {
+	total := 0
+	for _, e := range events {
+		total += e.share
+	}
+	n := w.rand.IntN(total)
+	for _, e := range events {
+		if n -= e.share; n < 0 {
+			e.happen(w)
+			return
+		}
+	}
+}
+
+func (w *world) writeSome() {
+	if n := len(w.waiting); n > 0 {
+		w.write(pick(w, n, n, 1+w.rand.IntN(n)))
+	}
+}
+
+func (w *world) timePasses() { w.now = w.now.Add(longestWait / 2) }
+
+func (w *world) gateChanges() {
+	to, width := pick(w, destinations...), pick(w, 0, 1, 2, 64, 64)
+	w.tell("%s takes %d at once", to, width)
+	w.setWidth(to, width)
+}
+
+func (w *world) processDies() {
+	w.tell("restart")
+	w.waiting, w.person, w.model.flights, w.model.held = nil, nil, nil, nil
+	w.reopen()
+	w.compare()
+	w.boot()
+}
+
+func line(s schedule.Settings, patient string) string {
+	if s.OrderBy == "" {
+		return ""
+	}
+	return patient
+}
+
+func (w *world) messageArrives() {
+	if w.awaits(byReload) {
+		return
+	}
+	patient := pick(w, "", "a", "b", "c")
+	var drafts []message.Draft
+	for _, i := range w.rand.Perm(len(destinations))[:1+w.rand.IntN(len(destinations))] {
+		to := destinations[i]
+		d := draft(to, w.homes[to], line(w.model.queues[w.homes[to]].Settings, patient))
+		if w.rand.IntN(15) == 0 {
+			d = unscripted(d)
+		}
+		drafts = append(drafts, d)
+	}
+	m := w.routed(drafts...)
+	w.submit(byEngine, func() {
+		for _, draft := range m.Deliveries {
+			w.tell("  accepted %d for %s in %s, line %q, %s", draft.ID, draft.Address, draft.Queue, draft.Line, draft.State)
+			d := &modelDelivery{id: draft.ID, to: draft.Address, patient: patient, queue: draft.Queue, line: draft.Line}
+			w.model.setState(d, draft.State)
+			w.model.deliveries = append(w.model.deliveries, d)
+		}
+	}, accepting(m))
+}
+
+func (w *world) attemptEnds() {
+	if len(w.model.flights) == 0 {
+		return
+	}
+	if f := pick(w, w.model.flights...); !f.ended {
+		w.submitOutcome(f, pick(w, message.Delivered, message.Delivered, message.Delivered, message.Queued, message.Queued, message.Failed))
+	}
+}
+
+func (w *world) submitOutcome(f *modelFlight, state message.State) {
+	f.ended = true
+	step := w.settling(w.parcel(f.id).Delivery, state)
+	step.Due = w.now.Add(pick(w, 0, time.Second, longestWait))
+	w.submit(byEngine, func() {
+		w.tell("  settled %d as %s", f.id, state)
+		w.model.land(f)
+		if w.model.setState(f.modelDelivery, state); state == message.Queued {
+			f.due = step.Due
+		}
+	}, step)
+}
+
+func (w *world) queueStopsOrStarts() {
+	w.submitStatus(pick(w, queueNames...), pick(w, message.Stopped, message.Running, message.Running, message.Running, message.Running))
+}
+
+func (w *world) submitStatus(name string, status message.Status) {
+	step := &store.SetQueueStatus{Name: name, Status: status, Time: w.now}
+	w.submit(byEngine, func() {
+		w.tell("  queue %s is to be %s", name, status)
+		var blocker message.ID
+		if status == message.Running {
+			blocker = w.model.blocker(name)
+		}
+		equal(w.fixture, "what refuses a start", step.Blocker, blocker)
+		w.model.queues[name].running = status == message.Running && blocker == 0
+	}, step)
+}
+
+func (w *world) personActs() {
+	switch {
+	case w.awaits(byPerson, byReload):
+	case w.person != nil:
+		w.person()
+	default:
+		pick(w, w.repair, w.repair, w.repair, w.changeMode, w.reload)()
+	}
+}
+
+// repair holds a few deliveries, later changes those that are not in flight, and
+// later still releases them.
+func (w *world) repair() {
+	m := &w.model
+	var held ids
+	for _, d := range m.deliveries {
+		if d.state == message.Failed && w.rand.IntN(2) == 0 || d.state == message.Queued && w.rand.IntN(8) == 0 {
+			m.held, held = append(m.held, d), append(held, d.id)
+		}
+	}
+	w.tell("hold %v", held)
+	w.scheduler.Hold(held)
+	w.person = func() {
+		for _, d := range m.held {
+			if m.flight(d) == nil && d.unfinished() && w.rand.IntN(5) > 0 {
+				w.submitRepair(d, w.pickRepair(d))
+			}
+		}
+		w.person = func() {
+			w.tell("release")
+			w.scheduler.Release()
+			w.person, m.held = nil, nil
+		}
+	}
+}
+
+func (w *world) pickRepair(d *modelDelivery) func(*message.Delivery) {
+	queue, to := pick(w, queueNames...), pick(w, d.to, pick(w, destinations...))
+	move := func(stored *message.Delivery) {
+		moveTo(queue, line(w.model.queues[queue].Settings, d.patient))(stored)
+		stored.Address = to
+	}
+	scriptFails := func(stored *message.Delivery) { stored.State = message.Failed }
+	return pick(w, retry, retry, retry, cancel, edit, endWait, move, move, scriptFails)
+}
+
+func (w *world) submitRepair(d *modelDelivery, change func(*message.Delivery)) {
+	step := w.revising(d.id, change)
+	w.submit(byPerson, func() {
+		next := step.Delivery
+		w.tell("  revised %d to %s for %s in %s, line %q", d.id, next.State, next.Address, next.Queue, next.Line)
+		equal(w.fixture, "applied", step.Applied, true)
+		d.to, d.queue, d.line = next.Address, next.Queue, next.Line
+		if w.model.setState(d, next.State); next.Tried.IsZero() {
+			d.due = time.Time{}
+		}
+	}, step)
+}
+
+func (w *world) changeMode() {
+	name := pick(w, queueNames...)
+	s := w.model.queues[name].Settings
+	s.Mode, s.ThreadCount, s.Priority = pick(w, schedule.InParallel, schedule.InSequence, schedule.FIFO, schedule.InOrder), 0, pick(w, 0, 4, 9)
+	if s.Mode == schedule.InSequence {
+		s.ThreadCount = pick(w, 1, 2, 3)
+	}
+	w.submit(byPerson, func() { w.defined(name, s) }, &store.DefineQueue{Name: name, Settings: s, Time: w.now})
+}
+
+func (w *world) defined(name string, s schedule.Settings) {
+	w.tell("  queue %s is %+v", name, s)
+	w.model.define(name, s)
+}
+
+// reload gives a destination a queue, whose order_by may change too, and lines
+// the backlog up anew.
+func (w *world) reload() {
+	w.write(len(w.waiting)) // it waits for messages that have been routed
+	w.pump()
+	to, name := pick(w, destinations...), pick(w, queueNames...)
+	before := w.model.queues[name].Settings
+	s := before
+	s.OrderBy = pick(w, "", "PID-3")
+
+	moved := slices.DeleteFunc(slices.Clone(w.model.deliveries), func(d *modelDelivery) bool {
+		follows := d.to == to && d.queue == w.homes[to] && d.queue != name
+		return !d.unfinished() || !follows && (d.queue != name || s == before)
+	})
+	// The dispatcher goes lane by lane, so the whole is not in order of ID.
+	slices.SortStableFunc(moved, func(a, b *modelDelivery) int {
+		return slices.Index(destinations, a.to) - slices.Index(destinations, b.to)
+	})
+	var steps []store.Step
+	for _, d := range moved {
+		steps = append(steps, &store.Relocate{ID: d.id, Queue: name, Line: line(s, d.patient)})
+	}
+	steps = append(steps, &store.DefineQueue{Name: name, Settings: s, Time: w.now})
+
+	w.attemptEnds() // its outcome goes first, and may finish a delivery that is to move
+	w.submit(byReload, func() {
+		w.tell("  %s now uses %s", to, name)
+		for _, d := range moved {
+			w.model.relocate(d, name, line(s, d.patient))
+		}
+		w.defined(name, s)
+		w.homes[to] = name
+	}, steps...)
+}

@@ -1,0 +1,338 @@
+package storetest
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+type ids = []message.ID
+
+var (
+	epoch = time.Date(2030, time.March, 4, 5, 6, 7, 8000, time.UTC)
+
+	lab     = message.Address{Channel: "adt", Destination: "lab"}
+	billing = message.Address{Channel: "adt", Destination: "billing"}
+	archive = message.Address{Channel: "orders", Destination: "archive"}
+
+	parallel     = schedule.Settings{Mode: schedule.InParallel}
+	sequence     = schedule.Settings{Mode: schedule.InSequence, ThreadCount: 2}
+	fifo         = schedule.Settings{Mode: schedule.FIFO}
+	inOrder      = schedule.Settings{Mode: schedule.InOrder}
+	keyedFIFO    = schedule.Settings{Mode: schedule.FIFO, OrderBy: "PID-3"}
+	keyedInOrder = schedule.Settings{Mode: schedule.InOrder, OrderBy: "PID-3"}
+)
+
+// A fixture is a store under test. An error from the store ends the test.
+type fixture struct {
+	*testing.T
+	store  store.Store
+	opener Opener
+	now    time.Time
+
+	// What the effects of all commits have told.
+	tallies map[schedule.Lane]store.Tally
+	queues  map[string]store.Queue
+}
+
+func newFixture(t *testing.T, opener Opener) *fixture {
+	f := &fixture{T: t, opener: opener, now: epoch, tallies: map[schedule.Lane]store.Tally{}, queues: map[string]store.Queue{}}
+	f.open()
+	t.Cleanup(func() { f.check(f.store.Close()) })
+	return f
+}
+
+func (f *fixture) open() {
+	s, err := f.opener()
+	f.check(err)
+	f.store = s
+}
+
+func (f *fixture) reopen() {
+	f.Helper()
+	f.check(f.store.Close())
+	f.open()
+}
+
+func (f *fixture) check(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func equal[T any](f *fixture, what string, got, want T) {
+	f.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		f.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func (f *fixture) tick() time.Time {
+	f.now = f.now.Add(time.Second)
+	return f.now
+}
+
+func (f *fixture) commit(steps ...store.Step) store.Effects {
+	f.Helper()
+	e, err := f.store.Commit(steps, false)
+	f.check(err)
+	for _, t := range e.Tallies {
+		f.tallies[t.Lane] = t
+	}
+	for _, q := range e.Queues {
+		f.queues[q.Name] = q
+	}
+	return e
+}
+
+// do commits steps, and then audits the store.
+func (f *fixture) do(steps ...store.Step) store.Effects {
+	f.Helper()
+	e := f.commit(steps...)
+	f.audit()
+	return e
+}
+
+// audit checks that the tallies equal a recount, and that the effects have told
+// of every change to them and to the queues.
+func (f *fixture) audit() {
+	f.Helper()
+	recount := map[schedule.Lane]store.Tally{}
+	for name := range f.tallies {
+		recount[name] = store.Tally{Lane: name}
+	}
+	for _, d := range f.find(store.Filter{}) {
+		name := schedule.Lane{Address: d.Address, Queue: d.Queue}
+		recount[name] = counted(recount[name], d)
+	}
+	equal(f, "tallies from effects, against a recount", f.tallies, recount)
+
+	tallies, err := f.store.Tallies(f.Context())
+	f.check(err)
+	equal(f, "stored tallies", keyed(tallies, func(t store.Tally) schedule.Lane { return t.Lane }), recount)
+	queues, err := f.store.Queues(f.Context())
+	f.check(err)
+	equal(f, "stored queues", keyed(queues, func(q store.Queue) string { return q.Name }), f.queues)
+}
+
+func counted(t store.Tally, d message.Delivery) store.Tally {
+	for count, applies := range map[*int]bool{
+		&t.Waiting:   d.State.Waiting(),
+		&t.Retrying:  d.State.Waiting() && d.Tries > 0,
+		&t.Failed:    d.State == message.Failed,
+		&t.Blocking:  d.Blocking,
+		&t.Delivered: d.State == message.Delivered,
+		&t.Cancelled: d.State == message.Cancelled,
+		&t.Filtered:  d.State == message.Filtered,
+	} {
+		if applies {
+			*count++
+		}
+	}
+	return t
+}
+
+func keyed[K comparable, V any](values []V, key func(V) K) map[K]V {
+	m := map[K]V{}
+	for _, v := range values {
+		m[key(v)] = v
+	}
+	return m
+}
+
+func text(s string) message.Payload {
+	return message.Payload{Bytes: []byte(s), Format: message.Text, ContentType: "text/plain"}
+}
+
+func draft(to message.Address, queue, line string) message.Draft {
+	return message.Draft{Delivery: message.Delivery{Address: to, Queue: queue, Line: line, State: message.Queued, Key: message.NewKey()}}
+}
+
+// unscripted returns d as it is when its transform has thrown.
+func unscripted(d message.Draft) message.Draft {
+	d.State, d.Unscripted, d.Problem = message.Failed, true, message.Problemf("the transform threw")
+	return d
+}
+
+func (f *fixture) routed(drafts ...message.Draft) *message.Routed {
+	return &message.Routed{Message: message.Message{Channel: drafts[0].Address.Channel, Received: f.tick(), Payload: text("hello")}, Deliveries: drafts}
+}
+
+func accepting(messages ...*message.Routed) *store.Accept { return &store.Accept{Messages: messages} }
+
+// accept stores a message for each draft.
+func (f *fixture) accept(drafts ...message.Draft) store.Effects {
+	f.Helper()
+	step := &store.Accept{}
+	for _, d := range drafts {
+		step.Messages = append(step.Messages, f.routed(d))
+	}
+	return f.do(step)
+}
+
+// fill defines a queue, and gives it one delivery to the lab in each of the lines.
+func (f *fixture) fill(queue string, s schedule.Settings, lines ...string) store.Effects {
+	f.Helper()
+	f.define(queue, s)
+	var drafts []message.Draft
+	for _, line := range lines {
+		drafts = append(drafts, draft(lab, queue, line))
+	}
+	return f.accept(drafts...)
+}
+
+func (f *fixture) define(queue string, s schedule.Settings) store.Effects {
+	f.Helper()
+	return f.do(&store.DefineQueue{Name: queue, Settings: s, Time: f.tick()})
+}
+
+func (f *fixture) setStatus(queue string, status message.Status) (blocker message.ID) {
+	f.Helper()
+	step := &store.SetQueueStatus{Name: queue, Status: status, Time: f.tick()}
+	f.do(step)
+	return step.Blocker
+}
+
+// settling returns the step of an attempt that leaves d in the given state.
+func (f *fixture) settling(d message.Delivery, state message.State) *store.Settle {
+	started, now := f.now, f.tick()
+	report := message.Report{Outcome: message.Success}
+	if state != message.Delivered {
+		report = message.Report{Outcome: message.SendError, Problem: message.Problemf("HTTP 503")}
+		d.Tries++
+	}
+	d.Attempts++
+	d.State, d.Problem, d.Updated, d.Tried = state, report.Problem, now, now
+	return &store.Settle{
+		Delivery: d, Due: now.Add(time.Minute),
+		Attempt: message.Attempt{Number: d.Attempts, Started: started, Duration: time.Second, Report: report},
+	}
+}
+
+func (f *fixture) settle(id message.ID, state message.State) store.Effects {
+	f.Helper()
+	return f.do(f.settling(f.parcel(id).Delivery, state))
+}
+
+func (f *fixture) revising(id message.ID, change func(*message.Delivery)) *store.Revise {
+	f.Helper()
+	step := &store.Revise{Delivery: f.parcel(id).Delivery}
+	step.Delivery.Updated = f.tick()
+	change(&step.Delivery)
+	return step
+}
+
+func (f *fixture) revise(id message.ID, change func(*message.Delivery)) store.Effects {
+	f.Helper()
+	step := f.revising(id, change)
+	e := f.do(step)
+	equal(f, "applied", step.Applied, true)
+	return e
+}
+
+// What a person does to a delivery.
+
+func retry(d *message.Delivery) {
+	d.State, d.Progress = message.Queued, message.Progress{Attempts: d.Attempts}
+}
+func cancel(d *message.Delivery)  { d.State = message.Cancelled }
+func endWait(d *message.Delivery) { d.Tried = time.Time{} }
+func edit(d *message.Delivery) {
+	d.Edited, d.Key, d.Progress = true, message.NewKey(), message.Progress{Attempts: d.Attempts}
+}
+
+func moveTo(queue, line string) func(*message.Delivery) {
+	return func(d *message.Delivery) {
+		retry(d)
+		d.Queue, d.Line = queue, line
+	}
+}
+
+func (f *fixture) parcel(id message.ID) message.Parcel {
+	f.Helper()
+	p, err := f.store.Parcel(f.Context(), id)
+	f.check(err)
+	return p
+}
+
+func (f *fixture) history(id message.ID) store.History {
+	f.Helper()
+	h, err := f.store.History(f.Context(), id)
+	f.check(err)
+	return h
+}
+
+func (f *fixture) find(filter store.Filter) []message.Delivery {
+	f.Helper()
+	found, err := f.store.Deliveries(f.Context(), filter)
+	f.check(err)
+	return found
+}
+
+func (f *fixture) findIDs(filter store.Filter) (found ids) {
+	f.Helper()
+	for _, d := range f.find(filter) {
+		found = append(found, d.ID)
+	}
+	return found
+}
+
+func ticketIDs(tickets []schedule.Ticket) (found ids) {
+	for _, t := range tickets {
+		found = append(found, t.ID)
+	}
+	return found
+}
+
+// wantTickets checks which deliveries of a queue have a ticket.
+func (f *fixture) wantTickets(queue string, want ...message.ID) {
+	f.Helper()
+	var (
+		steps []store.Step
+		got   ids
+	)
+	for name := range f.tallies {
+		if name.Queue == queue {
+			steps = append(steps,
+				&store.Fetch{Page: schedule.Page{Lane: name, Limit: 100}},
+				&store.Fetch{Page: schedule.Page{Lane: name, Limit: 100, Retries: true}})
+		}
+	}
+	for _, page := range f.commit(steps...).Pages {
+		got = append(got, ticketIDs(page.Tickets)...)
+	}
+	slices.Sort(got)
+	equal(f, "tickets in "+queue, got, want)
+}
+
+func (f *fixture) wantIssued(e store.Effects, want ...message.ID) {
+	f.Helper()
+	equal(f, "tickets issued", ticketIDs(e.Tickets), want)
+}
+
+func (f *fixture) wantStale(e store.Effects, to message.Address, queue string) {
+	f.Helper()
+	if !slices.Contains(e.Stale, schedule.Lane{Address: to, Queue: queue}) {
+		f.Fatalf("the lane of %s in %s is not among the stale: %v", to, queue, e.Stale)
+	}
+}
+
+// wantStatus checks a queue's status and its blocker.
+func (f *fixture) wantStatus(queue string, status message.Status, blocker message.ID) {
+	f.Helper()
+	equal(f, "status of "+queue, f.queues[queue].Status, status)
+	equal(f, "blocker of "+queue, f.queues[queue].Blocker, blocker)
+}
+
+func (f *fixture) wantBlocking(want ...message.ID) {
+	f.Helper()
+	equal(f, "blocking deliveries", f.findIDs(store.Filter{Blocking: true}), want)
+}
