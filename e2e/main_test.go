@@ -30,6 +30,9 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if to := os.Getenv(relayTo); to != "" {
+		panic(relay(os.Args[1], to))
+	}
 	var err error
 	if binaries, err = os.MkdirTemp("", "sluice-e2e-"); err != nil {
 		panic(err)
@@ -40,7 +43,7 @@ func TestMain(m *testing.M) {
 
 func build(name string, flags ...string) (string, error) {
 	path := filepath.Join(binaries, name, "sluice")
-	if out, err := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{"../cmd/sluice"})...).CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", slices.Concat([]string{"build", "-o", path, "-race=false"}, flags, []string{"../cmd/sluice"})...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build the binary: %w\n%s", err, out)
 	}
 	return path, nil
