@@ -45,7 +45,7 @@ type Alert struct {
 	// Count is the consecutive errors so far; for DeliveryFailed, the deliveries
 	// that failed since the last such alert; for Backlog, those that wait.
 	Count int       `json:"count"`
-	Error string    `json:"error"` // a [message.Problem]'s Cause
+	Error string    `json:"error"` // a [message.Problem]'s Cause; for Backlog, what is stopped
 	Time  time.Time `json:"time"`
 
 	Since    time.Time  `json:"since,omitzero"` // when the trouble began

@@ -41,6 +41,9 @@ func (a Alert) headline() string {
 		}
 		return fmt.Sprintf("%s has been failing for %s", subject, lasted)
 	case Recovered:
+		if a.Delivery != 0 {
+			return fmt.Sprintf("delivery %d to %s went through after %s", a.Delivery, subject, lasted)
+		}
 		return fmt.Sprintf("%s works again after %s", subject, lasted)
 	case DeliveryFailed:
 		return fmt.Sprintf("%s of %s went to the error queue", phrase.Count(a.Count, "delivery"), a.place())
@@ -50,7 +53,7 @@ func (a Alert) headline() string {
 		}
 		return fmt.Sprintf("queue %s is blocked by delivery %d, %d waiting", a.Queue, a.Delivery, a.Waiting)
 	case ChannelHalted:
-		return fmt.Sprintf("channel %s is halted", a.Channel)
+		return a.haltHeadline(lasted)
 	case ChannelRestarted:
 		return fmt.Sprintf("channel %s was restarted, %s after it halted", a.Channel, lasted)
 	case Backlog:
@@ -60,6 +63,21 @@ func (a Alert) headline() string {
 	default:
 		return "this is a test alert; nothing is wrong"
 	}
+}
+
+// haltHeadline tells a reminder from news, and whether anyone must get up.
+func (a Alert) haltHeadline(lasted string) string {
+	text := "channel " + a.Channel + " is halted"
+	if a.Time.Sub(a.Since) >= time.Second {
+		text = "channel " + a.Channel + " has been halted for " + lasted
+	}
+	if a.Destination != "" {
+		text += " because of " + a.Destination
+	}
+	if a.Restart.IsZero() {
+		return text + ", and needs a person to start it"
+	}
+	return text + ", and restarts in " + phrase.Span(a.Restart.Sub(a.Time))
 }
 
 // Body gives the facts, and what to do about them.
@@ -75,6 +93,12 @@ func (a Alert) Body() string {
 	fact("Channel", a.Channel)
 	fact("Destination", a.Destination)
 	fact("Queue", a.Queue)
+	if a.Delivery != 0 {
+		fact("Delivery", fmt.Sprint(a.Delivery))
+	}
+	if a.Waiting != 0 && a.Kind != Recovered {
+		fact("Waiting", phrase.Count(a.Waiting, "delivery"))
+	}
 	fact("Error", a.Error)
 	if !a.Since.IsZero() {
 		fact("Since", a.Since.Format(time.RFC1123))
@@ -89,9 +113,11 @@ func (a Alert) advice() string {
 	case a.Kind == Outage && a.Delivery != 0:
 		return fmt.Sprintf("The receiver keeps failing on this delivery. It is stored, and is still being tried. See its replies:\n\n    sluice show %d", a.Delivery)
 	case a.Kind == SendError, a.Kind == Outage && a.Destination != "":
-		return "Check the receiving system and the network to it. Waiting messages are stored, and go when it answers." + status
+		return "Check the receiving system and the network to it. The deliveries that wait are stored, and Sluice keeps trying." + status
 	case a.Kind == ReceiveError, a.Kind == Outage:
 		return "Messages are not coming in. Check the port, folder or disk that the error names. Sluice keeps trying." + status
+	case a.Kind == Recovered && a.Destination != "" && a.Delivery == 0:
+		return "The deliveries that wait now go by themselves. If any failed meanwhile, they need a retry:\n\n    sluice errors --channel " + a.Channel
 	case a.Kind == DeliveryFailed:
 		return "Failed deliveries are kept, but are not sent again until a person retries them. See why they failed:\n\n    sluice errors --channel " + a.Channel
 	case a.Kind == QueueBlocked && a.Delivery != 0:
@@ -104,6 +130,10 @@ func (a Alert) advice() string {
 		return "The channel takes nothing and sends nothing until a person starts it. Mend the cause, and then:\n\n    sluice channel start " + a.Channel
 	case a.Kind == ChannelRestarted:
 		return "keep_running restarted the channel. It halts again if the cause is still there." + status
+	case a.Kind == Backlog && a.Queue != "":
+		return "Somebody stopped the queue. Its deliveries are stored, and go when it is started:\n\n    sluice queue start " + phrase.Argument(a.Queue)
+	case a.Kind == Backlog && a.Error != "":
+		return "Somebody stopped the channel, so it takes nothing. Its deliveries are stored, and go when it is started:\n\n    sluice channel start " + a.Channel
 	case a.Kind == Backlog:
 		return "These deliveries are stored, and have not gone yet. See what they wait for:" + status
 	case a.Kind == Idle:

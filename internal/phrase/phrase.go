@@ -12,13 +12,13 @@ import (
 
 // Count returns n with its noun, such as "1 delivery" or "2 deliveries".
 func Count(n int, noun string) string {
-	if n != 1 {
-		if stem, ok := strings.CutSuffix(noun, "y"); ok {
-			noun = stem + "ie"
-		}
-		noun += "s"
+	if n == 1 {
+		return "1 " + noun
 	}
-	return fmt.Sprintf("%d %s", n, noun)
+	if stem, ok := strings.CutSuffix(noun, "y"); ok && strings.TrimRight(stem, "aeiou") == stem {
+		noun = stem + "ie"
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // Span returns a measured time to the precision that a reader needs.
