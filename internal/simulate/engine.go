@@ -27,6 +27,7 @@ type engine struct {
 	wake    time.Time // of the channel
 	since   time.Time // the channel's last stop or start that has been acted on
 	halted  bool
+	gate    schedule.Gate
 	flights []flight
 	settled []message.ID // since the last commit
 
@@ -166,7 +167,10 @@ func (e *engine) refresh() {
 		e.since = since
 		e.scheduler.Forget(e.store.lane)
 	}
-	e.scheduler.SetGate(e.store.lane.Address, e.destination.Gate())
+	if gate := e.destination.Gate(); gate != e.gate { // spares millions of look-ups
+		e.gate = gate
+		e.scheduler.SetGate(e.store.lane.Address, gate)
+	}
 }
 
 func (e *engine) noteStatus() {
