@@ -21,8 +21,7 @@ type Failures struct {
 // Stuck is a delivery that keeps failing while others get through. One at a
 // time stands for them all, so that a thousand do not raise a thousand alerts.
 type Stuck struct {
-	ID    message.ID `json:"id"`
-	Tries int        `json:"tries"`
+	ID message.ID `json:"id"`
 	Watch
 }
 
@@ -31,18 +30,17 @@ func (d *Destination) raise(kind alert.Kind, a alert.Alert, now time.Time) {
 	d.channel.raise(kind, a, now)
 }
 
-func (d *Destination) watchStuck(delivery message.Delivery, now time.Time) {
+func (d *Destination) watchStuck(delivery *message.Delivery, now time.Time) {
 	s, r := &d.State, &d.Rules
-	old := func(since time.Time) bool { return now.Sub(since) >= r.AlertAfter }
 	switch {
-	case r.AlertAfter == 0, delivery.State != message.Queued, !old(delivery.FailingSince):
-		return
-	case old(s.Outage.Since):
+	case !s.Outage.Alerted.IsZero(), s.Stuck.ID != delivery.ID && !d.answered.After(delivery.FailingSince):
 		return // the whole destination's outage tells of it
+	case r.AlertAfter == 0, delivery.State != message.Queued, now.Sub(delivery.FailingSince) < r.AlertAfter:
+		return
 	case s.Stuck.ID != 0 && (r.AlertRepeat == 0 || now.Sub(s.Stuck.Alerted) < r.AlertRepeat):
 		return
 	}
-	s.Stuck = Stuck{delivery.ID, delivery.Tries, Watch{Since: delivery.FailingSince, Alerted: now}}
+	s.Stuck = Stuck{delivery.ID, Watch{Since: delivery.FailingSince, Alerted: now}}
 	d.raise(alert.Outage, alert.Alert{Delivery: delivery.ID, Count: delivery.Tries, Error: delivery.Problem.Cause, Since: delivery.FailingSince}, now)
 }
 
@@ -53,15 +51,24 @@ func (d *Destination) Forget(id message.ID) {
 	}
 }
 
-func (d *Destination) tick(now time.Time) {
-	c, s, r, load := d.channel, &d.State, &d.Rules, d.Load
+// failing reports whether the run of errors is known to go on, which it is not
+// while nothing is being tried. A run that is all a stuck delivery's is left to
+// that delivery's alerts.
+func (d *Destination) failing() bool {
+	s := &d.State
+	trying := d.erred || d.Load.Retrying > 0 && d.Load.StoppedQueue == ""
+	return trying && (s.Several || s.First != s.Stuck.ID)
+}
 
-	// With nothing to send there is no telling whether it is still down.
-	if load.Waiting > 0 && c.outage(&s.Streak, r, now) {
+func (d *Destination) tick(now time.Time) {
+	c, s, r, load := d.channel, &d.State, &d.Rules, &d.Load
+
+	if d.failing() && c.outage(&s.Streak, r, now) {
 		d.raise(alert.Outage, s.announce(), now)
 	}
+	d.erred = false
 
-	if f := s.Failures; f.Unreported > 0 && c.arrived(f.Alerted.Add(failuresEvery), now) {
+	if f := &s.Failures; f.Unreported > 0 && c.arrived(f.Alerted.Add(failuresEvery), now) {
 		d.raise(alert.DeliveryFailed, alert.Alert{Count: f.Unreported, Delivery: f.Last, Error: f.Cause}, now)
 		s.Failures = Failures{Alerted: now}
 	}

@@ -44,7 +44,9 @@ func (r *Rules) describeErrors() []string {
 		wait = fmt.Sprintf("After a send error the wait is up to %s.", duration(r.MaxRetryDelay))
 	}
 	refusal := "A refusal goes to the error queue at once."
-	if r.MaxResends != nil {
+	if r.MaxResends != nil && *r.MaxResends == 0 {
+		refusal = "A refusal or a throwing ACK script sends it to the error queue at once."
+	} else if r.MaxResends != nil {
 		refusal = fmt.Sprintf("After a refusal or a throwing ACK script it is sent again up to %s, and then goes to the error queue.", phrase.Count(*r.MaxResends, "time"))
 	}
 	return []string{wait, r.describePatience(), refusal}

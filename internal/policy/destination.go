@@ -28,6 +28,8 @@ type Destination struct {
 	width     int       // the attempts allowed at once while widening, or 0
 	restFrom  time.Time // the error that began a wait of the whole destination
 	restUntil time.Time
+	answered  time.Time // the last success or refusal
+	erred     bool      // there has been a send error since the last tick
 }
 
 // DestinationState is what a destination remembers through a restart.
@@ -86,12 +88,13 @@ func (d *Destination) Attempted(delivery message.Delivery, start Start, j Judgem
 	}
 	switch decision.Outcome {
 	case message.Success:
-		d.succeeded(delivery.ID, now)
+		d.widen(now)
+		d.succeeded(&delivery, now)
 	case message.Refusal:
+		d.widen(now)
 		d.State.reset() // it answers, so it is not down
-		d.widen()
 	case message.SendError:
-		d.sendError(delivery, start, now)
+		d.sendError(&delivery, start, now)
 		if j.Reply != nil && j.Reply.RetryAfter > 0 {
 			until := now.Add(min(j.Reply.RetryAfter, maxRetryAfter))
 			d.State.RetryAfter = later(d.State.RetryAfter, until)
@@ -110,42 +113,43 @@ func (d *Destination) Attempted(delivery message.Delivery, start Start, j Judgem
 	return decision
 }
 
-func (d *Destination) succeeded(id message.ID, now time.Time) {
+func (d *Destination) succeeded(delivery *message.Delivery, now time.Time) {
 	s := &d.State
 	a, announced := s.recover()
-	if !announced && s.Stuck.ID == id {
-		a, announced = alert.Alert{Delivery: id, Count: s.Stuck.Tries, Error: s.Last.Cause, Since: s.Stuck.Since}, true
+	if !announced && s.Stuck.ID == delivery.ID {
+		a, announced = alert.Alert{Delivery: delivery.ID, Count: delivery.Tries, Error: s.Last.Cause, Since: s.Stuck.Since}, true
 	}
 	if announced {
 		d.raise(alert.Recovered, a, now)
 	}
 	s.StopFailures = 0
-	d.widen()
 }
 
-// widen lets one more attempt fly at once after an outage, which doubles the
-// width with each round of answers.
-func (d *Destination) widen() {
-	if d.restUntil = (time.Time{}); d.width != 0 {
+// widen follows an answer. After an outage it lets one more attempt fly at once,
+// which doubles the width with each round of answers.
+func (d *Destination) widen(now time.Time) {
+	d.answered, d.restUntil = now, time.Time{}
+	if d.Probing() {
+		d.width = 1
+	}
+	if d.width != 0 {
 		d.width = (d.width + 1) % fullWidth
 	}
 }
 
-func (d *Destination) sendError(delivery message.Delivery, start Start, now time.Time) {
+func (d *Destination) sendError(delivery *message.Delivery, start Start, now time.Time) {
 	s := &d.State
 	if s.Errors == 0 {
 		s.First, s.Several = delivery.ID, false
 	}
 	s.Several = s.Several || delivery.ID != s.First
+	d.erred = true
 	// Attempts that were in flight together met the same trouble, and count once.
 	if start.round == d.round || s.Errors == 0 {
 		d.round++
-		if s.count(&d.Rules, now) {
+		if s.count(&d.Rules, start.At) {
 			d.raise(alert.SendError, s.announce(), now)
 		}
-	}
-	if d.Probing() {
-		d.width = 1
 	}
 	// A delivery that stays queued serves its own pause.
 	if d.Probing() || d.Rules.Pause != 0 && delivery.State != message.Queued {

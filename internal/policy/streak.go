@@ -19,12 +19,13 @@ type Streak struct {
 	Announced time.Time `json:"announced,omitzero"`
 }
 
-// count adds an error, and reports whether alert_every or alert_on_first asks for an alert.
-func (s *Streak) count(r *Rules, now time.Time) bool {
+// count adds the error of a try that began at the given time, and reports whether
+// alert_every or alert_on_first asks for an alert.
+func (s *Streak) count(r *Rules, began time.Time) bool {
 	s.Errors++
 	s.StopErrors++
 	if s.Errors == 1 {
-		s.Outage = Watch{Since: now}
+		s.Outage = Watch{Since: began}
 	}
 	n := s.Errors
 	if r.AlertOnFirst {
@@ -52,9 +53,10 @@ func (s *Streak) recover() (alert.Alert, bool) {
 	return a, !a.Since.IsZero()
 }
 
-// outage reports whether an outage alert is due.
+// outage reports whether an outage alert is due. It takes an error since the
+// channel last started, because the cause may have been mended meanwhile.
 func (c *Channel) outage(s *Streak, r *Rules, now time.Time) bool {
-	return s.Errors > 0 && r.AlertAfter != 0 && c.Running() && c.watch(&s.Outage, true, r.AlertAfter, r.AlertRepeat, now)
+	return s.StopErrors > 0 && r.AlertAfter != 0 && c.Running() && c.watch(&s.Outage, true, r.AlertAfter, r.AlertRepeat, now)
 }
 
 // A Source is the policy of one of a channel's sources.
