@@ -69,11 +69,15 @@ func ParseReplies(text string) (Replies, error) {
 }
 
 func parseRun(text string) (run, error) {
-	text, count, repeated := strings.Cut(text, "*")
-	reply, err := parseReply(strings.TrimSpace(text))
-	if err != nil || !repeated {
-		return run{reply, 1}, err
+	star := strings.LastIndexByte(text, '*')
+	if star <= strings.LastIndexByte(text, ')') { // there is none, or it is a matcher's wildcard
+		text, star = text+"*1", len(text)
 	}
+	reply, err := parseReply(strings.TrimSpace(text[:star]))
+	if err != nil {
+		return run{}, err
+	}
+	count := text[star+1:]
 	times, err := strconv.Atoi(strings.TrimSpace(count))
 	if err != nil || times < 1 {
 		return run{}, fmt.Errorf("%q is not a number of times; write one from 1, as in %s*3", count, reply)
