@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -17,14 +16,27 @@ import (
 	"github.com/sluice-engine/sluice/internal/receiver"
 )
 
-var portsGiven atomic.Int32
+// portBlock is the first port of a block that is this process's alone, for as
+// long as it listens there. The blocks lie below the ports that the system hands
+// out by itself.
+var (
+	portBlock = sync.OnceValues(func() (l net.Listener, err error) {
+		for first := 10_000; first < 30_000 && l == nil; first += blockSize {
+			l, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", first))
+		}
+		return l, err
+	})
+	portsGiven atomic.Int32
+)
 
-// freeAddress returns a loopback address that stays free while nothing listens
-// on it: its port lies below those that the system hands out by itself.
+const blockSize = 2000
+
+// freeAddress returns a loopback address that stays free while nothing listens on it.
 func freeAddress(t testing.TB) string {
 	t.Helper()
-	for range 1000 {
-		address := fmt.Sprintf("127.0.0.1:%d", 10000+(os.Getpid()%40*500+int(portsGiven.Add(1)))%20000)
+	first := must(t, portBlock).Addr().(*net.TCPAddr).Port
+	for range blockSize {
+		address := fmt.Sprint("127.0.0.1:", first+1+int(portsGiven.Add(1))%(blockSize-1))
 		if l, err := net.Listen("tcp", address); err == nil {
 			check(t, l.Close())
 			return address
