@@ -101,6 +101,9 @@ type Draft struct {
 	Delivery
 	// Payload is what to send, or nil to send the message as it came.
 	Payload *Payload
+	// Event is the stream event that Payload was made from, as package streamql
+	// encodes it, or nil. It never changes.
+	Event []byte
 }
 
 // Routed is a message with all that is stored when it is accepted.
@@ -121,13 +124,14 @@ type Parcel struct {
 	Delivery
 	Message Message
 	Payload Payload // what to send
+	Event   []byte  // see [Draft]
 }
 
 // Parcel returns the parcel of the ith delivery.
 func (r *Routed) Parcel(i int) Parcel {
 	d := r.Deliveries[i]
 	if d.Payload == nil {
-		return Parcel{d.Delivery, r.Message, r.Payload}
+		return Parcel{d.Delivery, r.Message, r.Payload, nil}
 	}
-	return Parcel{d.Delivery, r.Message, *d.Payload}
+	return Parcel{d.Delivery, r.Message, *d.Payload, d.Event}
 }

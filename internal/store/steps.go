@@ -154,7 +154,7 @@ func weight(step Step) int {
 	drafts := func(drafts []message.Draft) {
 		for _, d := range drafts {
 			if d.Payload != nil {
-				n += len(d.Payload.Bytes)
+				n += len(d.Payload.Bytes) + len(d.Event)
 			}
 		}
 	}

@@ -61,7 +61,7 @@ func (w *writer) insertDelivery(d *message.Draft) {
 	d.ID, d.Updated = w.lastID, d.Created
 	var version int64
 	if d.Payload != nil {
-		version = w.insertVersion(d.Delivery, store.ByTransform, *d.Payload)
+		version = w.insertVersion(d.Delivery, store.ByTransform, d.Event, *d.Payload)
 	}
 	// The new ID is the highest, so the delivery joins the end of its line.
 	p := place{id: d.ID, lane: w.lane(d.Address, d.Queue), line: d.Line, state: d.State}
@@ -75,8 +75,8 @@ func (w *writer) insertDelivery(d *message.Draft) {
 	w.arrive(p)
 }
 
-func (w *writer) insertVersion(d message.Delivery, reason string, p message.Payload) int64 {
-	w.sql("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)").id(d.ID).time(d.Updated).text(reason).payload(p).run()
+func (w *writer) insertVersion(d message.Delivery, reason string, event []byte, p message.Payload) int64 {
+	w.sql("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)").id(d.ID).time(d.Updated).text(reason).blob(event).payload(p).run()
 	return w.db.LastInsertRowID()
 }
 

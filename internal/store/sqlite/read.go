@@ -51,6 +51,9 @@ func (s *Store) Parcel(ctx context.Context, id message.ID) (p message.Parcel, er
 			return
 		}
 		p.Payload = found[0]
+		for r := range c.sql("SELECT event FROM versions WHERE delivery_id = ? ORDER BY id LIMIT 1").id(id).rows() {
+			p.Event = r.blob()
+		}
 	})
 	return p, err
 }

@@ -60,7 +60,7 @@ func (w *writer) revise(s *store.Revise) {
 	if s.Payload != nil || s.Original {
 		var version int64
 		if s.Payload != nil {
-			version = w.insertVersion(d, s.Reason, *s.Payload)
+			version = w.insertVersion(d, s.Reason, nil, *s.Payload)
 		}
 		w.sql("UPDATE deliveries SET version_id = ? WHERE id = ?").int64(version).id(d.ID).run()
 	}

@@ -26,6 +26,7 @@ CREATE TABLE versions (
     delivery_id  INTEGER NOT NULL,
     time         INTEGER NOT NULL,
     reason       TEXT NOT NULL,
+    event        BLOB NOT NULL, -- in a delivery's first version only
     format       TEXT NOT NULL,
     content_type TEXT NOT NULL,
     charset      TEXT NOT NULL,
