@@ -70,7 +70,8 @@ type Progress struct {
 type Marks struct {
 	// PossibleDuplicate: the receiver may have got it from an attempt whose answer never came.
 	PossibleDuplicate bool
-	// Begun: an attempt was announced and its outcome is not yet stored.
+	// Begun: an attempt was claimed and its outcome is not yet stored. The store
+	// sets this mark.
 	Begun bool
 	// Refused: the last attempt was a refusal, so a retry needs a new key.
 	Refused bool

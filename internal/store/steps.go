@@ -47,13 +47,10 @@ type Replay struct {
 	Drafts []message.Draft
 }
 
-// Begin marks a delivery as begun, before its bytes leave.
-type Begin struct {
-	ID message.ID
-}
-
 // Settle stores an attempt and what it made of its delivery. The delivery's
-// place is the store's to say: Settle does not change its queue or line.
+// place is the store's to say: Settle does not change its queue or line. It ends
+// the claim. Storing an attempt again changes nothing, but counts as settled
+// and makes the lane stale.
 type Settle struct {
 	Delivery message.Delivery
 	Attempt  message.Attempt
@@ -74,16 +71,8 @@ type Revise struct {
 	// Successor, if not nil, is accepted in the same step and linked to.
 	Successor *message.Routed
 
-	// Result: false if the delivery had changed meanwhile, so nothing was stored.
+	// Result: false if the delivery had changed meanwhile or is claimed, so nothing was stored.
 	Applied bool
-}
-
-// Relocate puts a waiting or failed delivery in another queue or line, and
-// changes nothing else but its Revision. It may be in flight.
-type Relocate struct {
-	ID    message.ID
-	Queue string
-	Line  string
 }
 
 // DefineQueue creates a queue, running, or changes its settings. A change of
@@ -108,11 +97,15 @@ type SetQueueStatus struct {
 
 // Suspect marks as possible duplicates the deliveries of a lane that may have
 // been in flight when the process died: of those with a ticket that were
-// created by Before, the retries and the first Fresh of the untried.
+// created by Before, the retries and the first Fresh of the untried. It must come
+// before this node's first [Heartbeat]. It does nothing if the last process left
+// in order, or in a shared store, which has a claim for every attempt.
 type Suspect struct {
 	Lane   schedule.Lane
 	Fresh  int
 	Before time.Time
+
+	Unclean bool // result: it had cause to act
 }
 
 // Fetch fills in a page, which comes back in [Effects].
@@ -123,6 +116,9 @@ type Fetch struct {
 // Put stores a record.
 type Put struct {
 	Record Record
+	// Version orders this node's puts, which may be committed out of turn: one is
+	// passed over if the node has stored a higher version under its key.
+	Version int64
 	// Durable asks for a sync, for a change that a person made.
 	Durable bool
 }
@@ -135,9 +131,7 @@ type Note struct {
 
 func (*Accept) durable() bool         { return true }
 func (*Replay) durable() bool         { return true }
-func (*Begin) durable() bool          { return true }
 func (*Revise) durable() bool         { return true }
-func (*Relocate) durable() bool       { return true }
 func (*DefineQueue) durable() bool    { return true }
 func (*SetQueueStatus) durable() bool { return true }
 func (*Suspect) durable() bool        { return true }
@@ -167,6 +161,10 @@ func weight(step Step) int {
 		}
 	}
 	switch s := step.(type) {
+	case *Guard:
+		for _, step := range s.Steps {
+			n += weight(step)
+		}
 	case *Accept:
 		messages(s.Messages...)
 	case *Settle:

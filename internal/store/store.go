@@ -29,6 +29,9 @@ type Store interface {
 	Committer
 	Reader
 	Inspector
+	// Hints yields soon after another node has committed, but may miss that. It
+	// is nil for a store that is not shared.
+	Hints() <-chan struct{}
 	Close() error
 }
 
@@ -38,6 +41,8 @@ type Committer interface {
 	// return they survive the death of the process. If durable is set, they and
 	// all earlier steps also survive a power cut, even when steps is empty.
 	Commit(steps []Step, durable bool) (Effects, error)
+	// Shared reports whether other nodes may be committing too.
+	Shared() bool
 }
 
 // A Reader gives the engine what it needs to run. It is safe for concurrent
@@ -46,9 +51,8 @@ type Reader interface {
 	Parcel(ctx context.Context, id message.ID) (message.Parcel, error)
 	// Position returns the position last stored for a source's mark, or "".
 	Position(ctx context.Context, channel, key string) (string, error)
-	Queues(ctx context.Context) ([]Queue, error)
-	Tallies(ctx context.Context) ([]Tally, error)
-	Records(ctx context.Context) ([]Record, error)
+	// Claimed returns the deliveries that are claimed under a lease that is still held.
+	Claimed(ctx context.Context) (map[message.ID]schedule.Lane, error)
 }
 
 // An Inspector answers an operator's questions. It is safe for concurrent use.
@@ -71,13 +75,21 @@ type Inspector interface {
 }
 
 // Effects are what a commit means for the scheduler, to be taken in this order.
+//
+// They include what other nodes have committed since this node's last commit.
+// The first effects after the store is opened hold every queue, tally and record
+// and the cluster, with each lane that has a backlog as stale; so do the first
+// after a commit has failed, less the records that this node wrote last.
 type Effects struct {
+	Serial   Serial            // of the last commit that they include
+	Records  []Record          // those that another node changed
+	Cluster  *Cluster          // if a node or a lease has come, gone or changed
 	Queues   []Queue           // those that changed
 	Tallies  []Tally           // those that changed
 	Accepted []*message.Routed // now with their IDs
 	Settled  []message.ID      // attempts whose outcome is stored
 	Tickets  []schedule.Ticket // newly issued
-	Stale    []schedule.Lane   // lanes whose earlier tickets may be void
+	Stale    []schedule.Lane   // lanes whose earlier tickets may be void, or for which another node issued some
 	Pages    []schedule.Page   // as they are at the end of the commit
 }
 
@@ -102,14 +114,18 @@ type Tally struct {
 	Delivered int
 	Cancelled int
 	Filtered  int
+	// Unsent counts those that have ever been stored as failed at acceptance, so
+	// that whichever node runs the destination hears of them.
+	Unsent          int
+	LastUnsent      message.ID
+	LastUnsentCause string
 }
 
 // A Record is a small document that the engine keeps through restarts, such as
 // a channel's state.
 type Record struct {
-	Key     string
-	Version int64 // a record never replaces one with a higher version
-	Value   []byte
+	Key   string
+	Value []byte
 }
 
 // History is what is known of a delivery besides its present state.

@@ -1,0 +1,152 @@
+package store
+
+import (
+	"errors"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// Several nodes may share a store. Their commits are numbered in one series, and
+// each begins by catching up with the others', whose changes it adds to its own
+// [Effects]. So a node hears of everything in commit order, and IDs rise in
+// commit order too. A node alone is a cluster of one.
+
+// ErrUnavailable marks a commit that failed through no fault of its steps, such
+// as a lost connection. It may have been applied all the same.
+var ErrUnavailable = errors.New("the database is away")
+
+// A Node is one running engine.
+type Node struct {
+	ID      string // given by the store, and different each time it is opened
+	Self    bool   // given by the store
+	Name    string
+	URL     string // of its admin address
+	Version string
+	Config  string // a hash of its configuration
+	Started time.Time
+	// Offers names the leases that it is able and willing to hold.
+	Offers []string
+}
+
+// A Lease is a node's sole right to run something.
+type Lease struct {
+	Name  string
+	Node  string // the holder's ID
+	Token Token
+}
+
+// A Token stands for one holding of one lease, and is never used again. The zero
+// Token stands for none.
+type Token int64
+
+// A Cluster is the nodes that are alive, by ID, and their leases, by name.
+type Cluster struct {
+	Nodes  []Node
+	Leases []Lease
+}
+
+// Heartbeat says that this node is alive, and which leases it wants. It also
+// expels the nodes whose term has run out on the database's clock, which frees
+// their leases. In a store that is not shared, every other node is long dead.
+type Heartbeat struct {
+	Node Node
+	// Hold names the leases to keep, or to take if they are free. The node's
+	// other leases are released.
+	Hold []string
+	// Leave removes the node and frees its leases.
+	Leave bool
+
+	// Result: for how long after this step was submitted the node cannot be
+	// expelled. Zero is for ever, so that a node alone need not beat.
+	Term time.Duration
+}
+
+// A Condition is what a node believed when it decided on a step. The zero
+// Condition always holds.
+type Condition struct {
+	// Lease, unless it is zero, must still be held. One whose term has run out
+	// counts until its node is expelled.
+	Lease Token
+	// No other node may have changed one of Records in a commit after Seen.
+	Records []string
+	Seen    Serial
+}
+
+// A Serial numbers a commit.
+type Serial int64
+
+// Guard applies its steps only if a condition holds.
+type Guard struct {
+	Condition
+	Steps []Step
+
+	Passed bool // result
+}
+
+// Claim announces an attempt, before its bytes leave. It is granted only if the
+// condition holds, the delivery has a ticket, its queue is running, and no other
+// lease that is still held has a claim on it. The claim lasts until the delivery
+// is settled or the lease is lost, and meanwhile no [Revise] is applied.
+//
+// Submit it with [Writer.Claim].
+type Claim struct {
+	ID message.ID
+	Condition
+	// Durable asks that the claim outlast a crash even of a store that is not shared.
+	Durable bool
+
+	// Results.
+	Granted bool
+	// Recorded is false if the store had no need to look, which leaves the rest unset.
+	Recorded bool
+	Revision int
+	// Begun is set if an earlier claim, under another lease, was never settled.
+	// It stays so, for every claim, until the delivery is settled or revised.
+	Begun bool
+}
+
+// CatchUp changes nothing. Its commit brings the news from other nodes.
+type CatchUp struct{}
+
+// Reline puts the waiting and failed deliveries of a queue in another queue, or
+// in other lines, and changes nothing else. They may be in flight. It takes time
+// in proportion to their number, and every other commit waits.
+type Reline struct {
+	Destination message.Address // only its deliveries, unless this is zero
+	From, To    string
+	// Line returns a message's line in To. If it is nil, there is one line.
+	Line func(message.Message) string
+}
+
+func (*Heartbeat) durable() bool { return true }
+func (*Reline) durable() bool    { return true }
+func (*CatchUp) durable() bool   { return false }
+func (c *Claim) durable() bool   { return c.Durable }
+
+func (g *Guard) durable() bool {
+	for _, step := range g.Steps {
+		if step.durable() {
+			return true
+		}
+	}
+	return false
+}
+
+// Claim commits a claim. Where no other node could act on the delivery and no
+// crash need know of it, that costs nothing.
+func (w *Writer) Claim(c *Claim) error {
+	if !c.Durable && !w.store.Shared() {
+		c.Granted = true
+		return nil
+	}
+	return w.Do(c)
+}
+
+// CatchUp returns once all that other nodes have committed has been observed.
+func (w *Writer) CatchUp() error {
+	if !w.store.Shared() {
+		return nil
+	}
+	return w.Do(&CatchUp{})
+}
