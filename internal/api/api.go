@@ -44,7 +44,7 @@ func Handler(engine *ops.Engine, token string) http.Handler {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.Handle(Prefix+"/", authenticate(token, operations))
+	mux.Handle(Prefix+"/", authenticate(token, s.caughtUp(operations)))
 	return mux
 }
 
@@ -57,6 +57,17 @@ func authenticate(token string, next http.Handler) http.Handler {
 		if got := sha256.Sum256([]byte(given)); !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			writeError(w, huma.Error401Unauthorized("the token is missing or wrong; it is in the file token in the engine's data folder"))
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (s *server) caughtUp(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := s.engine.CatchUp(); err != nil {
+			w.Header().Set("Retry-After", "1")
+			writeError(w, httpError(err))
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/node"
 	"github.com/sluice-engine/sluice/internal/phrase"
+	"github.com/sluice-engine/sluice/internal/setting"
 	"github.com/sluice-engine/sluice/internal/version"
 )
 
@@ -27,9 +28,14 @@ func configFlags() []cli.Flag {
 	}
 }
 
+func storeFlag() cli.Flag {
+	return &cli.StringFlag{Name: "store", Usage: "the `URL` of a PostgreSQL database (default: SQLite in the data folder)", Sources: cli.EnvVars("SLUICE_STORE")}
+}
+
 func configOptions(c *cli.Command) config.Options {
 	o := node.ConfigOptions()
-	if o.Admin = c.String("admin"); c.IsSet(flagMatchers) {
+	o.Admin, o.Store = c.String("admin"), setting.Secret(c.String("store"))
+	if c.IsSet(flagMatchers) {
 		o.ApplRetryMsgIDs = new(c.String(flagMatchers))
 	}
 	return o
@@ -44,7 +50,8 @@ func runCommand() *cli.Command {
 		Name: "run", Category: groupProject, Usage: "Run the engine", ArgsUsage: "[PATH]",
 		Description: examples("PATH is a YAML file, or a folder that holds sluice.yaml. SIGHUP reloads it.\nSIGTERM or Ctrl-C lets attempts in flight finish for 10 s.",
 			"sluice run", "sluice run /etc/sluice --data /var/lib/sluice --log-format json"),
-		Flags: append(configFlags(),
+		Flags: append(configFlags(), storeFlag(),
+			&cli.StringFlag{Name: "node", Usage: "this node's `NAME` in a cluster (default: its host and admin port)", Sources: cli.EnvVars("SLUICE_NODE")},
 			&cli.StringFlag{Name: "log-format", Value: "text", Usage: "text or json", Sources: cli.EnvVars("SLUICE_LOG_FORMAT")},
 			&cli.StringFlag{Name: "log-level", Value: "info", Usage: "info, warn or error", Sources: cli.EnvVars("SLUICE_LOG_LEVEL")},
 		),
@@ -66,7 +73,7 @@ func run(ctx context.Context, c *cli.Command) error {
 	signal.Ignore(syscall.SIGPIPE) // losing the reader of the log must not end the engine
 
 	n, err := node.Start(ctx, node.Options{
-		Path: cmp.Or(c.Args().First(), config.FileName), Config: configOptions(c), Data: c.String("data"), Log: log, Stdout: os.Stdout,
+		Path: cmp.Or(c.Args().First(), config.FileName), Config: configOptions(c), Data: c.String("data"), Name: c.String("node"), Log: log, Stdout: os.Stdout,
 	})
 	if err != nil {
 		return err
@@ -75,7 +82,7 @@ func run(ctx context.Context, c *cli.Command) error {
 	for {
 		select {
 		case <-signals:
-			_ = n.Reload(ctx) // it logs its result
+			_ = n.Reload() // it logs its result
 		case <-ctx.Done():
 			log.Info("stopping")
 			if err := n.Stop(); err != nil {

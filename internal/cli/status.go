@@ -58,6 +58,20 @@ func (p *printer) status(s ops.Status) {
 
 	p.line("")
 	p.queues(s.Queues)
+	if len(s.Nodes) > 1 {
+		p.line("")
+		p.row("NODE", "VERSION", "UP", "CONFIGURATION", "RUNS")
+		for _, n := range s.Nodes {
+			config, runs := n.Config, dash(strings.Join(n.Runs, " "))
+			if n.Differs {
+				config += " (differs)"
+			}
+			if n.Leaving {
+				runs += " (shutting down)"
+			}
+			p.row(n.Name, n.Version, age(n.Started), config, runs)
+		}
+	}
 	for _, c := range s.Channels {
 		if len(c.Notices) > 0 {
 			p.line("")
@@ -119,6 +133,11 @@ func attention(s ops.Status) (needs []string) {
 			add("Queue %s is stopped; run: sluice queue start %s", q.Name, name)
 		case q.BlockedLines > 0:
 			add("Queue %s has %s; see: sluice errors --queue %s", q.Name, phrase.Count(q.BlockedLines, "blocked line"), name)
+		}
+	}
+	for _, n := range s.Nodes {
+		if n.Differs {
+			add("Node %s has another configuration; give all nodes the same files, and run sluice reload on each", n.Name)
 		}
 	}
 	for _, d := range s.Removed {

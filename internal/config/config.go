@@ -34,13 +34,19 @@ type Options struct {
 	ApplRetryMsgIDs *string
 	// Admin, unless it is empty, outranks the file's admin address.
 	Admin string
+	// Store, unless it is empty, outranks the file's store.
+	Store setting.Secret
 }
 
 // A Config is a checked configuration, less what it disables.
 type Config struct {
-	File    string // as the user named it, for messages
-	Dir     string // the file's folder, absolute
-	Admin   string
+	File  string // as the user named it, for messages
+	Dir   string // the file's folder, absolute
+	Admin string
+	Store setting.Secret // a PostgreSQL URL, or empty for SQLite
+	// Digest is a hash of the file and its scripts as they are written, so that
+	// variables can give each node of a cluster its own addresses.
+	Digest  string
 	Workers int
 	// Queues holds every queue: DEFAULT, the named ones, and those that belong
 	// to one destination and are named CHANNEL/DESTINATION.

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/ibresponse"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/setting"
 )
 
 // Load reads a YAML file, or the [FileName] in a folder. Faults in the file
@@ -56,9 +57,17 @@ func Load(path string, o Options) (*Config, error) {
 			"the file is empty; add a channel under channels, or run `sluice init` in an empty folder for an example")
 		return nil, decoder.Err()
 	}
-	b := &builder{options: o, decoder: decoder}
+	b := &builder{options: o, decoder: decoder, texts: []string{text}}
 	b.spec, b.root = decode.Decode[fileSpec](decoder, node)
 	return b.build()
+}
+
+// CheckStore refuses a store that is neither empty nor a PostgreSQL URL.
+func CheckStore(url setting.Secret) error {
+	if scheme, _, _ := strings.Cut(string(url), "://"); url != "" && scheme != "postgres" && scheme != "postgresql" {
+		return errors.New("write a URL like postgres://USER:PASSWORD@HOST/DATABASE, or leave it out for SQLite in the data folder")
+	}
+	return nil
 }
 
 func missing(file string) error {
@@ -77,6 +86,7 @@ type builder struct {
 	decoder *decode.Decoder
 	spec    *fileSpec
 	root    *decode.Entry
+	texts   []string // of the file, and of the scripts that it names
 
 	config   Config
 	global   levels     // what every channel inherits, lowest rank first
@@ -105,9 +115,13 @@ func (b *builder) build() (*Config, error) {
 		File:        b.decoder.File,
 		Dir:         b.decoder.Dir,
 		Admin:       cmp.Or(b.options.Admin, b.spec.Admin),
+		Store:       cmp.Or(b.options.Store, b.spec.Store),
 		Workers:     b.spec.Workers,
 		Queues:      map[string]schedule.Settings{},
 		QueuePlaces: map[string]string{},
+	}
+	if err := CheckStore(b.spec.Store); err != nil {
+		b.root.Get("store").RefuseValue("store: %v", err)
 	}
 	b.global = b.globalLevels()
 	b.buildQueues()
@@ -122,6 +136,7 @@ func (b *builder) build() (*Config, error) {
 		return nil, err
 	}
 	b.config.Warnings = b.lint()
+	b.config.Digest = fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", b.texts)))
 	return &b.config, nil
 }
 

@@ -54,6 +54,7 @@ func (b *builder) readScript(src *script.Source, path string, e *decode.Entry) b
 	}
 	var err error
 	src.Text, err = decode.ReadFile(path)
+	b.texts = append(b.texts, src.Text)
 	if fault, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fault.Err
 	}

@@ -7,20 +7,36 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/alert"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // alertRoutes are the destinations that the channel of alerts can have.
 var alertRoutes = []string{alert.Webhook, alert.Email}
 
-func (d *Dispatcher) raise(alerts []alert.Alert) {
+func (d *Dispatcher) raise(c *channel, alerts []alert.Alert) {
 	for _, a := range alerts {
 		level := slog.LevelWarn
 		if a.Kind == alert.Recovered {
 			level = slog.LevelInfo
 		}
 		d.log.Log(context.Background(), level, "alert", "kind", a.Kind, "channel", a.Channel, "destination", a.Destination, "count", a.Count, "subject", a.Subject())
+		d.outbox.alerts = append(d.outbox.alerts, raised{a, d.right(c, a)})
 	}
-	d.outbox.alerts = append(d.outbox.alerts, alerts...)
+}
+
+// right returns the condition under which an alert is this node's to raise, so
+// that a cluster sends it once.
+func (d *Dispatcher) right(c *channel, a alert.Alert) store.Condition {
+	switch {
+	case a.Kind == alert.ChannelHalted, a.Kind == alert.ChannelRestarted, a.Kind == alert.Idle:
+		right := d.stored.unchanged(keyChannel + c.Name)
+		right.Lease = c.lease
+		return right
+	case a.Destination != "", a.Kind == alert.DeliveryFailed:
+		return store.Condition{Lease: c.destinations[a.Destination].lease}
+	default: // each node has its own listeners
+		return store.Condition{}
+	}
 }
 
 // maxUnstored bounds the alerts that wait in memory for one route.
@@ -33,8 +49,11 @@ func (d *Dispatcher) sendUnstored(route string, alerts <-chan alert.Alert) {
 		case a := <-alerts:
 			p := a.Route([]string{route}).Parcel(0)
 			d.persist("send an alert by "+route, func() error {
-				if report := d.sendAlert(&p); report.Outcome == message.SendError {
+				switch report := d.sendAlert(&p); report.Outcome {
+				case message.SendError:
 					return report.Problem
+				case message.Refusal:
+					d.log.Error("an alert could be neither stored nor sent", "route", route, "kind", a.Kind, "channel", a.Channel, "error", report.Problem.Cause)
 				}
 				return nil
 			})
@@ -52,12 +71,12 @@ func (d *Dispatcher) sendAlert(p *message.Parcel) message.Report {
 		d.mu.Unlock()
 		return message.Report{Outcome: message.Refusal, Problem: message.Problemf("the route is closed")}
 	}
-	j := job{plan: dest.plan, sender: dest.sender, maxRuntime: dest.Rules.MaxRuntime}
+	j, rules := job{plan: dest.plan, sender: dest.sender}, dest.Rules
 	j.sender.users.Add(1)
 	d.mu.Unlock()
 	defer j.sender.users.Done()
-	report, _, _ := d.send(&j, p)
-	return report
+	judgement, _ := d.send(d.work, &j, p, &rules)
+	return judgement.Report
 }
 
 // A RouteTest is how a test alert fared on one route.

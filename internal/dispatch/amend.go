@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -23,15 +24,20 @@ type Amendment func(p message.Parcel, routes *route.Table) store.Step
 func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendment) error {
 	d.control.Lock()
 	defer d.control.Unlock()
-	sending := d.hold(ctx, ids)
 	defer func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		d.scheduler.Release()
 		d.pump(time.Now())
 	}()
+	sending, err := d.hold(ctx, ids)
+	if err != nil {
+		return err
+	}
 
-	var steps []store.Step
+	d.mu.Lock()
+	guard := &store.Guard{Condition: d.stored.unchanged(keyHomeQueues)}
+	d.mu.Unlock()
 	changed := map[message.ID]message.Address{}
 	for _, id := range ids {
 		p, err := d.store.Parcel(ctx, id)
@@ -44,19 +50,23 @@ func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendmen
 			p.State = message.Suspended
 		}
 		if step := amend(p, d.routes.Load()); step != nil {
-			steps, changed[id] = append(steps, step), p.Address
+			guard.Steps, changed[id] = append(guard.Steps, step), p.Address
 		}
 	}
-	if len(steps) == 0 {
+	if len(guard.Steps) == 0 {
 		return nil
 	}
-	if err := d.writer.Do(steps...); err != nil {
+	if err := d.writer.Do(guard); err != nil {
 		return err
+	}
+	if !guard.Passed {
+		return errors.New("another node has just applied its configuration; run this again")
 	}
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for id, to := range changed {
+		d.recent.take(id)
 		if dest := d.destination(to); dest != nil {
 			dest.Forget(id)
 		}
@@ -66,28 +76,26 @@ func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendmen
 
 // hold keeps deliveries from starting, and returns those that are still in
 // flight after a short wait.
-func (d *Dispatcher) hold(ctx context.Context, ids []message.ID) (sending []message.ID) {
+func (d *Dispatcher) hold(ctx context.Context, ids []message.ID) (sending []message.ID, err error) {
 	d.mu.Lock()
 	d.scheduler.Hold(ids)
-	for _, id := range ids {
-		d.recent.take(id)
-	}
 	d.mu.Unlock()
-
-	ctx, cancel := context.WithTimeout(ctx, graceInFlight)
-	defer cancel()
-	for {
-		settled, inFlight := d.Settled(), d.InFlight()
+	for deadline := time.After(graceInFlight); ; {
+		settled := d.Settled()
+		inFlight, err := d.InFlight(ctx)
 		sending = slices.DeleteFunc(slices.Clone(ids), func(id message.ID) bool {
 			_, flying := inFlight[id]
 			return !flying
 		})
-		if len(sending) == 0 || ctx.Err() != nil {
-			return sending
+		if len(sending) == 0 || err != nil {
+			return sending, err
 		}
 		select {
 		case <-settled:
+		case <-deadline:
+			return sending, nil
 		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 	}
 }

@@ -4,10 +4,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/alert"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/policy"
 	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // A channel is the live state of a channel. It outlasts a change of plan, as do
@@ -16,6 +18,8 @@ type channel struct {
 	*policy.Channel
 	saved        policy.ChannelState
 	planned      bool
+	lease        store.Token // zero unless this node times the channel and polls for it
+	watched      []string    // the records on which accepting a message depends
 	sources      map[string]*source
 	destinations map[string]*destination // under "", the one for unreadable messages
 	upstream     []*channel              // those that hand messages to it
@@ -35,12 +39,15 @@ type source struct {
 
 type destination struct {
 	*policy.Destination
-	saved   policy.DestinationState
-	address message.Address
-	channel *channel
-	plan    *Destination // nil unless it is in the plan
-	sender  *sender      // nil also if it hands messages to a channel
-	logged  string       // the cause that was last logged
+	saved    policy.DestinationState
+	address  message.Address
+	channel  *channel
+	plan     *Destination // nil unless it is in the plan
+	sender   *sender      // nil also if it hands messages to a channel
+	lease    store.Token  // zero unless this node has the right to store its state
+	active   bool         // this node may start attempts for it
+	inFlight int
+	logged   string // the cause that was last logged
 }
 
 // A sender is a connector with a count of its users, so that one that a new plan
@@ -66,20 +73,17 @@ func (d *Dispatcher) destination(to message.Address) *destination {
 
 // refresh acts on a channel's policy after anything that may have changed its mind.
 func (d *Dispatcher) refresh(c *channel, now time.Time) {
+	var alerts []alert.Alert
 	if c.planned {
-		alerts, wake := c.Tick(now)
-		d.raise(alerts)
+		var wake time.Time
+		alerts, wake = c.Tick(now)
 		if !wake.Equal(c.wake) && !d.stopping {
 			c.wake = wake
 			setTimer(&c.timer, wake, func() { d.update(c, func(time.Time) { c.wake = time.Time{} }) })
 		}
 	}
-	if c.State.Since != c.saved.Since { // it has stopped or started, which ends every wait
-		for _, dest := range c.destinations {
-			d.forget(dest.address)
-		}
-	}
 	d.save(c)
+	d.raise(c, alerts) // the log tells of a halt or a restart before its alert
 
 	gate := connector.Open
 	if !c.planned || !c.Running() {
@@ -89,7 +93,7 @@ func (d *Dispatcher) refresh(c *channel, now time.Time) {
 	}
 	for _, dest := range c.destinations {
 		g := dest.Gate()
-		g.Open = g.Open && dest.plan != nil
+		g.Open = g.Open && dest.plan != nil && dest.active
 		if g.Open && dest.plan.HandTo != "" {
 			next := d.channels[dest.plan.HandTo].gate
 			if g.Open = next == connector.Open; next == connector.Held {
@@ -100,12 +104,23 @@ func (d *Dispatcher) refresh(c *channel, now time.Time) {
 	}
 	if gate != c.gate {
 		c.gate = gate
-		close(c.gateChanged)
-		c.gateChanged = make(chan struct{})
+		c.announceGate()
 		for _, up := range c.upstream {
 			d.refresh(up, now)
 		}
 	}
+}
+
+func (c *channel) announceGate() {
+	close(c.gateChanged)
+	c.gateChanged = make(chan struct{})
+}
+
+func (d *Dispatcher) refreshAll(now time.Time) {
+	for _, c := range d.channels {
+		d.refresh(c, now)
+	}
+	d.pump(now)
 }
 
 // update calls change with the lock held, and acts on the result.
@@ -131,8 +146,11 @@ func (d *Dispatcher) forget(to message.Address) {
 func (d *Dispatcher) weigh(dest *destination) {
 	var load policy.Load
 	for name, t := range d.tallies[dest.address] {
+		if load.Unsent += t.Unsent; t.LastUnsent > load.LastUnsent {
+			load.LastUnsent, load.LastUnsentCause = t.LastUnsent, t.LastUnsentCause
+		}
 		if dest.plan == nil {
-			break
+			continue
 		}
 		load.Waiting += t.Waiting
 		load.Retrying += t.Retrying

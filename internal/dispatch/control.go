@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -12,33 +13,56 @@ import (
 // SetChannelStatus stops or starts a channel of the plan. Attempts in flight
 // finish. The change holds even if it could not be stored, which the error tells.
 func (d *Dispatcher) SetChannelStatus(name string, status message.Status) error {
-	d.mu.Lock()
-	c, now := d.channels[name], time.Now()
-	if status == message.Running {
-		c.Start(now)
-	} else {
-		c.Stop(now)
+	for {
+		d.mu.Lock()
+		c, now := d.channels[name], time.Now()
+		if status == message.Running {
+			c.Start(now)
+		} else {
+			c.Stop(now)
+		}
+		d.refresh(c, now)
+		pending := d.takeOutbox()
+		d.pump(now)
+		d.mu.Unlock()
+		err := d.writeWith(pending)
+		if r, changed := pending.records[keyChannel+name]; err != nil || !changed || r.guard.Passed {
+			return err
+		}
 	}
-	d.refresh(c, now)
-	pending := d.takeOutbox()
-	d.pump(now)
-	d.mu.Unlock()
-	return d.writeWith(pending)
 }
 
-// commitRecord stores a record that a person has changed, with other steps, and
-// then calls adopt with the lock held.
-func (d *Dispatcher) commitRecord(key string, value any, adopt func(now time.Time), steps ...store.Step) error {
-	d.mu.Lock()
-	put := d.stored.put(key, value, true)
-	d.mu.Unlock()
-	if err := d.writer.Do(append(steps, put)...); err != nil {
-		return err
+// CatchUp returns once this node knows all that the others have done.
+func (d *Dispatcher) CatchUp() error { return d.writer.CatchUp() }
+
+// changeRecord stores a person's change to the record under key, and then sets
+// *value. next is called with the lock held, and again if another node was
+// first. It returns the new value, and any steps that go with it.
+func changeRecord[T any](d *Dispatcher, key string, value *T, next func() (T, []store.Step, error)) error {
+	d.control.Lock()
+	defer d.control.Unlock()
+	for {
+		d.mu.Lock()
+		changed, steps, err := next()
+		before := d.stored.records[key]
+		guard := &store.Guard{Condition: d.stored.unchanged(key, keyHomeQueues), Steps: append(steps, d.stored.put(record(key, changed), true))}
+		d.mu.Unlock()
+		if err == nil {
+			err = d.writer.Do(guard)
+		}
+		if err != nil {
+			return err
+		}
+		if guard.Passed {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			if bytes.Equal(before, d.stored.records[key]) { // or another node has changed it again since
+				*value = changed
+			}
+			d.applyOverrides(time.Now())
+			return nil
+		}
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	adopt(time.Now())
-	return nil
 }
 
 // Overrides returns the stored overrides, and for each key that an override can
@@ -61,15 +85,9 @@ func (d *Dispatcher) Overrides() ([]policy.Override, map[string][]message.Addres
 // ChangeOverrides replaces the overrides with what change makes of them. They
 // hold at once, also for deliveries that are already waiting.
 func (d *Dispatcher) ChangeOverrides(change func([]policy.Override) ([]policy.Override, error)) error {
-	d.control.Lock()
-	defer d.control.Unlock()
-	next, err := change(slices.Clone(d.stored.overrides))
-	if err != nil {
-		return err
-	}
-	return d.commitRecord(keyOverrides, next, func(now time.Time) {
-		d.stored.overrides = next
-		d.applyOverrides(now)
+	return changeRecord(d, keyOverrides, &d.stored.overrides, func() ([]policy.Override, []store.Step, error) {
+		next, err := change(slices.Clone(d.stored.overrides))
+		return next, nil, err
 	})
 }
 
@@ -83,8 +101,5 @@ func (d *Dispatcher) applyOverrides(now time.Time) {
 			}
 		}
 	}
-	for _, c := range d.channels {
-		d.refresh(c, now)
-	}
-	d.pump(now)
+	d.refreshAll(now)
 }

@@ -4,6 +4,9 @@
 // Every change goes through the store's one writer, and the dispatcher learns
 // of it from the commit's effects, in commit order. So what it holds in memory
 // is never ahead of the store: a line moves on only once the outcome is written.
+//
+// Each node of a cluster has a dispatcher. All of them accept messages and know
+// every state, and each sends only for the destinations whose leases it holds.
 package dispatch
 
 import (
@@ -45,6 +48,7 @@ type Dispatcher struct {
 	mu        sync.Mutex
 	plan      Plan
 	stored    stored
+	member    member
 	scheduler *schedule.Scheduler
 	channels  map[string]*channel // also those that have left the plan
 	queues    map[string]store.Queue
@@ -67,12 +71,15 @@ type Dispatcher struct {
 	helpers  sync.WaitGroup // every other goroutine
 }
 
-// New returns a dispatcher for what s holds. It delivers nothing until it runs
-// and has been given a plan.
-func New(ctx context.Context, s store.Store, log *slog.Logger) (*Dispatcher, error) {
+// New returns the dispatcher of a node, of which it needs all but the ID, the
+// configuration and the offers. It delivers nothing until it runs and has been
+// given a plan.
+func New(s store.Store, node store.Node, log *slog.Logger) *Dispatcher {
 	d := &Dispatcher{
 		store:     s,
 		log:       log,
+		member:    member{node: node, nudge: make(chan struct{}, 1)},
+		stored:    stored{records: map[string][]byte{}},
 		scheduler: schedule.New(),
 		channels:  map[string]*channel{},
 		queues:    map[string]store.Queue{},
@@ -85,26 +92,9 @@ func New(ctx context.Context, s store.Store, log *slog.Logger) (*Dispatcher, err
 		d.unstored[name] = make(chan alert.Alert, maxUnstored)
 	}
 	d.writer = store.NewWriter(s, d.observe)
-	d.work, d.stopWork = context.WithCancelCause(context.WithoutCancel(ctx))
+	d.work, d.stopWork = context.WithCancelCause(context.Background())
 	d.routes.Store(&route.Table{})
-
-	queues, queuesErr := s.Queues(ctx)
-	tallies, talliesErr := s.Tallies(ctx)
-	records, recordsErr := s.Records(ctx)
-	if err := errors.Join(queuesErr, talliesErr, recordsErr); err != nil {
-		return nil, err
-	}
-	if err := d.stored.load(records); err != nil {
-		return nil, err
-	}
-	effects := store.Effects{Queues: queues, Tallies: tallies}
-	for _, t := range tallies {
-		if t.Waiting > 0 {
-			effects.Stale = append(effects.Stale, t.Lane)
-		}
-	}
-	d.observe(effects)
-	return d, nil
+	return d
 }
 
 // Run delivers until ctx ends. It then lets the attempts in flight finish for
@@ -115,6 +105,8 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	written := make(chan error, 1)
 	go func() { written <- d.writer.Run(writing) }()
 	d.helpers.Go(d.flushOutbox)
+	d.helpers.Go(d.beat)
+	d.helpers.Go(d.followHints)
 	for name, alerts := range d.unstored {
 		d.helpers.Go(func() { d.sendUnstored(name, alerts) })
 	}
@@ -124,6 +116,7 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	defer d.control.Unlock()
 	d.mu.Lock()
 	d.stopping = true
+	d.offer(nil) // other nodes take each destination over as it falls idle
 	d.mu.Unlock()
 	deadline := time.AfterFunc(drainTime, func() { d.stopWork(errShutdown) })
 	d.attempts.Wait()
@@ -141,6 +134,7 @@ func (d *Dispatcher) finish() error {
 	var last []store.Step
 	d.mu.Lock()
 	setTimer(&d.timer, time.Time{}, nil)
+	setTimer(&d.member.lapse, time.Time{}, nil)
 	for _, c := range d.channels {
 		setTimer(&c.timer, time.Time{}, nil)
 		for _, dest := range c.destinations {
@@ -149,8 +143,8 @@ func (d *Dispatcher) finish() error {
 			}
 		}
 	}
-	if d.plan.Channels != nil && !d.unsettled {
-		last = append(last, d.stored.put(keyRunning, false, true))
+	if d.member.joined && !d.unsettled {
+		last = append(last, &store.Heartbeat{Node: d.member.node, Leave: true})
 	}
 	pending := d.takeOutbox()
 	d.mu.Unlock()
@@ -188,5 +182,13 @@ func setTimer(timer **time.Timer, t time.Time, f func()) {
 		(*timer).Reset(time.Until(t))
 	case !t.IsZero():
 		*timer = time.AfterFunc(time.Until(t), f)
+	}
+}
+
+// nudge wakes the goroutine that waits on c, or has it go round once more.
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }

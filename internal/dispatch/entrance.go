@@ -14,31 +14,52 @@ type Entrance struct {
 	d       *Dispatcher
 	channel *channel
 	source  *source // nil for the API
+	polls   bool    // it is open only while this node holds the channel's lease
 }
 
 // Entrance returns the way into a channel of the plan for one of its sources,
 // or, if source is empty, for the API.
-func (d *Dispatcher) Entrance(channel, source string) Entrance {
+func (d *Dispatcher) Entrance(channel, source string, polls bool) Entrance {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	c := d.channels[channel]
-	return Entrance{d, c, c.sources[source]}
+	return Entrance{d, c, c.sources[source], polls}
 }
 
 // Gate implements that method of [connector.Inlet].
 func (e Entrance) Gate() (connector.Gate, <-chan struct{}) {
 	e.d.mu.Lock()
 	defer e.d.mu.Unlock()
-	return e.channel.gate, e.channel.gateChanged
+	return e.gate(), e.channel.gateChanged
+}
+
+func (e Entrance) gate() connector.Gate {
+	if e.polls && e.channel.Elsewhere {
+		return connector.Closed
+	}
+	return e.channel.gate
 }
 
 // Accept stores step once fill has given it its messages, and returns when they
 // are synced. fill is called again if the routes change meanwhile.
 func (e Entrance) Accept(step *store.Accept, fill func(*route.Table) error) error {
-	if gate, _ := e.Gate(); gate != connector.Open {
-		return connector.ErrUnavailable
+	guard := &store.Guard{Steps: []store.Step{step}}
+	for !guard.Passed { // another node has changed the channel or its queues meanwhile
+		e.d.mu.Lock()
+		open, lease := e.gate() == connector.Open, guard.Lease
+		if guard.Condition = e.d.stored.unchanged(e.channel.watched...); e.polls {
+			guard.Lease = e.channel.lease
+		}
+		e.d.mu.Unlock()
+		// Between two holdings of the lease, another node may have taken the same input.
+		if !open || lease != 0 && lease != guard.Lease {
+			return connector.ErrUnavailable
+		}
+		if err := e.d.withRoutes(fill, func() error { return e.d.writer.Do(guard) }); err != nil {
+			return err
+		}
 	}
-	return e.d.withRoutes(fill, func() error { return e.d.writer.Do(step) })
+	return nil
 }
 
 // withRoutes calls build and then write, with the same routes in force

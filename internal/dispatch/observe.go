@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -23,25 +24,41 @@ func (d *Dispatcher) observe(e store.Effects) {
 			}
 		}
 	}
+	d.stored.seen = e.Serial
+	reroute, regroup := false, e.Cluster != nil
 	for _, q := range e.Queues {
+		reroute = reroute || q.Settings != d.queues[q.Name].Settings
 		d.queues[q.Name] = q
 		d.scheduler.SetQueue(q.Name, q.Settings, q.Status == message.Running)
 	}
 	for _, t := range e.Tallies {
-		to := t.Lane.Address
-		if d.tallies[to] == nil {
-			d.tallies[to] = map[string]store.Tally{}
-		}
-		d.tallies[to][t.Lane.Queue] = t
-		touch(to)
+		regroup = d.count(t, now) || regroup
+		touch(t.Lane.Address)
 	}
 	if len(e.Queues) > 0 {
 		for to := range d.tallies {
 			touch(to)
 		}
 	}
+	for _, r := range e.Records {
+		if c := d.adoptRecord(r, now); c != nil && !slices.Contains(touched, c) {
+			touched = append(touched, c)
+		}
+		reroute = reroute || r.Key == keyHomeQueues
+	}
+	if reroute {
+		d.reroute()
+	}
+	if e.Cluster != nil {
+		d.member.cluster = *e.Cluster
+	}
+	if reroute || regroup {
+		d.assign()
+		touched = slices.Collect(maps.Values(d.channels))
+	}
+
 	for _, m := range e.Accepted {
-		d.accepted(m, now)
+		d.accepted(m)
 	}
 	for _, id := range e.Settled {
 		d.scheduler.Finish(id)
@@ -63,25 +80,35 @@ func (d *Dispatcher) observe(e store.Effects) {
 		d.refresh(c, now)
 	}
 	d.pump(now)
-	if d.settled != nil && len(e.Settled) > 0 {
+	if d.settled != nil && len(e.Tallies) > 0 {
 		close(d.settled)
 		d.settled = nil
 	}
 }
 
-func (d *Dispatcher) accepted(m *message.Routed, now time.Time) {
-	if c := d.channels[m.Channel]; c != nil {
+// count takes in a tally, and reports whether a destination has begun or ceased
+// to have deliveries in a queue that is not its own.
+func (d *Dispatcher) count(t store.Tally, now time.Time) (strayed bool) {
+	to := t.Lane.Address
+	if d.tallies[to] == nil {
+		d.tallies[to] = map[string]store.Tally{}
+	}
+	before := d.tallies[to][t.Lane.Queue]
+	d.tallies[to][t.Lane.Queue] = t
+	total := func(t store.Tally) int { return t.Waiting + t.Failed + t.Delivered + t.Cancelled + t.Filtered }
+	if c := d.channels[to.Channel]; c != nil && total(t) > total(before) {
 		c.Received(now)
 	}
+	return (t.Waiting > 0) != (before.Waiting > 0) && t.Lane.Queue != d.stored.homeQueues[to.String()]
+}
+
+func (d *Dispatcher) accepted(m *message.Routed) {
 	for i := range m.Deliveries {
 		switch delivery := &m.Deliveries[i].Delivery; delivery.State {
 		case message.Queued:
 			d.recent.add(m, i)
 		case message.Failed:
 			d.logFailure(delivery)
-			if dest := d.destination(delivery.Address); dest != nil {
-				dest.Failed(delivery.ID, delivery.Problem, now)
-			}
 		}
 	}
 }
@@ -118,10 +145,7 @@ func (d *Dispatcher) pump(now time.Time) {
 		setTimer(&d.timer, wake, d.ring)
 	}
 	if !d.outbox.empty() {
-		select {
-		case d.flush <- struct{}{}:
-		default:
-		}
+		nudge(d.flush)
 	}
 }
 
@@ -132,7 +156,7 @@ func (d *Dispatcher) ring() {
 	d.pump(time.Now())
 }
 
-// Settled returns a channel that is closed when an attempt's outcome is next stored.
+// Settled returns a channel that is closed when a delivery next changes.
 func (d *Dispatcher) Settled() <-chan struct{} {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -1,76 +1,115 @@
 package dispatch
 
 import (
+	"sync"
+
 	"github.com/sluice-engine/sluice/internal/alert"
+	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // An outbox holds what the policies have decided and the store has not yet
 // heard. It is written with the outcome that caused it, or else on its own.
 type outbox struct {
-	records map[string]*store.Put
-	alerts  []alert.Alert
-	routes  []string // of the alerts
+	records map[string]guardedPut
+	alerts  []raised
+	// relay has the alerts of an outbox that was taken, and is nil if it had none.
+	relay *relay
+}
+
+// A relay keeps alerts in order between their outboxes and the store. Outboxes
+// are written in any order, and news of a recovery must not overtake news of
+// the error, so each write carries all the alerts that have been taken so far.
+type relay struct {
+	writing sync.Mutex // taken after routing and before mu
+	alerts  []raised   // guarded by mu
+}
+
+type guardedPut struct {
+	guard *store.Guard
+	put   *store.Put // its one step
+}
+
+type raised struct {
+	alert.Alert
+	right store.Condition
 }
 
 func (o *outbox) empty() bool { return len(o.records) == 0 && len(o.alerts) == 0 }
 
-func (o *outbox) add(put *store.Put) {
+func (o *outbox) add(when store.Condition, put *store.Put) {
 	if o.records == nil {
-		o.records = map[string]*store.Put{}
+		o.records = map[string]guardedPut{}
 	}
-	if had := o.records[put.Record.Key]; had == nil || had.Record.Version < put.Record.Version {
-		o.records[put.Record.Key] = put
+	if had, ok := o.records[put.Record.Key]; !ok || had.put.Version < put.Version {
+		o.records[put.Record.Key] = guardedPut{&store.Guard{Condition: when, Steps: []store.Step{put}}, put}
 	}
 }
 
+// takeOutbox empties the outbox. The caller must give the result to writeWith.
 func (d *Dispatcher) takeOutbox() outbox {
-	o := d.outbox
-	d.outbox = outbox{}
+	o := &d.outbox
+	taken := outbox{records: o.records}
 	if len(o.alerts) > 0 {
-		for _, route := range d.plan.AlertRoutes {
-			o.routes = append(o.routes, route.Name)
+		if o.relay == nil {
+			o.relay = &relay{}
 		}
+		o.relay.alerts, taken.relay = append(o.relay.alerts, o.alerts...), o.relay
 	}
-	return o
+	o.records, o.alerts = nil, nil
+	return taken
 }
 
 // writeWith commits steps together with what was taken from the outbox. If that
 // fails, the records go back, and the alerts are sent from memory.
 func (d *Dispatcher) writeWith(o outbox, steps ...store.Step) error {
-	for _, put := range o.records {
-		steps = append(steps, put)
+	var first []store.Step // before a step that gives up the leases that they need
+	for _, r := range o.records {
+		first = append(first, r.guard)
 	}
-	if len(o.alerts) > 0 {
-		accept := &store.Accept{}
-		for _, a := range o.alerts {
-			accept.Messages = append(accept.Messages, a.Route(o.routes))
+	var routes []string
+	if o.relay != nil {
+		o.relay.writing.Lock()
+		defer o.relay.writing.Unlock()
+		d.mu.Lock()
+		o.alerts, o.relay.alerts = o.relay.alerts, nil
+		for _, route := range d.plan.AlertRoutes {
+			routes = append(routes, route.Name)
 		}
-		steps = append(steps, accept)
+		d.mu.Unlock()
+	}
+	for _, a := range o.alerts {
+		first = append(first, &store.Guard{Condition: a.right, Steps: []store.Step{&store.Accept{Messages: []*message.Routed{a.Route(routes)}}}})
+	}
+	if len(first) > 0 {
+		steps = append(first, steps...)
 	}
 	if len(steps) == 0 {
 		return nil
 	}
 	err := d.writer.Do(steps...)
 	if err != nil {
-		d.keepUnstored(o)
+		d.keepUnstored(o, routes)
 	}
 	return err
 }
 
-func (d *Dispatcher) keepUnstored(o outbox) {
+func (d *Dispatcher) keepUnstored(o outbox, routes []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, put := range o.records {
-		d.outbox.add(put)
+	for _, r := range o.records {
+		d.outbox.add(r.guard.Condition, r.put)
 	}
 	for _, a := range o.alerts {
-		for _, route := range o.routes {
+		for _, route := range routes {
 			select {
-			case d.unstored[route] <- a:
+			case d.unstored[route] <- a.Alert:
 			default: // it is in the log, and the route has enough like it to send
 			}
 		}
+	}
+	if len(o.records) > 0 {
+		nudge(d.flush) // an idle engine has no later write for them to go with
 	}
 }
 

@@ -1,9 +1,8 @@
 package dispatch
 
 import (
-	"context"
-	"errors"
-	"maps"
+	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 
 // A Plan is a checked configuration, with its connectors made.
 type Plan struct {
+	Digest   string // differs between configurations
 	Workers  int
 	Queues   map[string]schedule.Settings
 	Channels []Channel
@@ -70,63 +70,62 @@ func alertQueue(route string) string {
 // Nothing is accepted meanwhile. When a destination's queue or a queue's
 // order_by has changed, the backlog is lined up anew so that order holds, which
 // takes time in proportion to it.
-func (d *Dispatcher) Apply(ctx context.Context, plan Plan) error {
+func (d *Dispatcher) Apply(plan Plan) error {
 	d.control.Lock()
 	defer d.control.Unlock()
+	if err := d.apply(plan); err != nil {
+		return err
+	}
+	// The first heartbeat tells the cluster of the offers, and the second takes
+	// the leases that follow. If one fails, the beat goes on trying.
+	_ = cmp.Or(d.heartbeat(), d.heartbeat())
+	return nil
+}
+
+func (d *Dispatcher) apply(plan Plan) error {
 	d.routing.Lock()
 	defer d.routing.Unlock()
-	now := time.Now()
-
-	d.mu.Lock()
-	before := maps.Clone(d.queues)
-	err := d.enrol(plan, now)
-	d.mu.Unlock()
-	if err != nil {
+	if err := d.writer.Do(&store.CatchUp{}); err != nil {
 		return err
 	}
-
-	queues := d.queueSettings(plan, before)
-	routes, err := plan.routes(queues)
-	if err != nil {
-		return err
-	}
-	homes := maps.Clone(d.stored.homeQueues)
-	if homes == nil {
-		homes = map[string]string{}
-	}
-	for _, c := range plan.Channels {
-		for _, dest := range c.Destinations {
-			homes[message.Address{Channel: c.Name, Destination: dest.Name}.String()] = dest.Queue
+	for {
+		d.mu.Lock()
+		now := time.Now()
+		d.enrol(plan, now)
+		steps, homes := d.layOut(plan, now)
+		suspects := d.suspects(plan, now)
+		guard := &store.Guard{
+			Condition: d.stored.unchanged(keyHomeQueues, keyQueueChanges),
+			Steps:     slices.Concat(suspects, steps, []store.Step{d.stored.put(record(keyHomeQueues, homes), true)}),
 		}
-	}
-	moves, err := d.relocations(ctx, routes, before, homes)
-	if err != nil {
-		return err
-	}
+		before, err := d.stored.records[keyHomeQueues], d.stored.damage
+		d.mu.Unlock()
+		if err == nil {
+			err = d.writer.Do(guard)
+		}
+		if err != nil {
+			return err
+		}
+		if !guard.Passed {
+			continue
+		}
 
-	// New queues come first, for deliveries to move into. Changed ones come
-	// last, when each delivery is in its new line.
-	created, changed := defineQueues(queues, before, now)
-	d.mu.Lock()
-	steps := slices.Concat(d.suspects(plan, now), created, moves, changed,
-		[]store.Step{d.stored.put(keyHomeQueues, homes, true), d.stored.put(keyRunning, true, true)})
-	d.mu.Unlock()
-	if err := d.writer.Do(steps...); err != nil {
-		return err
+		if len(suspects) > 0 && suspects[0].(*store.Suspect).Unclean {
+			d.log.Warn("the last stop was not clean; deliveries that may have been in flight are marked as possible duplicates")
+		}
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if bytes.Equal(before, d.stored.records[keyHomeQueues]) { // or another node has changed them again since
+			d.stored.homeQueues = homes
+		}
+		d.adopt(plan, time.Now())
+		return nil
 	}
-
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.stored.unclean, d.stored.homeQueues = false, homes
-	d.routes.Store(routes)
-	d.adopt(plan, time.Now())
-	return nil
 }
 
 // enrol gives each channel, source and destination that is new in plan its live
 // state, as the store has it. They stay idle until they are adopted.
-func (d *Dispatcher) enrol(plan Plan, now time.Time) error {
-	var errs []error
+func (d *Dispatcher) enrol(plan Plan, now time.Time) {
 	for _, spec := range plan.channels() {
 		c := d.channels[spec.Name]
 		if c == nil {
@@ -134,56 +133,34 @@ func (d *Dispatcher) enrol(plan Plan, now time.Time) error {
 				Channel: policy.NewChannel(spec.Name, spec.Rules, now),
 				sources: map[string]*source{}, destinations: map[string]*destination{},
 				gate: connector.Closed, gateChanged: make(chan struct{}),
+				watched: []string{keyChannel + spec.Name, keyHomeQueues, keyQueueChanges},
 			}
-			errs = append(errs, d.stored.restore(keyChannel+c.Name, &c.State))
+			c.State = restore(&d.stored, keyChannel+c.Name, c.State)
 			c.saved, d.channels[c.Name] = c.State, c
 		}
 		for _, name := range spec.Sources {
 			if c.sources[name] == nil {
 				s := &source{Source: c.AddSource(name)}
-				errs = append(errs, d.stored.restore(keySource+c.Name+"/"+name, &s.State))
+				s.State = restore(&d.stored, keySource+c.Name+"/"+name, s.State)
 				s.saved, c.sources[name] = s.State, s
 			}
 		}
 		for _, p := range append(slices.Clip(spec.Destinations), Destination{Rules: spec.Rules}) {
 			if c.destinations[p.Name] == nil {
 				dest := &destination{Destination: c.AddDestination(p.Name, p.Rules), channel: c, address: message.Address{Channel: c.Name, Destination: p.Name}}
-				errs = append(errs, d.stored.restore(keyDestination+dest.address.String(), &dest.State))
+				dest.State = restore(&d.stored, keyDestination+dest.address.String(), dest.State)
 				dest.saved, c.destinations[p.Name] = dest.State, dest
 			}
 		}
 	}
-	return errors.Join(errs...)
-}
-
-func (p *Plan) routes(queues map[string]schedule.Settings) (*route.Table, error) {
-	t := &route.Table{Channels: map[string]*route.Channel{}, Queues: map[string]payload.Path{}}
-	for _, c := range p.channels() {
-		r := &route.Channel{Format: c.Format, Index: c.Index}
-		for _, dest := range c.Destinations {
-			r.Destinations = append(r.Destinations, dest.Destination)
-		}
-		t.Channels[c.Name] = r
-	}
-	for name, q := range queues {
-		var path payload.Path
-		if q.OrderBy != "" {
-			if err := path.UnmarshalText([]byte(q.OrderBy)); err != nil {
-				return nil, err
-			}
-		}
-		t.Queues[name] = path
-	}
-	return t, nil
 }
 
 // suspects returns the steps that mark what may have been in flight when the
 // last process died.
 func (d *Dispatcher) suspects(plan Plan, now time.Time) []store.Step {
-	if !d.stored.unclean {
+	if d.member.joined {
 		return nil
 	}
-	d.log.Warn("the last stop was not clean; deliveries that may have been in flight are marked as possible duplicates")
 	var steps []store.Step
 	for _, c := range plan.Channels {
 		for _, dest := range c.Destinations {
@@ -209,6 +186,7 @@ func (d *Dispatcher) suspects(plan Plan, now time.Time) []store.Step {
 // adopt makes the live state follow plan.
 func (d *Dispatcher) adopt(plan Plan, now time.Time) {
 	d.plan = plan
+	d.reroute()
 	d.scheduler.SetWorkers(plan.Workers)
 	planned := map[message.Address]*Destination{}
 	for _, c := range d.channels {
@@ -234,6 +212,15 @@ func (d *Dispatcher) adopt(plan Plan, now time.Time) {
 			d.adoptDestination(dest, planned[dest.address])
 		}
 	}
+	var offers []string
+	for _, c := range plan.channels() {
+		offers = append(offers, channelLease(c.Name))
+	}
+	for to := range planned {
+		offers = append(offers, destinationLease(to))
+	}
+	d.member.joined, d.member.node.Config = true, plan.Digest
+	d.offer(offers)
 	d.applyOverrides(now)
 
 	for to, tallies := range d.tallies {

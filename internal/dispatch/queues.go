@@ -2,11 +2,12 @@ package dispatch
 
 import (
 	"cmp"
-	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/route"
 	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
@@ -31,77 +32,81 @@ func (c QueueChange) Over(s schedule.Settings) schedule.Settings {
 	return s
 }
 
-// queueSettings returns every queue's settings under plan. A queue that has left
-// the configuration keeps those it had, for the deliveries that are still in it.
-func (d *Dispatcher) queueSettings(plan Plan, stored map[string]store.Queue) map[string]schedule.Settings {
-	all := map[string]schedule.Settings{}
-	for name, q := range stored {
-		all[name] = q.Settings
-	}
+// layOut returns the steps that give the store plan's queues, and the queue
+// that is then each destination's own. A queue that has left the configuration
+// keeps its settings, for the deliveries that are still in it.
+//
+// A backlog stays in order with the messages to come: it follows its destination
+// to a new queue, and takes its lines from a new order_by.
+func (d *Dispatcher) layOut(plan Plan, now time.Time) (steps []store.Step, homes map[string]string) {
+	queues := map[string]schedule.Settings{}
 	for _, route := range alertRoutes {
 		// Expedited, so that a flood of messages cannot hold up the news of it.
-		all[alertQueue(route)] = schedule.Settings{Mode: schedule.FIFO, Priority: 9}
+		queues[alertQueue(route)] = schedule.Settings{Mode: schedule.FIFO, Priority: 9}
 	}
 	for name, s := range plan.Queues {
-		all[name] = d.stored.queueChanges[name].Over(s)
+		queues[name] = d.stored.queueChanges[name].Over(s)
 	}
-	return all
-}
+	reline := func(to message.Address, from, target string) store.Step {
+		step := &store.Reline{Destination: to, From: from, To: target}
+		if path := orderBy(queues[target]); !path.IsZero() {
+			step.Line = func(m message.Message) string { return route.Line(path, m) }
+		}
+		return step
+	}
 
-func defineQueues(queues map[string]schedule.Settings, stored map[string]store.Queue, now time.Time) (created, changed []store.Step) {
+	// New queues come first, for deliveries to move into. Changed ones come
+	// last, when each delivery is in its new line.
+	var moved, relined, changed []store.Step
 	for name, s := range queues {
-		step := &store.DefineQueue{Name: name, Settings: s, Time: now}
-		if q, ok := stored[name]; !ok {
-			created = append(created, step)
-		} else if q.Settings != s {
-			changed = append(changed, step)
+		define := &store.DefineQueue{Name: name, Settings: s, Time: now}
+		switch q, ok := d.queues[name]; {
+		case !ok:
+			steps = append(steps, define)
+		case q.OrderBy != s.OrderBy:
+			relined = append(relined, reline(message.Address{}, name, name))
+			fallthrough
+		case q.Settings != s:
+			changed = append(changed, define)
 		}
 	}
-	return created, changed
+	homes = map[string]string{}
+	maps.Copy(homes, d.stored.homeQueues)
+	for _, c := range plan.channels() {
+		for _, dest := range c.Destinations {
+			to := message.Address{Channel: c.Name, Destination: dest.Name}
+			if from := homes[to.String()]; from != "" && from != dest.Queue {
+				moved = append(moved, reline(to, from, dest.Queue))
+			}
+			homes[to.String()] = dest.Queue
+		}
+	}
+	return slices.Concat(steps, moved, relined, changed), homes
 }
 
-// relocations returns the steps that keep a backlog in order with the messages
-// to come: it follows its destination to a new queue, and takes its lines from
-// a new order_by.
-func (d *Dispatcher) relocations(ctx context.Context, routes *route.Table, stored map[string]store.Queue, homes map[string]string) ([]store.Step, error) {
-	d.mu.Lock()
-	targets := map[schedule.Lane]string{}
-	for to, tallies := range d.tallies {
-		for queue, t := range tallies {
-			target := queue
-			if d.stored.homeQueues[to.String()] == queue {
-				target = homes[to.String()]
-			}
-			if t.Waiting+t.Failed > 0 && (target != queue || routes.Queues[queue].String() != stored[queue].OrderBy) {
-				targets[t.Lane] = target
-			}
-		}
+func orderBy(s schedule.Settings) (path payload.Path) {
+	if s.OrderBy != "" {
+		path, _ = payload.ParsePath(s.OrderBy) // it was checked when it was configured
 	}
-	d.mu.Unlock()
+	return path
+}
 
-	var steps []store.Step
-	for lane, target := range targets {
-		d.log.Info("lining a backlog up anew", "destination", lane.Address, "from", lane.Queue, "to", target)
-		filter := store.Filter{
-			Channel: lane.Address.Channel, Destination: lane.Address.Destination, Queue: lane.Queue,
-			States: []message.State{message.Queued, message.Suspended, message.Failed},
+// reroute makes the routes anew. Queues and lines come from the store and not
+// from the plan, so that nodes whose plans differ still agree on order.
+func (d *Dispatcher) reroute() {
+	t := &route.Table{Channels: map[string]*route.Channel{}, Queues: map[string]payload.Path{}}
+	for _, c := range d.plan.channels() {
+		r := &route.Channel{Format: c.Format, Index: c.Index}
+		for _, dest := range c.Destinations {
+			dest.Queue = cmp.Or(d.stored.homeQueues[message.Address{Channel: c.Name, Destination: dest.Name}.String()], dest.Queue)
+			r.Destinations = append(r.Destinations, dest.Destination)
 		}
-		for delivery, err := range store.All(ctx, d.store, filter) {
-			if err != nil {
-				return nil, err
-			}
-			step := &store.Relocate{ID: delivery.ID, Queue: target}
-			if !routes.Queues[target].IsZero() {
-				p, err := d.store.Parcel(ctx, delivery.ID)
-				if err != nil {
-					return nil, err
-				}
-				step.Line = routes.Line(target, p.Message)
-			}
-			steps = append(steps, step)
-		}
+		t.Channels[c.Name] = r
 	}
-	return steps, nil
+	for name, q := range d.queues {
+		t.Queues[name] = orderBy(q.Settings)
+	}
+	d.routes.Store(t)
 }
 
 // SetQueueStatus stops or starts a queue that exists. It returns the failed
@@ -117,25 +122,18 @@ func (d *Dispatcher) SetQueueStatus(name string, status message.Status) (blocker
 // ChangeQueue replaces what a person has set on a queue that exists. change is
 // given what was set before, and the settings in force.
 func (d *Dispatcher) ChangeQueue(name string, change func(QueueChange, schedule.Settings) (QueueChange, error)) error {
-	d.control.Lock()
-	defer d.control.Unlock()
-	d.mu.Lock()
-	current := d.queues[name].Settings
-	base, planned := d.plan.Queues[name]
-	d.mu.Unlock()
-	if !planned {
-		base = current
-	}
-
-	next, err := change(d.stored.queueChanges[name], current)
-	if err != nil {
-		return err
-	}
-	changes := map[string]QueueChange{}
-	maps.Copy(changes, d.stored.queueChanges)
-	if changes[name] = next; next == (QueueChange{}) {
-		delete(changes, name)
-	}
-	define := &store.DefineQueue{Name: name, Settings: next.Over(base), Time: time.Now()}
-	return d.commitRecord(keyQueueChanges, changes, func(time.Time) { d.stored.queueChanges = changes }, define)
+	return changeRecord(d, keyQueueChanges, &d.stored.queueChanges, func() (map[string]QueueChange, []store.Step, error) {
+		current := d.queues[name].Settings
+		base, planned := d.plan.Queues[name]
+		if base.OrderBy = current.OrderBy; !planned { // another node's plan may have formed the lines
+			base = current
+		}
+		next, err := change(d.stored.queueChanges[name], current)
+		changes := map[string]QueueChange{}
+		maps.Copy(changes, d.stored.queueChanges)
+		if changes[name] = next; next == (QueueChange{}) {
+			delete(changes, name)
+		}
+		return changes, []store.Step{&store.DefineQueue{Name: name, Settings: next.Over(base), Time: time.Now()}}, err
+	})
 }

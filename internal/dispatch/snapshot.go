@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"time"
@@ -15,10 +16,13 @@ import (
 
 // A Snapshot is the engine's state at one moment.
 type Snapshot struct {
-	Channels []ChannelSnapshot // those of the plan in its order, and that of alerts
-	Queues   []QueueSnapshot   // by name
-	Tallies  []store.Tally     // by destination and queue
-	InFlight map[message.ID]schedule.Lane
+	Channels []ChannelSnapshot            // those of the plan in its order, and that of alerts
+	Queues   []QueueSnapshot              // by name
+	Tallies  []store.Tally                // by destination and queue
+	InFlight map[message.ID]schedule.Lane // on this node
+	Nodes    []store.Node
+	// Holders names the node that runs each destination, by its ID.
+	Holders map[message.Address]string
 }
 
 // A ChannelSnapshot is one channel in a [Snapshot].
@@ -57,7 +61,7 @@ type QueueSnapshot struct {
 func (d *Dispatcher) Snapshot() Snapshot {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s := Snapshot{InFlight: d.scheduler.InFlight()}
+	s := Snapshot{InFlight: d.scheduler.InFlight(), Nodes: d.member.cluster.Nodes, Holders: d.holders()}
 	for _, spec := range d.plan.channels() {
 		if c := d.channels[spec.Name]; c != nil {
 			s.Channels = append(s.Channels, c.snapshot(spec))
@@ -112,6 +116,11 @@ func (s *Snapshot) Destination(to message.Address) (DestinationSnapshot, bool) {
 	return c.Destinations[i], true
 }
 
+// Configured reports whether any node's configuration has a destination.
+func (s *Snapshot) Configured(to message.Address) bool {
+	return slices.ContainsFunc(s.Nodes, func(n store.Node) bool { return slices.Contains(n.Offers, destinationLease(to)) })
+}
+
 // Queue returns a queue's state. Its Name is empty if there is no such queue.
 func (d *Dispatcher) Queue(name string) QueueSnapshot {
 	d.mu.Lock()
@@ -119,11 +128,14 @@ func (d *Dispatcher) Queue(name string) QueueSnapshot {
 	return d.queueSnapshot(name)
 }
 
-// InFlight returns the deliveries that have an attempt in flight, with their lanes.
-func (d *Dispatcher) InFlight() map[message.ID]schedule.Lane {
+// InFlight returns the deliveries that have an attempt in flight on any node, with their lanes.
+func (d *Dispatcher) InFlight(ctx context.Context) (map[message.ID]schedule.Lane, error) {
+	claimed, err := d.store.Claimed(ctx)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.scheduler.InFlight()
+	inFlight := d.scheduler.InFlight()
+	maps.Copy(inFlight, claimed)
+	return inFlight, err
 }
 
 // Outlook returns when a waiting delivery's own wait ends, what else is in its
@@ -134,5 +146,8 @@ func (d *Dispatcher) Outlook(delivery message.Delivery) (due time.Time, obstacle
 	now := time.Now()
 	t := schedule.Ticket{ID: delivery.ID, Lane: schedule.Lane{Address: delivery.Address, Queue: delivery.Queue}, Tries: delivery.Tries, Tried: delivery.Tried}
 	obstacle, until = d.scheduler.Obstacle(t.Lane, now)
+	if dest := d.destination(delivery.Address); dest != nil && dest.Elsewhere && dest.State.RetryAfter.After(now) {
+		obstacle, until = schedule.Resting, dest.State.RetryAfter // the rest is known only where it runs
+	}
 	return d.timed(t, now).Due, obstacle, until
 }

@@ -1,10 +1,13 @@
 package dispatch
 
 import (
+	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"strings"
+	"time"
 
+	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/policy"
 	"github.com/sluice-engine/sluice/internal/store"
 )
@@ -12,7 +15,6 @@ import (
 // The keys of the dispatcher's records. They and the JSON of their values are
 // part of the store's format.
 const (
-	keyRunning      = "running"       // true until a clean stop
 	keyOverrides    = "overrides"     // all in one, so that an import is all or nothing
 	keyQueueChanges = "queue changes" // by queue
 	keyHomeQueues   = "home queues"   // the queue that each destination was last configured with
@@ -23,65 +25,116 @@ const (
 
 // stored is what the dispatcher keeps in the store's records.
 type stored struct {
-	unclean      bool // the last process did not stop cleanly
 	overrides    []policy.Override
 	queueChanges map[string]QueueChange
 	homeQueues   map[string]string
 
-	found   map[string][]byte // the records as they were at the start
+	records map[string][]byte // as they were found, or as another node left them
+	damage  error             // the first that could not be read
+	seen    store.Serial      // the last commit that has been observed
 	version int64
 }
 
-func (s *stored) load(records []store.Record) error {
-	s.found = map[string][]byte{}
-	for _, r := range records {
-		s.found[r.Key], s.version = r.Value, max(s.version, r.Version)
+// restore returns the record under key, or otherwise if there is none.
+func restore[T any](s *stored, key string, otherwise T) T {
+	encoded, ok := s.records[key]
+	if !ok {
+		return otherwise
 	}
-	return errors.Join(
-		s.restore(keyRunning, &s.unclean),
-		s.restore(keyOverrides, &s.overrides),
-		s.restore(keyQueueChanges, &s.queueChanges),
-		s.restore(keyHomeQueues, &s.homeQueues),
-	)
+	var value T
+	if err := json.Unmarshal(encoded, &value); err != nil {
+		s.damage = cmp.Or(s.damage, fmt.Errorf("the store's record %q is damaged: %w", key, err))
+		return otherwise
+	}
+	return value
 }
 
-// restore decodes the record that was found under key, if there was one.
-func (s *stored) restore(key string, into any) error {
-	if value, ok := s.found[key]; ok {
-		if err := json.Unmarshal(value, into); err != nil {
-			return fmt.Errorf("the store's record %q is damaged: %w", key, err)
+func record[T any](key string, value T) store.Record {
+	encoded, _ := json.Marshal(value) // plain data, which cannot fail
+	return store.Record{Key: key, Value: encoded}
+}
+
+// StoppedChannel returns the record that makes a channel stopped, for a store
+// that no engine is running on.
+func StoppedChannel(name string, now time.Time) store.Record {
+	return record(keyChannel+name, policy.ChannelState{Status: message.Stopped, Since: now})
+}
+
+// put returns the step that stores r. Steps may be committed in any order, and
+// the one made last wins.
+func (s *stored) put(r store.Record, durable bool) *store.Put {
+	s.version++
+	return &store.Put{Record: r, Version: s.version, Durable: durable}
+}
+
+// unchanged is the condition that no other node has changed the records unseen.
+func (s *stored) unchanged(keys ...string) store.Condition {
+	return store.Condition{Records: keys, Seen: s.seen}
+}
+
+// adoptRecord takes in another node's record, and returns the channel that it concerns, if any.
+func (d *Dispatcher) adoptRecord(r store.Record, now time.Time) *channel {
+	s := &d.stored
+	s.records[r.Key] = r.Value
+	switch r.Key {
+	case keyOverrides:
+		s.overrides = restore(s, r.Key, s.overrides)
+		d.applyOverrides(now)
+	case keyQueueChanges:
+		s.queueChanges = restore(s, r.Key, s.queueChanges)
+	case keyHomeQueues:
+		s.homeQueues = restore(s, r.Key, s.homeQueues)
+	}
+	if name, ok := strings.CutPrefix(r.Key, keyChannel); ok && d.channels[name] != nil {
+		c := d.channels[name]
+		c.Adopt(restore(s, r.Key, c.State), now)
+		d.noteState(c)
+		return c
+	}
+	if address, ok := strings.CutPrefix(r.Key, keyDestination); ok {
+		channel, name, _ := strings.Cut(address, "/")
+		if dest := d.destination(message.Address{Channel: channel, Destination: name}); dest != nil {
+			dest.State = restore(s, r.Key, dest.State)
+			dest.saved = dest.State
+			return dest.channel
 		}
 	}
 	return nil
 }
 
-// put returns the step that stores value. Steps may be committed in any order,
-// and the one made last wins.
-func (s *stored) put(key string, value any, durable bool) *store.Put {
-	encoded, _ := json.Marshal(value) // plain data, which cannot fail
-	s.version++
-	return &store.Put{Record: store.Record{Key: key, Version: s.version, Value: encoded}, Durable: durable}
+// noteState acts on a change of a channel's state, whoever made it.
+func (d *Dispatcher) noteState(c *channel) {
+	if c.State.Status != c.saved.Status {
+		d.log.Info("channel is "+string(c.State.Status), "channel", c.Name)
+	}
+	if !c.State.Since.Equal(c.saved.Since) { // it has stopped or started, which ends every wait
+		for _, dest := range c.destinations {
+			d.forget(dest.address)
+		}
+	}
+	c.saved = c.State
 }
 
 // save puts what has changed of a channel's state in the outbox.
+//
+// Any node may change the channel's own state, unless another did so first: that
+// keeps a halt from undoing a person's stop. A destination's is its holder's alone.
 func (d *Dispatcher) save(c *channel) {
+	s := &d.stored
 	if c.State != c.saved {
-		if c.State.Status != c.saved.Status {
-			d.log.Info("channel is "+string(c.State.Status), "channel", c.Name)
-		}
-		c.saved = c.State
-		d.outbox.add(d.stored.put(keyChannel+c.Name, c.State, true))
+		d.noteState(c)
+		d.outbox.add(s.unchanged(keyChannel+c.Name), s.put(record(keyChannel+c.Name, c.State), true))
 	}
-	for _, s := range c.sources {
-		if s.State != s.saved {
-			s.saved = s.State
-			d.outbox.add(d.stored.put(keySource+c.Name+"/"+s.Name, s.State, false))
+	for _, src := range c.sources {
+		if src.State != src.saved {
+			src.saved = src.State
+			d.outbox.add(store.Condition{}, s.put(record(keySource+c.Name+"/"+src.Name, src.State), false))
 		}
 	}
 	for _, dest := range c.destinations {
-		if dest.State != dest.saved {
+		if dest.State != dest.saved && dest.lease != 0 {
 			dest.saved = dest.State
-			d.outbox.add(d.stored.put(keyDestination+dest.address.String(), dest.State, false))
+			d.outbox.add(store.Condition{Lease: dest.lease}, s.put(record(keyDestination+dest.address.String(), dest.State), false))
 		}
 	}
 }

@@ -70,7 +70,8 @@ func (in *Intake) Apply(sources []Source) {
 			continue
 		}
 		ctx, stop := context.WithCancel(context.Background())
-		r, inlet := &runner{stop, make(chan struct{})}, in.inlet(s.Channel, s.Name)
+		_, polls := s.Connector.(connector.Poller)
+		r, inlet := &runner{stop, make(chan struct{})}, in.inlet(s.Channel, s.Name, polls)
 		in.running[id] = r
 		if gate, _ := inlet.Gate(); gate == connector.Open {
 			starting = append(starting, inlet)
@@ -100,8 +101,7 @@ func (in *Inlet) run(ctx context.Context, source connector.Source) {
 		if err == nil {
 			err = errors.New("the source stopped by itself")
 		}
-		in.failing.Store(true)
-		wait := time.After(in.entrance.Failed(err))
+		wait := time.After(in.failed(err))
 		in.markTried()
 		gate, changed := in.Gate()
 		if gate == connector.Closed {

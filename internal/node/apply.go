@@ -1,7 +1,6 @@
 package node
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
@@ -20,14 +19,18 @@ import (
 func (n *Node) Config() *config.Config { return n.config.Load() }
 
 // Reload implements [ops.Node].
-func (n *Node) Reload(ctx context.Context) error {
+func (n *Node) Reload() error {
 	cfg, err := config.Load(n.options.Path, n.options.Config)
 	if err == nil {
 		if before := n.Config().Admin; cfg.Admin != before {
 			cfg.Warnings = append(cfg.Warnings, config.Warning{Place: cfg.File, Reason: "admin stays " + before + " until Sluice is restarted"})
 			cfg.Admin = before
 		}
-		err = n.apply(ctx, cfg)
+		if before := n.Config().Store; cfg.Store != before {
+			cfg.Warnings = append(cfg.Warnings, config.Warning{Place: cfg.File, Reason: "the store stays as it is until Sluice is restarted"})
+			cfg.Store = before
+		}
+		err = n.apply(cfg)
 	}
 	if err != nil {
 		n.options.Log.Error("reload refused; nothing was changed", "error", err)
@@ -38,7 +41,7 @@ func (n *Node) Reload(ctx context.Context) error {
 }
 
 // apply puts a configuration in force, or changes nothing.
-func (n *Node) apply(ctx context.Context, cfg *config.Config) error {
+func (n *Node) apply(cfg *config.Config) error {
 	n.applying.Lock()
 	defer n.applying.Unlock()
 	if n.stopped {
@@ -47,7 +50,7 @@ func (n *Node) apply(ctx context.Context, cfg *config.Config) error {
 	b := builder{node: n, connectors: map[connectorID]connector.Destination{}}
 	plan := b.plan(cfg)
 	if b.err == nil {
-		b.err = n.dispatcher.Apply(ctx, plan)
+		b.err = n.dispatcher.Apply(plan)
 	}
 	if b.err != nil {
 		for id, c := range b.connectors {
@@ -81,7 +84,7 @@ type builder struct {
 }
 
 func (b *builder) plan(cfg *config.Config) dispatch.Plan {
-	plan := dispatch.Plan{Workers: cfg.Workers, Queues: cfg.Queues, Channels: []dispatch.Channel{}}
+	plan := dispatch.Plan{Digest: cfg.Digest, Workers: cfg.Workers, Queues: cfg.Queues}
 	for _, c := range cfg.Channels {
 		plan.Channels = append(plan.Channels, b.channel(c))
 	}

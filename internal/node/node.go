@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -24,7 +25,8 @@ import (
 	"github.com/sluice-engine/sluice/internal/dispatch"
 	"github.com/sluice-engine/sluice/internal/intake"
 	"github.com/sluice-engine/sluice/internal/ops"
-	"github.com/sluice-engine/sluice/internal/store/sqlite"
+	"github.com/sluice-engine/sluice/internal/store"
+	"github.com/sluice-engine/sluice/internal/version"
 )
 
 // Options say what a node runs.
@@ -32,6 +34,7 @@ type Options struct {
 	Path   string         // of the configuration
 	Config config.Options // from [ConfigOptions]
 	Data   string         // the data folder; by default, beside the configuration
+	Name   string         // in its cluster; by default, the host and the admin port
 	Log    *slog.Logger
 	Stdout io.Writer // where the log destination prints
 }
@@ -71,11 +74,11 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	if err := datadir.Prepare(n.Data); err != nil {
 		return nil, err
 	}
-	store, err := sqlite.Open(n.Data)
+	s, err := OpenStore(ctx, cfg.Store, n.Data)
 	if err != nil {
 		return nil, err
 	}
-	n.onStop(store.Close)
+	n.onStop(s.Close)
 
 	token, err := datadir.Token(n.Data)
 	if err != nil {
@@ -90,17 +93,17 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 		return nil
 	})
 
-	if n.dispatcher, err = dispatch.New(ctx, store, o.Log); err != nil {
-		return nil, err
-	}
+	n.URL = localURL(admin.Addr())
+	self := store.Node{Name: cmp.Or(o.Name, defaultName(admin.Addr())), URL: n.URL, Version: version.String(), Started: time.Now()}
+	n.dispatcher = dispatch.New(s, self, o.Log)
 	n.run(n.dispatcher.Run)
-	n.intake = intake.New(n.dispatcher, store)
+	n.intake = intake.New(n.dispatcher, s)
 	n.onStop(n.stopSources)
-	if err := n.apply(ctx, cfg); err != nil {
+	if err := n.apply(cfg); err != nil {
 		return nil, err
 	}
 
-	n.Engine, n.URL = ops.New(n, n.dispatcher, n.intake, store), localURL(admin.Addr())
+	n.Engine = ops.New(n, n.dispatcher, n.intake, s)
 	handler := api.Handler(n.Engine, token)
 	n.run(func(ctx context.Context) error { return serve(ctx, admin, handler, o.Log) })
 	withdraw, err := datadir.Announce(n.Data, n.URL)
@@ -174,4 +177,9 @@ func localURL(addr net.Addr) string {
 		tcp.IP = net.IPv4(127, 0, 0, 1)
 	}
 	return "http://" + tcp.String()
+}
+
+func defaultName(admin net.Addr) string {
+	host, _ := os.Hostname() // the port alone will do
+	return fmt.Sprintf("%s:%d", host, admin.(*net.TCPAddr).Port)
 }

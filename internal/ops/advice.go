@@ -30,7 +30,7 @@ func (e *Engine) advise(ctx context.Context, d message.Delivery) (*Advice, error
 		return nil, nil
 	}
 	snapshot, queue := e.dispatcher.Snapshot(), e.dispatcher.Queue(d.Queue)
-	if _, planned := snapshot.Destination(d.Address); !planned && d.Address.Destination != "" && d.State != message.Sending {
+	if !snapshot.Configured(d.Address) && d.Address.Destination != "" && d.State != message.Sending {
 		return advice(fmt.Sprintf("sluice move %d --to-destination CHANNEL/DESTINATION", d.ID), "destination %s is not in the configuration", d.Address), nil
 	}
 	if d.State == message.Failed {

@@ -19,7 +19,7 @@ type Node interface {
 	// Config returns the configuration in force.
 	Config() *config.Config
 	// Reload applies the configuration file again. If it fails, nothing has changed.
-	Reload(context.Context) error
+	Reload() error
 }
 
 // An Engine is a running node as an operator sees it. It is safe for concurrent use.
@@ -74,6 +74,15 @@ func unknown(what, name string, known []string) error {
 	return refuse(NotFound, "unknown %s %q; %s", what, name, phrase.Hint(name, known, otherwise))
 }
 
+// CatchUp returns once this node knows all that other nodes have done. A face
+// calls it before a request, so that any node gives the same answer.
+func (e *Engine) CatchUp() error {
+	if err := e.dispatcher.CatchUp(); err != nil {
+		return refuse(Unavailable, "%v", err)
+	}
+	return nil
+}
+
 // Reloaded is the result of a reload.
 type Reloaded struct {
 	File     string   `json:"file"`
@@ -83,7 +92,7 @@ type Reloaded struct {
 
 // Reload applies the configuration file again.
 func (e *Engine) Reload(ctx context.Context) (Reloaded, error) {
-	if err := e.node.Reload(ctx); err != nil {
+	if err := e.node.Reload(); err != nil {
 		return Reloaded{}, refuse(Invalid, "%v\nNothing was changed.", err)
 	}
 	cfg := e.node.Config()

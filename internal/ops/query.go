@@ -128,7 +128,11 @@ func viewDelivery(d message.Delivery) Delivery {
 // find returns up to f.Limit deliveries that match. Unlike the store, it knows
 // which of them are being sent.
 func (e *Engine) find(ctx context.Context, f store.Filter) ([]message.Delivery, error) {
-	inFlight, wanted, limit := e.dispatcher.InFlight(), f.States, f.Limit
+	inFlight, err := e.dispatcher.InFlight(ctx)
+	if err != nil {
+		return nil, err
+	}
+	wanted, limit := f.States, f.Limit
 	if slices.Contains(wanted, message.Sending) {
 		f.States = append(slices.DeleteFunc(slices.Clone(wanted), message.State.Waiting), message.Queued, message.Suspended)
 		if len(wanted) == 1 && len(f.IDs) == 0 {

@@ -19,6 +19,7 @@ import (
 type Status struct {
 	Channels []Channel     `json:"channels"`
 	Queues   []Queue       `json:"queues"`
+	Nodes    []ClusterNode `json:"nodes"`
 	Alerts   []Destination `json:"alerts,omitempty" doc:"The routes by which alerts leave."`
 	Removed  []Destination `json:"removed,omitempty" doc:"Destinations that have left the configuration and still have waiting or failed deliveries."`
 }
@@ -71,6 +72,7 @@ type Destination struct {
 	Name    string `json:"name"`
 	Target  string `json:"target,omitempty"`
 	Queue   string `json:"queue,omitempty"`
+	Node    string `json:"node,omitempty" doc:"The node that runs it."`
 	Counts
 	Errors      int       `json:"errors" doc:"Consecutive send errors."`
 	Probing     bool      `json:"probing" doc:"It is taken to be down, and gets one attempt at a time."`
@@ -93,6 +95,7 @@ type Queue struct {
 	Priority    int            `json:"priority"`
 	OrderBy     string         `json:"order_by,omitempty"`
 	Changed     bool           `json:"changed" doc:"A person's change outranks the configuration."`
+	Nodes       []string       `json:"nodes,omitempty" doc:"The nodes that run it: one, unless it is in_parallel."`
 	Counts
 	BlockedBy    message.ID `json:"blocked_by,omitempty"`
 	BlockedLines int        `json:"blocked_lines,omitempty"`
@@ -103,6 +106,7 @@ type census struct {
 	destinations map[message.Address]Counts
 	queues       map[string]Counts
 	blocking     map[string]int // by queue
+	placement
 }
 
 func takeCensus(s *dispatch.Snapshot, oldest map[schedule.Lane]time.Time) census {
@@ -118,7 +122,7 @@ func takeCensus(s *dispatch.Snapshot, oldest map[schedule.Lane]time.Time) census
 		}
 		return c
 	}
-	c := census{map[message.Address]Counts{}, map[string]Counts{}, map[string]int{}}
+	c := census{map[message.Address]Counts{}, map[string]Counts{}, map[string]int{}, place(s)}
 	for _, t := range s.Tallies {
 		c.destinations[t.Lane.Address] = add(c.destinations[t.Lane.Address], t)
 		c.queues[t.Lane.Queue] = add(c.queues[t.Lane.Queue], t)
@@ -134,9 +138,12 @@ func (e *Engine) Status(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	snapshot := e.dispatcher.Snapshot()
+	if snapshot.InFlight, err = e.dispatcher.InFlight(ctx); err != nil {
+		return Status{}, err
+	}
 	census := takeCensus(&snapshot, oldest)
 
-	var status Status
+	status := Status{Nodes: viewNodes(&snapshot)}
 	for _, c := range snapshot.Channels {
 		view := viewChannel(c, census)
 		if c.Name == alert.Channel {
@@ -162,7 +169,7 @@ func (e *Engine) Status(ctx context.Context) (Status, error) {
 	for _, t := range snapshot.Tallies {
 		to := t.Lane.Address
 		counts := census.destinations[to]
-		if _, planned := snapshot.Destination(to); !planned && to.Destination != "" && counts.Backlog+counts.Failed > 0 {
+		if !snapshot.Configured(to) && to.Destination != "" && counts.Backlog+counts.Failed > 0 {
 			status.Removed = append(status.Removed, Destination{Channel: to.Channel, Name: to.Destination, Queue: t.Lane.Queue, Counts: counts})
 			delete(census.destinations, to) // once, however many lanes it has
 		}
@@ -184,9 +191,10 @@ func viewChannel(c dispatch.ChannelSnapshot, census census) Channel {
 		view.Sources = append(view.Sources, source)
 	}
 	for _, d := range c.Destinations {
+		to := message.Address{Channel: c.Name, Destination: d.Name}
 		view.Destinations = append(view.Destinations, Destination{
 			Channel: c.Name, Name: d.Name, Target: d.Target, Queue: d.Queue,
-			Counts: census.destinations[message.Address{Channel: c.Name, Destination: d.Name}],
+			Node: census.destinationNode[to], Counts: census.destinations[to],
 			Errors: d.State.Errors, Probing: d.Probing, LastError: d.State.Last.Full(), LastErrorAt: d.State.LastAt,
 		})
 	}
@@ -195,7 +203,7 @@ func viewChannel(c dispatch.ChannelSnapshot, census census) Channel {
 
 func viewQueue(q dispatch.QueueSnapshot, census census) Queue {
 	view := Queue{
-		Name: q.Name, State: q.Status, Mode: q.Mode, Priority: q.Priority,
+		Name: q.Name, State: q.Status, Mode: q.Mode, Priority: q.Priority, Nodes: census.queueNodes[q.Name],
 		Changed: q.Change != dispatch.QueueChange{}, Counts: census.queues[q.Name], BlockedBy: q.Blocker,
 	}
 	if q.Mode == schedule.InSequence {

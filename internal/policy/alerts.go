@@ -68,6 +68,9 @@ func (d *Destination) tick(now time.Time) {
 	}
 	d.erred = false
 
+	for ; s.Unsent < load.Unsent; s.Unsent++ {
+		d.Failed(load.LastUnsent, message.Problem{Cause: load.LastUnsentCause}, now)
+	}
 	if f := &s.Failures; f.Unreported > 0 && c.arrived(f.Alerted.Add(failuresEvery), now) {
 		d.raise(alert.DeliveryFailed, alert.Alert{Count: f.Unreported, Delivery: f.Last, Error: f.Cause}, now)
 		s.Failures = Failures{Alerted: now}

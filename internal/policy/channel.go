@@ -21,6 +21,8 @@ type Channel struct {
 	Name  string
 	Rules Rules
 	State ChannelState
+	// Elsewhere is set while another node times the channel as a whole.
+	Elsewhere bool
 
 	sources      []*Source
 	destinations []*Destination
@@ -35,6 +37,8 @@ type ChannelState struct {
 	Status message.Status `json:"status"`
 	Since  time.Time      `json:"since,omitzero"` // when it last stopped, halted or started
 	Halt   Halt           `json:"halt,omitzero"`
+	// Restarted is set if keep_running started it, and not a person.
+	Restarted bool `json:"restarted,omitempty"`
 }
 
 // A Halt says why a channel is halted.
@@ -60,27 +64,29 @@ func (c *Channel) Stop(now time.Time) {
 	}
 }
 
-// Start starts the channel for a person, who also overrules a Retry-After.
+// Start starts the channel for a person.
 func (c *Channel) Start(now time.Time) {
-	if c.Running() {
-		return
-	}
-	c.start(now)
-	for _, d := range c.destinations {
-		d.State.RetryAfter = time.Time{}
+	if !c.Running() {
+		c.Adopt(ChannelState{Status: message.Running, Since: now}, now)
 	}
 }
 
-// start ends every pause and resets the counts towards a halt. The counts for
-// alerts go on.
-func (c *Channel) start(now time.Time) {
-	c.State = ChannelState{Status: message.Running, Since: now}
+// Adopt gives the channel a state, which may come from another node. A start
+// ends every pause and resets the counts towards a halt, while those for alerts
+// go on. A person's start also overrules a Retry-After.
+func (c *Channel) Adopt(state ChannelState, now time.Time) {
+	started := state.Status == message.Running && (!c.Running() || !state.Since.Equal(c.State.Since))
+	if c.State = state; !started {
+		return
+	}
 	c.Received(now)
 	for _, s := range c.sources {
 		s.State.StopErrors = 0
 	}
 	for _, d := range c.destinations {
-		d.State.StopErrors, d.State.StopFailures, d.restUntil = 0, 0, time.Time{}
+		if d.State.StopErrors, d.State.StopFailures, d.restUntil = 0, 0, (time.Time{}); !state.Restarted {
+			d.State.RetryAfter = time.Time{}
+		}
 	}
 }
 
@@ -134,12 +140,15 @@ func (c *Channel) Tick(now time.Time) (alerts []alert.Alert, wake time.Time) {
 		s.tick(now)
 	}
 	for _, d := range c.destinations {
-		d.tick(now)
+		if !d.Elsewhere {
+			d.tick(now)
+		}
 	}
-	switch c.State.Status {
-	case message.Halted:
+	switch {
+	case c.Elsewhere:
+	case c.State.Status == message.Halted:
 		c.tickHalted(now)
-	case message.Running:
+	case c.Running():
 		c.tickIdle(now)
 	}
 	alerts, c.raised = c.raised, nil
@@ -152,7 +161,7 @@ func (c *Channel) tickHalted(now time.Time) {
 	restart := c.Restart()
 	if !restart.IsZero() && c.arrived(restart, now) {
 		c.raise(alert.ChannelRestarted, a, now)
-		c.start(now)
+		c.Adopt(ChannelState{Status: message.Running, Since: now, Restarted: true}, now)
 		c.wake = now // what was suspended must be timed again
 	} else if c.watch(&h.Watch, true, 0, c.haltRules().AlertRepeat, now) {
 		a.Restart = restart

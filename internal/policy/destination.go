@@ -22,6 +22,8 @@ type Destination struct {
 	Rules Rules
 	State DestinationState
 	Load  Load // kept current by the caller
+	// Elsewhere is set while another node runs the destination.
+	Elsewhere bool
 
 	channel   *Channel
 	round     int       // rises with each send error that was counted
@@ -42,6 +44,7 @@ type DestinationState struct {
 
 	StopFailures int       `json:"stop_failures,omitempty"`
 	RetryAfter   time.Time `json:"retry_after,omitzero"`
+	Unsent       int       `json:"unsent,omitempty"` // how much of [Load.Unsent] has been counted
 
 	Stuck     Stuck    `json:"stuck,omitzero"`
 	Failures  Failures `json:"failures,omitzero"`
@@ -60,6 +63,10 @@ type Load struct {
 	// blocked. Blocker is that delivery, unless only some lines are blocked.
 	BlockedQueue string
 	Blocker      message.ID
+	// Unsent is how many have ever failed at acceptance, as when a script throws.
+	Unsent          int
+	LastUnsent      message.ID
+	LastUnsentCause string
 }
 
 // AddDestination adds a destination to the channel. The name is empty for the
@@ -113,6 +120,20 @@ func (d *Destination) Attempted(delivery message.Delivery, start Start, j Judgem
 	return decision
 }
 
+// Interrupted decides on an attempt that Sluice itself cut off, by shutting down
+// or losing its lease. That says nothing of the receiver, so it counts towards
+// no limit, and the delivery goes again unless on_no_reply forbids that.
+func (d *Destination) Interrupted(delivery message.Delivery, report message.Report, now time.Time) Decision {
+	delivery.Attempts++
+	delivery.State, delivery.Problem, delivery.Updated = message.Queued, report.Problem, now
+	delivery.PossibleDuplicate = delivery.PossibleDuplicate || report.Unanswered
+	if report.Unanswered && d.Rules.OnNoReply == Fail {
+		delivery.State = message.Failed
+		d.Failed(delivery.ID, report.Problem, now)
+	}
+	return Decision{Outcome: message.SendError, Delivery: delivery, Due: now}
+}
+
 func (d *Destination) succeeded(delivery *message.Delivery, now time.Time) {
 	s := &d.State
 	a, announced := s.recover()
@@ -159,8 +180,7 @@ func (d *Destination) sendError(delivery *message.Delivery, start Start, now tim
 	d.watchStuck(delivery, now)
 }
 
-// Failed counts a delivery that has entered the error queue. [Destination.Attempted]
-// calls it; others do so for a delivery that failed without an attempt.
+// Failed counts a delivery that has entered the error queue.
 func (d *Destination) Failed(id message.ID, problem message.Problem, now time.Time) {
 	s := &d.State
 	s.Last, s.LastAt = problem, now

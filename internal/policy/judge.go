@@ -86,7 +86,7 @@ func (r *Rules) decide(d message.Delivery, j Judgement, started, now time.Time) 
 	}
 
 	d.Attempts++
-	d.Problem, d.Updated, d.Begun = j.Problem, now, false
+	d.Problem, d.Updated = j.Problem, now
 	d.Refused = j.Outcome == message.Refusal || spent
 	d.PossibleDuplicate = d.PossibleDuplicate || j.Unanswered
 	if outcome == message.Success {

@@ -154,8 +154,11 @@ func (dest Destination) run(m message.Message, input message.Payload) (wanted bo
 
 // Line returns the line that m belongs to in a queue. A message whose value
 // cannot be read shares the line of those that lack one.
-func (t *Table) Line(queue string, m message.Message) string {
-	line, _ := read(m).line(t.Queues[queue])
+func (t *Table) Line(queue string, m message.Message) string { return Line(t.Queues[queue], m) }
+
+// Line returns the line that m belongs to in a queue with the given order_by.
+func Line(orderBy payload.Path, m message.Message) string {
+	line, _ := read(m).line(orderBy)
 	return line
 }
 

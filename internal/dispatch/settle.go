@@ -1,0 +1,63 @@
+package dispatch
+
+import (
+	"maps"
+	"strconv"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// settle stores an outcome under a lease, with the message that it hands on, if
+// any. An outcome that cannot be written is written again, never sent again.
+func (d *Dispatcher) settle(lease store.Token, step *store.Settle, next *message.Message, pending outbox) ending {
+	fence := &store.Guard{Condition: store.Condition{Lease: lease}, Steps: []store.Step{step}}
+	write := func() error {
+		err := d.writeWith(pending, fence)
+		pending = outbox{}
+		return err
+	}
+	stored := d.persist("store the outcome of an attempt", func() error {
+		if next == nil {
+			return write()
+		}
+		routed := &store.Guard{Steps: []store.Step{step}}
+		for fence.Steps[0] = routed; ; {
+			d.mu.Lock()
+			routed.Condition = d.stored.unchanged(keyHomeQueues)
+			d.mu.Unlock()
+			err := d.withRoutes(func(routes *route.Table) error {
+				step.Successor = routes.RouteOrFail(*next)
+				return nil
+			}, write)
+			if err != nil || !fence.Passed || routed.Passed {
+				return err
+			}
+		}
+	})
+	switch {
+	case !stored:
+		return abandoned
+	case !fence.Passed:
+		d.log.Warn("an outcome was not stored, because another node has taken over", "destination", step.Delivery.Address, "id", step.Delivery.ID)
+		return overruled
+	}
+	return settled
+}
+
+// successor returns the message that a delivery hands to another channel: what
+// it would send, or, after an error, the original with that error.
+func successor(p *message.Parcel, decision policy.Decision, channel string, now time.Time) message.Message {
+	m := message.Message{Channel: channel, Received: now, Payload: p.Payload, Meta: message.Meta{}}
+	maps.Copy(m.Meta, p.Message.Meta)
+	m.Meta[message.MetaSource] = "channel"
+	m.Meta["from"] = p.Address.String()
+	m.Meta["from_id"] = strconv.FormatInt(int64(p.ID), 10)
+	if decision.HandOn {
+		m.Payload, m.Meta["error"] = p.Message.Payload, decision.Delivery.Problem.Full()
+	}
+	return m
+}
