@@ -77,7 +77,7 @@ func testIDs(f *fixture) {
 		f.Fatal("a queue that is not defined took a delivery")
 	}
 	rises("after a failed commit")
-	replay := &store.Replay{Drafts: []message.Draft{replayOf(1, f.tick())}}
+	replay := &store.Replay{Drafts: []message.Draft{firstAgain(f.tick())}}
 	f.do(replay)
 	last = replay.Drafts[0].ID
 	f.reopen()
@@ -234,9 +234,10 @@ func testLargestPayload(f *fixture) {
 	equal(f, "found by its last word", f.findIDs(store.Filter{Text: "needle"}), ids{1})
 }
 
-func replayOf(id message.ID, now time.Time) message.Draft {
+// firstAgain returns a replay of message 1.
+func firstAgain(now time.Time) message.Draft {
 	d := draft(lab, "q", "")
-	d.MessageID, d.Created, d.Replay = id, now, true
+	d.MessageID, d.Created, d.Replay = 1, now, true
 	return d
 }
 
@@ -244,7 +245,7 @@ func testReplay(f *fixture) {
 	f.fill("q", fifo, "", "")
 	f.settle(1, message.Delivered)
 	original, other := f.parcel(1), text("again")
-	step := &store.Replay{Drafts: []message.Draft{replayOf(1, f.tick()), replayOf(1, f.tick())}}
+	step := &store.Replay{Drafts: []message.Draft{firstAgain(f.tick()), firstAgain(f.tick())}}
 	step.Drafts[1].Payload = &other
 
 	f.wantIssued(f.do(step)) // they join the end of the line

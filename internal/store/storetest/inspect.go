@@ -35,7 +35,7 @@ func (f *fixture) fillVaried() {
 	f.do(accepting(first, second))
 	f.accept(draft(archive, "blocked", ""), draft(archive, "q", "x"),
 		message.Draft{Delivery: message.Delivery{Address: message.Address{Channel: "adt"}, State: message.Filtered}})
-	f.do(&store.Replay{Drafts: []message.Draft{replayOf(1, f.tick())}})
+	f.do(&store.Replay{Drafts: []message.Draft{firstAgain(f.tick())}})
 	f.accept(unscripted(draft(archive, "q", "")))
 	f.settle(1, message.Delivered)
 	f.settle(2, message.Failed)

@@ -21,7 +21,7 @@ func testPromises(t *testing.T, create func(*testing.T) Opener) {
 	const eventsInHistory = 400
 	seeds := 100
 	if racing() {
-		seeds = 6
+		seeds = 10
 	}
 	if s := os.Getenv("SLUICE_TEST_SEEDS"); s != "" {
 		var err error
