@@ -1,0 +1,100 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"mime"
+	"mime/quotedprintable"
+	"net"
+	"net/mail"
+	"strings"
+	"testing"
+
+	"github.com/emersion/go-smtp"
+
+	"github.com/sluice-engine/sluice/internal/alert"
+)
+
+// hookedAlerts returns the alerts about a channel that a webhook has got, with
+// the repeats of each left out.
+func (p *peer) hookedAlerts(channel string) (alerts []alert.Alert) {
+	p.t.Helper()
+	seen := map[string]bool{}
+	for _, m := range p.all() {
+		var a alert.Alert
+		check(p.t, json.Unmarshal(m.Payload.Bytes, &a))
+		if a.Channel == channel && !seen[m.Key] {
+			alerts, seen[m.Key] = append(alerts, a), true
+		}
+	}
+	return alerts
+}
+
+// hookedTimeline waits until a webhook has got n alerts about a channel, and returns all so far.
+func (p *peer) hookedTimeline(channel string, n int) (l timeline) {
+	p.t.Helper()
+	eventually(p.t, fmt.Sprintf("%d alerts about %s came", n, channel), func() bool { return len(p.hookedAlerts(channel)) >= n })
+	for _, a := range p.hookedAlerts(channel) {
+		l = append(l, fmt.Sprintf("alert %s %d", a.Kind, a.Count))
+	}
+	return l
+}
+
+// hookedAlert waits until a webhook has got the nth alert of a kind about a channel.
+func (p *peer) hookedAlert(channel string, kind alert.Kind, n int) (found alert.Alert) {
+	p.t.Helper()
+	eventually(p.t, fmt.Sprintf("%s alert %d about %s came", kind, n, channel), func() bool {
+		left := n
+		for _, found = range p.hookedAlerts(channel) {
+			if found.Kind == kind {
+				if left--; left == 0 {
+					return true
+				}
+			}
+		}
+		return false
+	})
+	return found
+}
+
+// serveAlertMail runs an SMTP server, and returns the mail that it gets, as text.
+func serveAlertMail(t testing.TB, address string) *transcript {
+	t.Helper()
+	box := &transcript{}
+	listener := must(t, func() (net.Listener, error) { return net.Listen("tcp", address) })
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &alertMailSession{box: box}, nil }))
+	server.ErrorLog = log.New(io.Discard, "", 0)
+	go func() { _ = server.Serve(listener) }() // it ends with the listener
+	t.Cleanup(func() { server.Close() })
+	return box
+}
+
+type alertMailSession struct {
+	box *transcript
+	to  []string
+}
+
+func (s *alertMailSession) Reset()                             { s.to = nil }
+func (*alertMailSession) Logout() error                        { return nil }
+func (*alertMailSession) Mail(string, *smtp.MailOptions) error { return nil }
+
+func (s *alertMailSession) Rcpt(to string, _ *smtp.RcptOptions) error {
+	s.to = append(s.to, to)
+	return nil
+}
+
+func (s *alertMailSession) Data(r io.Reader) error {
+	m, err := mail.ReadMessage(r)
+	if err != nil {
+		return err
+	}
+	subject, err := new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject"))
+	if err != nil {
+		return err
+	}
+	body, err := io.ReadAll(quotedprintable.NewReader(m.Body))
+	fmt.Fprintf(s.box, "To: %s\nSubject: %s\n%s\n", strings.Join(s.to, " "), subject, body)
+	return err
+}
