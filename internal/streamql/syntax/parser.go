@@ -1,0 +1,157 @@
+package syntax
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// The limits on a script, which bound every recursion over its tree.
+const (
+	MaxFileSize  = 1 << 20 // bytes
+	MaxNesting   = 100     // of parentheses, calls and NOT within each other
+	MaxOperators = 10_000  // in one statement
+)
+
+// Parse returns the script in f, or its first fault as an [*Error].
+func (f *File) Parse() (*Script, error) {
+	if len(f.text) > MaxFileSize {
+		return nil, f.Errorf(Position{1, 1}, "the script is larger than %d MiB; split it into several", MaxFileSize>>20)
+	}
+	if !utf8.ValidString(f.text) {
+		l := lexer{f.text, Position{1, 1}}
+		l.takeWhile(func(r rune) bool { return r != utf8.RuneError })
+		return nil, f.Errorf(l.at, "the script is not in UTF-8; save it in that encoding")
+	}
+	p := parser{file: f, tokens: f.tokens}
+	for p.peek(0).kind != endToken {
+		if !p.accept(";") {
+			p.statement()
+		}
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	return &p.script, nil
+}
+
+// A parser keeps its first fault and then sees the end of the file, so that its
+// rules run out without checking for errors.
+type parser struct {
+	file   *File
+	tokens []token // those not yet taken
+	err    error
+	script Script
+
+	nesting, operators int
+}
+
+func (p *parser) peek(n int) token { return p.tokens[min(n, len(p.tokens)-1)] }
+
+func (p *parser) next() token {
+	t := p.tokens[0]
+	if t.kind != endToken {
+		p.tokens = p.tokens[1:]
+	}
+	return t
+}
+
+// accept takes the given keywords or symbols if they all come next.
+func (p *parser) accept(texts ...string) bool {
+	for i, text := range texts {
+		if !p.peek(i).is(text) {
+			return false
+		}
+	}
+	p.tokens = p.tokens[len(texts):]
+	return true
+}
+
+func (p *parser) expect(text string) {
+	if !p.accept(text) {
+		p.expected(text)
+	}
+}
+
+// closeList takes the bracket that ends a list whose items commas separate.
+func (p *parser) closeList() {
+	if !p.accept(")") {
+		p.expected("a comma or )")
+	}
+}
+
+func (p *parser) name(what string) Name {
+	if !p.peek(0).isName() {
+		p.expected(what)
+	}
+	t := p.next()
+	return Name{t.Position, t.text}
+}
+
+func (p *parser) quoted(what string) token {
+	if p.peek(0).kind != stringToken {
+		p.expected(what + " in quotes")
+	}
+	return p.next()
+}
+
+func (p *parser) fail(at Position, format string, args ...any) {
+	if p.err == nil {
+		p.err = p.file.Errorf(at, format, args...)
+		p.tokens = p.tokens[len(p.tokens)-1:]
+	}
+}
+
+// expected fails at the next token.
+func (p *parser) expected(what string) {
+	switch t := p.peek(0); {
+	case t.kind == faultyToken:
+		p.fail(t.Position, "%s", t.text)
+	case t.kind == endToken:
+		p.fail(t.Position, "expected %s, but the script ends", what)
+	case t.kind == stringToken, p.file.isSecret(t.Position):
+		p.fail(t.Position, "expected %s here", what)
+	default:
+		p.fail(t.Position, "expected %s, not %q", what, t.text)
+	}
+}
+
+// lacks refuses a construct of the dialect, which is named in the plural.
+func (p *parser) lacks(at Position, construct string) {
+	p.fail(at, "Sluice does not support %s; a query can only filter, split and reshape the events of one stream", construct)
+}
+
+// refuse calls lacks if the next token is a keyword in the table.
+func (p *parser) refuse(constructs map[string]string) {
+	if t := p.peek(0); t.kind == wordToken || t.kind == symbolToken {
+		if construct, ok := constructs[strings.ToLower(t.text)]; ok {
+			p.lacks(t.Position, construct)
+		}
+	}
+}
+
+var lackedStatements = map[string]string{
+	"partition": "partitions",
+	"update":    "tables (UPDATE)",
+	"delete":    "tables (DELETE)",
+}
+
+func (p *parser) statement() {
+	p.operators = 0
+	notes := p.annotations()
+	p.refuse(lackedStatements)
+	switch t := p.peek(0); {
+	case p.accept("create"):
+		p.definition(notes)
+	case p.accept("insert"):
+		p.insert(t.Position, notes)
+	case t.is("define"):
+		p.fail(t.Position, "write CREATE in place of DEFINE")
+	case t.isAny("from", "select"):
+		p.fail(t.Position, "a query begins with its target; write INSERT INTO Target SELECT … FROM Stream")
+	case notes != annotations{} || t.kind != endToken && !t.is(";"):
+		p.expected("CREATE or INSERT")
+	}
+	if p.peek(0).kind != endToken && !p.accept(";") {
+		p.expected("; to end the statement")
+	}
+}

@@ -1,0 +1,40 @@
+package value
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// NotOfType returns the Problem that text is no value of the type.
+func NotOfType(t Type, text string) error {
+	return message.Problemf("the value does not fit the type %s", t).With(Clip(text))
+}
+
+// NotJSON turns an error of encoding/json, which may quote its input, into a
+// Problem.
+func NotJSON(err error) error {
+	problem := message.Problemf("the text is not valid JSON").With(err.Error())
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return Locate(problem, "byte", int(syntax.Offset))
+	}
+	return problem
+}
+
+// Locate adds a place, such as "line 3", to a Problem. It goes in the Detail, so
+// that like faults keep the same Cause.
+func Locate(err error, noun string, number int) message.Problem {
+	p := message.ProblemOf(err)
+	return p.With(strings.TrimSuffix(fmt.Sprintf("%s %d: %s", noun, number, p.Detail), ": "))
+}
+
+// Clip shortens text to a length that suits a Problem's Detail.
+func Clip(text string) string {
+	if start := fmt.Sprintf("%.200s", text); len(start) < len(text) {
+		return start + "…"
+	}
+	return text
+}
