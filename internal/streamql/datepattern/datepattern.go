@@ -1,0 +1,125 @@
+// Package datepattern writes and reads times by the patterns of Java's
+// SimpleDateFormat, such as yyyy-MM-dd HH:mm:ss.SSS, with English names.
+//
+// Reading is stricter than Java's: a 13th month or text after the date is an
+// error, where Java would give some other date.
+package datepattern
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// A Pattern is safe for concurrent use.
+type Pattern []field
+
+// A field is a run of one letter, or else literal text.
+type field struct {
+	letter  byte
+	width   int
+	literal string
+}
+
+const letters = "yMLdDEuaHkKhmsSzZX"
+
+// Compile reads a pattern.
+func Compile(text string) (Pattern, error) {
+	var p Pattern
+	quoted := false
+	for text != "" {
+		c, n := text[0], 1
+		switch {
+		case strings.HasPrefix(text, "''"):
+			p, n = append(p, field{literal: "'"}), 2
+		case c == '\'':
+			quoted = !quoted
+		case quoted || !isLetter(rune(c)):
+			p = append(p, field{literal: text[:1]})
+		case c == 'Y':
+			return nil, errors.New("the letter Y is the year of a week, which is wrong around New Year; write y")
+		case strings.IndexByte(letters, c) < 0:
+			return nil, fmt.Errorf(`the letter %c is not supported; use those of %s, and put literal text in quotes, as in "yyyy-MM-dd'T'HH"`, c, letters)
+		default:
+			n = len(text) - len(strings.TrimLeft(text, text[:1]))
+			p = append(p, field{letter: c, width: n})
+		}
+		text = text[n:]
+	}
+	if quoted {
+		return nil, errors.New("a ' is never closed; write '' for the quote itself")
+	}
+	return p, nil
+}
+
+func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+
+func (f field) isNumber() bool {
+	return strings.IndexByte("ydDuHkKhmsS", f.letter) >= 0 || f.isMonth() && f.width < 3
+}
+
+func (f field) isMonth() bool { return f.letter == 'M' || f.letter == 'L' }
+
+// Format returns t, in its own zone, as text.
+func (p Pattern) Format(t time.Time) string {
+	var text []byte
+	for _, f := range p {
+		switch {
+		case f.letter == 0:
+			text = append(text, f.literal...)
+		case f.isNumber():
+			text = fmt.Appendf(text, "%0*d", f.width, f.number(t))
+		default:
+			text = t.AppendFormat(text, f.layout())
+		}
+	}
+	return string(text)
+}
+
+func (f field) number(t time.Time) int {
+	switch f.letter {
+	case 'y':
+		if f.width == 2 {
+			return t.Year() % 100
+		}
+		return t.Year()
+	case 'M', 'L':
+		return int(t.Month())
+	case 'd':
+		return t.Day()
+	case 'D':
+		return t.YearDay()
+	case 'u':
+		return (int(t.Weekday())+6)%7 + 1
+	case 'H':
+		return t.Hour()
+	case 'k':
+		return (t.Hour()+23)%24 + 1
+	case 'K':
+		return t.Hour() % 12
+	case 'h':
+		return (t.Hour()+11)%12 + 1
+	case 'm':
+		return t.Minute()
+	case 's':
+		return t.Second()
+	}
+	return t.Nanosecond() / int(time.Millisecond)
+}
+
+// layouts holds Go's layouts for the fields that are no numbers, by width.
+var layouts = map[byte][]string{
+	'M': {2: "Jan", "January"},
+	'L': {2: "Jan", "January"},
+	'E': {"Mon", "Mon", "Mon", "Monday"},
+	'a': {"PM"},
+	'z': {"MST"},
+	'Z': {"-0700"},
+	'X': {"Z07", "Z0700", "Z07:00"},
+}
+
+func (f field) layout() string {
+	byWidth := layouts[f.letter]
+	return byWidth[min(f.width, len(byWidth))-1]
+}
