@@ -1,0 +1,89 @@
+package streamql
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/streamql/value"
+)
+
+// Parse reads events as a person or a program sends them, whatever the stream's
+// mapper: as a JSON array in column order, an object, {"event": {…}}, a list of
+// those, or one after another. Strings may stand in single quotes. If any event
+// does not fit, it returns none.
+func (s *Stream) Parse(data []byte) ([]Event, error) {
+	text := typed(data)
+	if strings.TrimSpace(text) == "" {
+		return nil, message.Problemf("there is no event; send the values of %s", s.Columns)
+	}
+	var events []Event
+	for decoder := json.NewDecoder(strings.NewReader(requote(text))); ; {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+			return events, nil
+		} else if err != nil {
+			return nil, value.Locate(value.NotJSON(err), "event", len(events)+1)
+		}
+		j, err := value.ParseJSON(string(raw))
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range s.Columns.EventsIn(j) {
+			e, err := s.Columns.FromJSON(item, false)
+			if err != nil {
+				return nil, value.Locate(err, "event", len(events)+1)
+			}
+			events = append(events, e)
+		}
+	}
+}
+
+// typed returns bytes from a terminal or an editor as text.
+func typed(data []byte) string {
+	return payload.Text(message.Payload{Bytes: data, Format: message.Text})
+}
+
+var anyString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'`)
+
+// requote turns strings in single quotes, which have no escapes, into JSON's.
+func requote(text string) string {
+	if !strings.Contains(text, "'") {
+		return text
+	}
+	return anyString.ReplaceAllStringFunc(text, func(s string) string {
+		if s[0] == '"' {
+			return s
+		}
+		return string(value.AppendQuoted(nil, s[1:len(s)-1]))
+	})
+}
+
+// ParseLine reads a line such as {"stream":"Src","values":["a",1]}.
+func (a *App) ParseLine(line []byte) (Record, error) {
+	j, err := value.ParseJSON(typed(line))
+	if err != nil {
+		return Record{}, err
+	}
+	name, err := j.Member("stream").As(value.String)
+	values := j.Member("values")
+	if err != nil || name.IsNull() || !values.Exists() {
+		return Record{}, message.Problemf(`the line lacks its stream or its values; write {"stream": "NAME", "values": […]}`)
+	}
+	s, err := a.Stream(name.String())
+	if err != nil {
+		return Record{}, err
+	}
+	e, err := s.Columns.FromJSON(values, false)
+	return Record{s, e}, err
+}
+
+// AppendLine appends r in the form that [App.ParseLine] reads, with a line end.
+func (r Record) AppendLine(dst []byte) []byte {
+	dst = value.AppendQuoted(append(dst, `{"stream":`...), r.Stream.Name)
+	return append(r.Event.AppendJSON(append(dst, `,"values":`...)), "}\n"...)
+}
