@@ -33,8 +33,11 @@ func (d *Dispatcher) sendUnstored(route string, alerts <-chan alert.Alert) {
 		case a := <-alerts:
 			p := a.Route([]string{route}).Parcel(0)
 			d.persist("send an alert by "+route, func() error {
-				if report := d.sendAlert(&p); report.Outcome == message.SendError {
+				switch report := d.sendAlert(&p); report.Outcome {
+				case message.SendError:
 					return report.Problem
+				case message.Refusal:
+					d.log.Error("an alert could be neither stored nor sent", "route", route, "kind", a.Kind, "channel", a.Channel, "error", report.Problem.Cause)
 				}
 				return nil
 			})

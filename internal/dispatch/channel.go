@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/alert"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/policy"
@@ -66,9 +67,10 @@ func (d *Dispatcher) destination(to message.Address) *destination {
 
 // refresh acts on a channel's policy after anything that may have changed its mind.
 func (d *Dispatcher) refresh(c *channel, now time.Time) {
+	var alerts []alert.Alert
 	if c.planned {
-		alerts, wake := c.Tick(now)
-		d.raise(alerts)
+		var wake time.Time
+		alerts, wake = c.Tick(now)
 		if !wake.Equal(c.wake) && !d.stopping {
 			c.wake = wake
 			setTimer(&c.timer, wake, func() { d.update(c, func(time.Time) { c.wake = time.Time{} }) })
@@ -80,6 +82,7 @@ func (d *Dispatcher) refresh(c *channel, now time.Time) {
 		}
 	}
 	d.save(c)
+	d.raise(alerts) // the log tells of a halt or a restart before its alert
 
 	gate := connector.Open
 	if !c.planned || !c.Running() {

@@ -1,6 +1,8 @@
 package dispatch
 
 import (
+	"sync"
+
 	"github.com/sluice-engine/sluice/internal/alert"
 	"github.com/sluice-engine/sluice/internal/store"
 )
@@ -10,7 +12,16 @@ import (
 type outbox struct {
 	records map[string]*store.Put
 	alerts  []alert.Alert
-	routes  []string // of the alerts
+	// relay has the alerts of an outbox that was taken, and is nil if it had none.
+	relay *relay
+}
+
+// A relay keeps alerts in order between their outboxes and the store. Outboxes
+// are written in any order, and news of a recovery must not overtake news of
+// the error, so each write carries all the alerts that have been taken so far.
+type relay struct {
+	writing sync.Mutex    // taken after routing and before mu
+	alerts  []alert.Alert // guarded by mu
 }
 
 func (o *outbox) empty() bool { return len(o.records) == 0 && len(o.alerts) == 0 }
@@ -24,15 +35,18 @@ func (o *outbox) add(put *store.Put) {
 	}
 }
 
+// takeOutbox empties the outbox. The caller must give the result to writeWith.
 func (d *Dispatcher) takeOutbox() outbox {
-	o := d.outbox
-	d.outbox = outbox{}
+	o := &d.outbox
+	taken := outbox{records: o.records}
 	if len(o.alerts) > 0 {
-		for _, route := range d.plan.AlertRoutes {
-			o.routes = append(o.routes, route.Name)
+		if o.relay == nil {
+			o.relay = &relay{}
 		}
+		o.relay.alerts, taken.relay = append(o.relay.alerts, o.alerts...), o.relay
 	}
-	return o
+	o.records, o.alerts = nil, nil
+	return taken
 }
 
 // writeWith commits steps together with what was taken from the outbox. If that
@@ -41,10 +55,21 @@ func (d *Dispatcher) writeWith(o outbox, steps ...store.Step) error {
 	for _, put := range o.records {
 		steps = append(steps, put)
 	}
+	var routes []string
+	if o.relay != nil {
+		o.relay.writing.Lock()
+		defer o.relay.writing.Unlock()
+		d.mu.Lock()
+		o.alerts, o.relay.alerts = o.relay.alerts, nil
+		for _, route := range d.plan.AlertRoutes {
+			routes = append(routes, route.Name)
+		}
+		d.mu.Unlock()
+	}
 	if len(o.alerts) > 0 {
 		accept := &store.Accept{}
 		for _, a := range o.alerts {
-			accept.Messages = append(accept.Messages, a.Route(o.routes))
+			accept.Messages = append(accept.Messages, a.Route(routes))
 		}
 		steps = append(steps, accept)
 	}
@@ -53,24 +78,29 @@ func (d *Dispatcher) writeWith(o outbox, steps ...store.Step) error {
 	}
 	err := d.writer.Do(steps...)
 	if err != nil {
-		d.keepUnstored(o)
+		d.keepUnstored(o, routes)
 	}
 	return err
 }
 
-func (d *Dispatcher) keepUnstored(o outbox) {
+func (d *Dispatcher) keepUnstored(o outbox, routes []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, put := range o.records {
 		d.outbox.add(put)
 	}
 	for _, a := range o.alerts {
-		for _, route := range o.routes {
+		for _, route := range routes {
 			select {
 			case d.unstored[route] <- a:
 			default: // it is in the log, and the route has enough like it to send
 			}
 		}
+	}
+	// An idle engine has no later write for the records to go with.
+	select {
+	case d.flush <- struct{}{}:
+	default:
 	}
 }
 

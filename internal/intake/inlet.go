@@ -72,10 +72,16 @@ func (in *Inlet) Receive(_ context.Context, key string, messages ...connector.In
 		}
 		return step.First, nil
 	case refusal == nil && in.isSource && !errors.Is(err, connector.ErrUnavailable):
-		in.failing.Store(true)
-		in.entrance.Failed(err)
+		in.failed(err)
 	}
 	return 0, err
+}
+
+// failed counts a receive error, and returns how long the source should wait.
+func (in *Inlet) failed(err error) time.Duration {
+	// Set any sooner, a concurrent success could clear it and leave the error standing.
+	defer in.failing.Store(true)
+	return in.entrance.Failed(err)
 }
 
 // Collect implements [connector.Inlet]. Its error is counted when the source returns it.

@@ -100,8 +100,7 @@ func (in *Inlet) run(ctx context.Context, source connector.Source) {
 		if err == nil {
 			err = errors.New("the source stopped by itself")
 		}
-		in.failing.Store(true)
-		wait := time.After(in.entrance.Failed(err))
+		wait := time.After(in.failed(err))
 		in.markTried()
 		gate, changed := in.Gate()
 		if gate == connector.Closed {

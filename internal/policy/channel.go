@@ -84,9 +84,12 @@ func (c *Channel) start(now time.Time) {
 	}
 }
 
-// Crashed halts the channel because of a fault in Sluice itself.
+// Crashed halts the channel because of a fault in Sluice itself. The channel of
+// alerts goes on, since nobody would hear of its halt or could start it.
 func (c *Channel) Crashed(where string, now time.Time) {
-	c.halt(Halt{Reason: "an internal error in " + where}, now)
+	if c.Name != alert.Channel {
+		c.halt(Halt{Reason: "an internal error in " + where}, now)
+	}
 }
 
 func (c *Channel) halt(h Halt, now time.Time) {
