@@ -147,7 +147,7 @@ func (c *Client) Repair(ctx context.Context, verb ops.Verb, repair ops.Repair, r
 	err = c.do(ctx, withJSON(post("/deliveries/"+string(verb)), repair), func(body io.Reader) error {
 		for lines := json.NewDecoder(body); ; report(last) {
 			if err := lines.Decode(&last); err != nil {
-				return fmt.Errorf("cut short after at least %d of %d (%w); nothing is lost, and the same command does the rest", last.Changed, last.Total, err)
+				return last.CutShort(verb, err)
 			}
 			if last.Finished {
 				return nil

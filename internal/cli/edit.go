@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -51,6 +52,10 @@ func edit(ctx context.Context, c *cli.Command, engine *api.Client) error {
 		return err
 	}
 	return show(c, d, func(p *printer) {
+		if d.Successor != 0 {
+			p.line("Delivery %d is corrected, and went on as message %d.", d.ID, d.Successor)
+			return
+		}
 		p.line("Delivery %d is corrected, and is %s.", d.ID, d.State)
 		if d.State == message.Failed {
 			p.line("To send it: sluice retry %d --start", d.ID)
@@ -59,8 +64,8 @@ func edit(ctx context.Context, c *cli.Command, engine *api.Client) error {
 }
 
 func editInEditor(ctx context.Context, engine *api.Client, id message.ID, save func([]byte) error) error {
-	editor := strings.Fields(cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")))
-	if len(editor) == 0 {
+	editor := strings.TrimSpace(cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")))
+	if editor == "" {
 		return errors.New("no editor is set; set EDITOR, or give the corrected payload with --file")
 	}
 	detail, err := engine.Show(ctx, id)
@@ -95,8 +100,17 @@ func editInEditor(ctx context.Context, engine *api.Client, id message.ID, save f
 	return err
 }
 
+// editorCommand gives editor to the shell, as other programs do, so that it may have quotes.
+func editorCommand(editor, path string) *exec.Cmd {
+	if runtime.GOOS == "windows" {
+		words := strings.Fields(editor)
+		return exec.Command(words[0], append(words[1:], path)...)
+	}
+	return exec.Command("sh", "-c", editor+` "$1"`, "sh", path)
+}
+
 // runEditor lets a person edit content in a private temporary file.
-func runEditor(editor []string, extension string, content []byte) (path string, edited []byte, err error) {
+func runEditor(editor, extension string, content []byte) (path string, edited []byte, err error) {
 	file, err := os.CreateTemp("", "sluice-*"+extension)
 	if err != nil {
 		return "", nil, err
@@ -106,10 +120,10 @@ func runEditor(editor []string, extension string, content []byte) (path string, 
 	if err := errors.Join(err, file.Close()); err != nil {
 		return path, nil, err
 	}
-	command := exec.Command(editor[0], append(editor[1:], path)...)
+	command := editorCommand(editor, path)
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := command.Run(); err != nil {
-		return path, nil, fmt.Errorf("%s failed (%s), so nothing was changed", editor[0], err.Error())
+		return path, nil, fmt.Errorf("%s failed (%s), so nothing was changed", editor, err.Error())
 	}
 	edited, err = os.ReadFile(path)
 	return path, edited, err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -48,9 +49,10 @@ func moveCommand() *cli.Command {
 
 func replayCommand() *cli.Command {
 	return repairCommand(ops.Replay, "replayed", "Send delivered messages again, as new deliveries",
-		examples("For a receiver that has lost its data. Each gets a new id and idempotency key, and joins\nthe end of its queue.",
+		examples("For a receiver that has lost its data. Each gets a new id and idempotency key, and joins\nthe end of its queue. One whose last replay has not yet been delivered is left alone.",
 			"sluice replay --destination admissions/lab --since 6h --dry-run", "sluice replay 12"),
-		reprocessFlag())
+		reprocessFlag(),
+		&cli.StringFlag{Name: "resume", Usage: "finish the replay that began at `TIME`, as it said when it was cut short"})
 }
 
 func repairCommand(verb ops.Verb, done, usage, description string, flags ...cli.Flag) *cli.Command {
@@ -88,6 +90,11 @@ func readRepair(c *cli.Command, verb ops.Verb) (r ops.Repair, err error) {
 	if r.IDs, err = parseIDs(c); err != nil {
 		return r, err
 	}
+	if c.IsSet("resume") {
+		if r.AsOf, err = time.Parse(time.RFC3339, c.String("resume")); err != nil {
+			return r, usagef(c, "--resume takes the time that the replay gave when it was cut short, such as 2026-03-01T08:00:00.5Z")
+		}
+	}
 	switch r.Query, err = query(c); {
 	case err != nil:
 		return r, err
@@ -104,7 +111,7 @@ func readRepair(c *cli.Command, verb ops.Verb) (r ops.Repair, err error) {
 func repair(ctx context.Context, engine *api.Client, verb ops.Verb, r ops.Repair) (ops.Progress, error) {
 	var bar progressBar
 	defer bar.erase()
-	return engine.Repair(ctx, verb, r, func(p ops.Progress) { bar.draw(p.Changed+p.Refused, p.Total) })
+	return engine.Repair(ctx, verb, r, func(p ops.Progress) { bar.draw(p.Changed+p.Refused+p.Left, p.Total) })
 }
 
 // confirmCancel shows what r would cancel, asks, and limits r to what was shown.
@@ -115,10 +122,12 @@ func confirmCancel(ctx context.Context, engine *api.Client, r *ops.Repair) error
 	if err != nil {
 		return err
 	}
-	if preview.Changed == 0 {
+	if preview.Changed == 0 && preview.Refused > 0 {
+		return fmt.Errorf("%s; nothing was cancelled", preview.Refusals[0].Reason)
+	} else if preview.Changed == 0 {
 		return errors.New("no delivery matches, so nothing was cancelled")
 	}
-	r.UpTo = preview.UpTo
+	r.UpTo, r.AsOf = preview.UpTo, preview.AsOf
 	_ = printTo(os.Stderr, func(p *printer) { p.examples(preview) })
 	fmt.Fprintf(os.Stderr, "Cancel %s? What is cancelled is never sent. [y/N] ", phrase.Count(preview.Changed, "delivery"))
 	answer, _ := interruptible(ctx, func() ([]byte, error) { return bufio.NewReader(os.Stdin).ReadBytes('\n') }) // no answer is no

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
@@ -62,6 +63,19 @@ func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendmen
 		}
 	}
 	return nil
+}
+
+// MoveFences takes old fences down and puts the next ones up, with no gap between.
+func (d *Dispatcher) MoveFences(old, next []schedule.Fence) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, f := range old {
+		d.scheduler.RemoveFence(f)
+	}
+	for _, f := range next {
+		d.scheduler.AddFence(f)
+	}
+	d.pump(time.Now())
 }
 
 // hold keeps deliveries from starting, and returns those that are still in

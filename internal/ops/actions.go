@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/route"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // An action returns the step that does something to a delivery, or says why
-// that does not fit. It does no I/O.
+// that does not fit.
 type action func(p message.Parcel, routes *route.Table, now time.Time) (store.Step, error)
 
 func misfit(p *message.Parcel, verb, fits string) error {
@@ -70,6 +71,8 @@ func (r Repair) retry(p message.Parcel, routes *route.Table, now time.Time) (sto
 	case waits && r.Now:
 		step.Delivery.Tried = time.Time{}
 		return step, nil
+	case p.State == message.Suspended:
+		return nil, fmt.Errorf("%w; it goes after sluice queue start %s", misfit(&p, "retried", "failed"), phrase.Argument(p.Queue))
 	case waits:
 		return nil, fmt.Errorf("%w; --now ends its wait, and --reprocess runs its scripts again", misfit(&p, "retried", "failed"))
 	case p.State == message.Delivered:

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,43 +25,36 @@ func advice(command, format string, args ...any) *Advice {
 	return &Advice{fmt.Sprintf(format, args...), command}
 }
 
+// and returns the advice for two things that are both in the way. Either may be nil.
+func (a *Advice) and(b *Advice) *Advice {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	return &Advice{a.Reason + "; also, " + b.Reason, a.Command + " && " + b.Command}
+}
+
 // advise returns nil for a delivery that is finished.
 func (e *Engine) advise(ctx context.Context, d message.Delivery) (*Advice, error) {
+	if d.State == message.Sending {
+		return advice("", "an attempt is in flight, and has until max_runtime to be answered"), nil
+	}
 	if !d.State.Waiting() && d.State != message.Failed {
 		return nil, nil
 	}
 	snapshot, queue := e.dispatcher.Snapshot(), e.dispatcher.Queue(d.Queue)
-	if _, planned := snapshot.Destination(d.Address); !planned && d.Address.Destination != "" && d.State != message.Sending {
-		return advice(fmt.Sprintf("sluice move %d --to-destination CHANNEL/DESTINATION", d.ID), "destination %s is not in the configuration", d.Address), nil
+	if a := adviseRemoved(&snapshot, d); a != nil {
+		return a, nil
 	}
-	if d.State == message.Failed {
-		return adviseFailed(d, queue), nil
-	}
-	if d.State == message.Sending {
-		return advice("", "an attempt is in flight, and has until max_runtime to be answered"), nil
-	}
-
 	head := d
 	if queue.Mode.Ordered() {
 		first, err := e.store.Head(ctx, d.Queue, d.Line)
-		if err == nil {
+		if err == nil && first.ID < d.ID {
 			head = first
-		} else if !errors.Is(err, store.ErrNotFound) { // the line has emptied meanwhile
+		} else if err != nil && !errors.Is(err, store.ErrNotFound) { // the line has emptied meanwhile
 			return nil, err
 		}
 	}
-	start := "sluice queue start " + phrase.Argument(d.Queue)
-	switch {
-	case head.State == message.Failed && queue.SingleLine():
-		return advice(adviseFailed(head, queue).Command, "queue %s is blocked by delivery %d, which failed", d.Queue, head.ID), nil
-	case queue.Status == message.Blocked:
-		return advice(start, "queue %s was blocked by delivery %d, and waits to be started", d.Queue, queue.Blocker), nil
-	case queue.Status == message.Stopped:
-		return advice(start, "queue %s is stopped", d.Queue), nil
-	case head.State == message.Failed:
-		return advice(adviseFailed(head, queue).Command, "its line is blocked by delivery %d, which failed", head.ID), nil
-	}
-	if a := adviseChannel(&snapshot, d.Address.Channel); a != nil {
+	if a := adviseHeldUp(&snapshot, queue, d, head); a != nil {
 		return a, nil
 	}
 	if head.ID == d.ID {
@@ -78,11 +72,46 @@ func (e *Engine) advise(ctx context.Context, d message.Delivery) (*Advice, error
 	return advice(ahead.Command, "it is behind delivery %d, the head of its line: %s", head.ID, ahead.Reason), nil
 }
 
+// adviseRemoved returns nil unless d's destination has left the configuration.
+func adviseRemoved(snapshot *dispatch.Snapshot, d message.Delivery) *Advice {
+	if _, planned := snapshot.Destination(d.Address); planned || d.Address.Destination == "" {
+		return nil
+	}
+	return advice(fmt.Sprintf("sluice move %d --to-destination CHANNEL/DESTINATION", d.ID), "destination %s is not in the configuration", d.Address)
+}
+
+// adviseHeldUp gathers all that a person must do before d can go, so that one
+// command is enough. head is the first of its line. It returns nil if there is nothing.
+func adviseHeldUp(snapshot *dispatch.Snapshot, queue dispatch.QueueSnapshot, d, head message.Delivery) (a *Advice) {
+	if d.State == message.Failed {
+		a = adviseFailed(d, queue)
+	}
+	if head.ID != d.ID && head.State == message.Failed {
+		what := "its line"
+		if queue.SingleLine() {
+			what = "queue " + d.Queue
+		}
+		mend := cmp.Or(adviseRemoved(snapshot, head), adviseFailed(head, queue))
+		a = a.and(advice(mend.Command, "%s is blocked by delivery %d, which failed", what, head.ID))
+	}
+
+	switch start := "sluice queue start " + phrase.Argument(d.Queue); {
+	case queue.Status == message.Blocked && a != nil:
+		a.Command += " --start"
+	case queue.Status == message.Blocked:
+		a = advice(start, "queue %s was blocked by delivery %d, and waits to be started", d.Queue, queue.Blocker)
+	case queue.Status == message.Stopped:
+		a = a.and(advice(start, "queue %s is stopped", d.Queue))
+	}
+
+	if a = a.and(adviseChannel(snapshot, d.Address.Channel)); a != nil && head.Address.Channel != d.Address.Channel {
+		a = a.and(adviseChannel(snapshot, head.Address.Channel))
+	}
+	return a
+}
+
 func adviseFailed(d message.Delivery, queue dispatch.QueueSnapshot) *Advice {
 	retry := fmt.Sprintf("sluice retry %d", d.ID)
-	if queue.Status == message.Blocked {
-		retry += " --start"
-	}
 	switch {
 	case d.Address.Destination == "" && !d.Edited:
 		return advice(fmt.Sprintf("sluice edit %d --start", d.ID), "it cannot be read, and waits for a person to correct or cancel it")
@@ -140,7 +169,7 @@ func (e *Engine) adviseHead(snapshot *dispatch.Snapshot, d message.Delivery) *Ad
 	case obstacle == schedule.DestinationFull:
 		return advice(reload, "%s has all the attempts in flight that it may; to go faster, raise max_concurrency in the configuration", d.Address)
 	case obstacle == schedule.NoWorker:
-		return advice("sluice queue set "+phrase.Argument(d.Queue)+" --priority 9", "it waits for a free worker")
+		return advice(reload, "it waits for a free worker; to go faster, raise workers or its queue's priority in the configuration")
 	}
 	return advice("", "it is about to be sent")
 }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -16,6 +17,7 @@ type change struct{ before, after message.Delivery }
 type amended struct {
 	changes  []change
 	refusals []Refusal
+	left     int // those for which the action returned errLeft
 }
 
 // amend does act to each of the deliveries that it fits, in one transaction.
@@ -27,7 +29,10 @@ func (e *Engine) amend(ctx context.Context, ids []message.ID, dryRun bool, act a
 	)
 	err := e.dispatcher.Amend(ctx, ids, func(p message.Parcel, routes *route.Table) store.Step {
 		step, err := act(p, routes, time.Now())
-		if err != nil {
+		if errors.Is(err, errLeft) {
+			result.left++
+			return nil
+		} else if err != nil {
 			result.refusals = append(result.refusals, Refusal{p.ID, err.Error()})
 			return nil
 		}

@@ -34,17 +34,32 @@ func (e *Engine) Edit(ctx context.Context, id message.ID, body io.Reader, start 
 	d, err = e.amendOne(ctx, id, func(p message.Parcel, _ *route.Table, now time.Time) (store.Step, error) {
 		return edit(&p, corrected, now)
 	})
-	if err == nil && start && d.State == message.Failed {
-		_, err = e.amendOne(ctx, id, Repair{}.retry)
-	}
-	if err == nil && start && d.Queue != "" {
-		_, err = e.StartQueue(ctx, d.Queue)
-	}
 	if err != nil {
 		return Delivery{}, err
 	}
+	if start {
+		if err := e.resume(ctx, d); err != nil {
+			return Delivery{}, refuse(Conflict, "delivery %d is corrected, but was not started: %v", id, err)
+		}
+	}
 	d, err = e.get(ctx, id)
 	return viewDelivery(d), err
+}
+
+// resume retries a delivery if it is failed, and starts its queue.
+func (e *Engine) resume(ctx context.Context, d message.Delivery) (err error) {
+	if d.State == message.Failed {
+		if d, err = e.amendOne(ctx, d.ID, Repair{}.retry); err != nil {
+			return err
+		}
+		if d.State == message.Failed {
+			return fmt.Errorf("its script failed again: %s", d.Problem.Full())
+		}
+	}
+	if d.Queue != "" && e.dispatcher.Queue(d.Queue).Status != message.Running {
+		_, err = e.StartQueue(ctx, d.Queue)
+	}
+	return err
 }
 
 func edit(p *message.Parcel, corrected []byte, now time.Time) (store.Step, error) {

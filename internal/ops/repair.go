@@ -3,9 +3,11 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/phrase"
@@ -29,6 +31,7 @@ type Repair struct {
 	IDs []message.ID `json:"ids,omitempty"`
 	Query
 	UpTo message.ID `json:"up_to,omitempty" doc:"No id above this. Give a dry run's, to act on no more than it showed."`
+	AsOf time.Time  `json:"as_of,omitzero" doc:"Leave what has failed, been delivered or been replayed since then; by default, since the repair began. Give a dry run's, or that of a replay that was cut short."`
 
 	DryRun        bool   `json:"dry_run,omitempty" doc:"Change nothing, and say what would be done."`
 	Start         bool   `json:"start,omitempty" doc:"Afterwards, start the queues that the deliveries were in."`
@@ -43,8 +46,10 @@ type Repair struct {
 type Progress struct {
 	Total    int        `json:"total" doc:"The deliveries that were picked."`
 	UpTo     message.ID `json:"up_to" doc:"The highest id among them."`
+	AsOf     time.Time  `json:"as_of" doc:"When they were picked."`
 	Changed  int        `json:"changed"`
 	Refused  int        `json:"refused"`
+	Left     int        `json:"left" doc:"Picked by the filters, but changed meanwhile or already being replayed."`
 	Finished bool       `json:"finished"`
 
 	// These are in the last report only.
@@ -52,6 +57,15 @@ type Progress struct {
 	Refusals []Refusal  `json:"refusals,omitempty" doc:"The first that were refused."`
 	Notes    []string   `json:"notes,omitempty"`
 	Error    string     `json:"error,omitempty" doc:"Why it stopped early, or did not do all that was asked."`
+}
+
+// CutShort returns the error of a repair that cause has ended at p, with the way to finish it.
+func (p Progress) CutShort(verb Verb, cause error) error {
+	rest := "the same command"
+	if verb == Replay { // which leaves its originals as they were
+		rest += " with --resume " + p.AsOf.UTC().Format(time.RFC3339Nano)
+	}
+	return fmt.Errorf("cut short after at least %d of %d (%w); nothing is lost, and %s does the rest", p.Changed, p.Total, cause, rest)
 }
 
 // A Refusal is a delivery that an action did not fit.
@@ -74,28 +88,36 @@ type job struct {
 	filter   store.Filter
 	progress Progress
 
-	queues                 map[string]bool        // that the changed deliveries were in
-	lanes                  map[schedule.Lane]bool // whose order has been noted
+	fences   []schedule.Fence
+	inFlight map[line]message.ID // what could not be moved
+
+	sources, targets       map[string]bool // the queues that the changed deliveries were in, and are in
+	order                  orderNotes
 	refiltered, unscripted int
 }
 
 // Repair retries, cancels, moves or replays deliveries in order of ID, and
 // calls report as it goes. Each delivery changes in one atomic step, so a repair
-// that is cut short by ctx has lost nothing and can be run again. An error means
-// that it did not begin.
+// that is cut short by ctx has lost nothing. An error means that it did not begin.
 func (e *Engine) Repair(ctx context.Context, verb Verb, r Repair, report func(Progress)) (Progress, error) {
-	j := &job{Engine: e, Repair: r, verb: verb, queues: map[string]bool{}, lanes: map[schedule.Lane]bool{}}
+	j := &job{Engine: e, Repair: r, verb: verb, inFlight: map[line]message.ID{}, sources: map[string]bool{}, targets: map[string]bool{}}
+	if j.AsOf.IsZero() {
+		j.AsOf = time.Now()
+	}
+	j.progress.AsOf = j.AsOf
 	if err := j.prepare(ctx); err != nil {
 		return Progress{}, err
 	}
 	err := j.run(ctx, report)
-	if err == nil && r.Start && !r.DryRun {
+	if err != nil && !errors.Is(err, errTrial) {
+		err = j.progress.CutShort(verb, err)
+	} else if err == nil && r.Start && !r.DryRun {
 		err = j.startQueues(ctx)
 	}
 	if err != nil {
 		j.progress.Error = err.Error()
 	}
-	j.conclude()
+	j.conclude(ctx)
 	return j.progress, nil
 }
 
@@ -145,7 +167,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	if j.progress.Total, j.progress.UpTo, err = j.store.Count(ctx, j.filter); err == nil && j.progress.Total == 0 {
 		err = j.checkNames(j.filter)
 	}
-	j.filter.UpTo = j.progress.UpTo // what arrives or fails from now on is not part of it
+	j.filter.UpTo = j.progress.UpTo // what arrives from now on is not part of it
 	return err
 }
 
@@ -186,26 +208,37 @@ func (j *job) checkTarget() (err error) {
 }
 
 func (j *job) run(ctx context.Context, report func(Progress)) error {
-	trial := j.verb == Retry && !j.Force && !j.DryRun && j.progress.Total > trialSize
-	for p := &j.progress; p.Total > 0; trial = false {
-		if j.filter.Limit = chunkSize; trial {
-			j.filter.Limit = trialSize
+	defer func() { j.dispatcher.MoveFences(j.fences, nil) }()
+	p := &j.progress
+	tell := func() {
+		if p.Total > 1 && j.filter.After < p.UpTo {
+			report(Progress{Total: p.Total, UpTo: p.UpTo, AsOf: p.AsOf, Changed: p.Changed, Refused: p.Refused, Left: p.Left})
 		}
+	}
+	tell()
+	proven := j.verb != Retry || j.Force || j.DryRun || p.Total <= trialSize
+	for j.filter.Limit = chunkSize; p.Total > 0; {
 		chunk, err := j.store.Deliveries(ctx, j.filter)
 		if err != nil || len(chunk) == 0 {
 			return err
 		}
+		var trial []message.ID
+		if !proven {
+			chunk, trial = j.pickTrial(chunk)
+		}
 		j.filter.After = chunk[len(chunk)-1].ID
+		j.fence(chunk, chunk[0].ID)
 		changes, err := j.change(ctx, chunk)
 		if err != nil {
 			return err
 		}
-		if j.filter.After < p.UpTo {
-			report(Progress{Total: p.Total, UpTo: p.UpTo, Changed: p.Changed, Refused: p.Refused})
-		}
-		if trial {
-			if err := j.awaitTrial(ctx, changes); err != nil {
+		j.fence(nil, j.filter.After+1)
+		if tell(); !proven {
+			changes = slices.DeleteFunc(changes, func(c change) bool { return !slices.Contains(trial, c.before.ID) })
+			if proven, err = j.awaitTrial(ctx, changes); errors.Is(err, errTrial) {
 				return fmt.Errorf("stopped after %d of %d: %w\nThe rest were not touched. Mend the cause and run this again, or use --force", p.Changed, p.Total, err)
+			} else if err != nil {
+				return err
 			}
 		}
 	}
@@ -217,22 +250,28 @@ func (j *job) change(ctx context.Context, chunk []message.Delivery) ([]change, e
 	ids := make([]message.ID, len(chunk))
 	for i, d := range chunk {
 		ids[i] = d.ID
-		if err := j.noteOrder(ctx, d); err != nil {
-			return nil, err
-		}
 	}
-	result, err := j.amend(ctx, ids, j.DryRun, j.act)
+	overtaken, err := j.countOvertakers(ctx, chunk)
+	if err != nil {
+		return nil, err
+	}
+	result, err := j.amend(ctx, ids, j.DryRun, j.guarded(ctx, chunk))
 	p := &j.progress
-	p.Changed, p.Refused = p.Changed+len(result.changes), p.Refused+len(result.refusals)
+	p.Changed, p.Refused, p.Left = p.Changed+len(result.changes), p.Refused+len(result.refusals), p.Left+result.left
 	p.Refusals = append(p.Refusals, result.refusals[:min(len(result.refusals), maxExamples-len(p.Refusals))]...)
 	for _, c := range result.changes {
 		if len(p.Examples) < maxExamples {
 			p.Examples = append(p.Examples, viewDelivery(c.before))
 		}
-		if c.before.Queue != "" {
-			j.queues[c.before.Queue] = true
+		if c.before.Queue != "" && j.verb != Replay {
+			j.sources[c.before.Queue] = true
 		}
 		switch c.after.State {
+		case message.Queued:
+			j.targets[c.after.Queue] = true
+			if n := overtaken[c.before.ID]; n > 0 {
+				p.Notes = append(p.Notes, fmt.Sprintf("%s to %s had already gone, so delivery %d arrives out of order.", phrase.Count(n, "later delivery"), c.before.Address, c.before.ID))
+			}
 		case message.Filtered:
 			if c.after.Address.Destination != "" {
 				j.refiltered++
@@ -246,48 +285,92 @@ func (j *job) change(ctx context.Context, chunk []message.Delivery) ([]change, e
 	return result.changes, err
 }
 
-// noteOrder tells how many later deliveries have overtaken the first failed one of each lane.
-func (j *job) noteOrder(ctx context.Context, d message.Delivery) error {
-	lane := schedule.Lane{Address: d.Address, Queue: d.Queue}
-	if j.verb == Cancel || d.State != message.Failed || d.Queue == "" || j.lanes[lane] {
-		return nil
+// orderNotes bound the search for deliveries that have overtaken failed ones,
+// since each line costs a pass over the later history.
+type orderNotes struct {
+	searched   []destinationLine
+	unsearched bool
+}
+
+type destinationLine struct {
+	to    message.Address
+	value string
+}
+
+// countOvertakers returns how many later deliveries have overtaken the first
+// failed one of each line that is new in chunk.
+func (j *job) countOvertakers(ctx context.Context, chunk []message.Delivery) (map[message.ID]int, error) {
+	const mostLines = 10
+	counts := map[message.ID]int{}
+	for _, d := range chunk {
+		l := destinationLine{d.Address, d.Line}
+		if j.verb == Cancel || d.State != message.Failed || d.Queue == "" || slices.Contains(j.order.searched, l) {
+			continue
+		}
+		if len(j.order.searched) == mostLines {
+			j.order.unsearched = j.order.unsearched || !j.dispatcher.Queue(d.Queue).Mode.Blocks()
+			continue
+		}
+		j.order.searched = append(j.order.searched, l)
+		later := store.Filter{States: []message.State{message.Delivered}, After: d.ID, Channel: d.Address.Channel, Destination: d.Address.Destination}
+		if j.dispatcher.Queue(d.Queue).OrderBy != "" {
+			later.Line = &d.Line
+		}
+		var err error
+		if counts[d.ID], _, err = j.store.Count(ctx, later); err != nil {
+			return nil, err
+		}
 	}
-	j.lanes[lane] = true
-	later, _, err := j.store.Count(ctx, store.Filter{
-		States: []message.State{message.Delivered}, After: d.ID, Line: &d.Line,
-		Channel: d.Address.Channel, Destination: d.Address.Destination, Queue: d.Queue,
-	})
-	if later > 0 {
-		j.progress.Notes = append(j.progress.Notes, fmt.Sprintf("%s to %s had already gone, so delivery %d arrives out of order.", phrase.Count(later, "later delivery"), d.Address, d.ID))
-	}
-	return err
+	return counts, nil
 }
 
 func (j *job) startQueues(ctx context.Context) error {
-	for _, name := range slices.Sorted(maps.Keys(j.queues)) {
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(j.sources)) {
 		if j.dispatcher.Queue(name).Status == message.Running {
 			continue
 		}
 		if _, err := j.StartQueue(ctx, name); err != nil {
-			return err
+			errs = append(errs, err)
+		} else {
+			j.progress.Notes = append(j.progress.Notes, fmt.Sprintf("Queue %s is running.", name))
 		}
-		j.progress.Notes = append(j.progress.Notes, fmt.Sprintf("Queue %s is running.", name))
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
-func (j *job) conclude() {
+func (j *job) conclude(ctx context.Context) {
 	p := &j.progress
 	p.Finished = true
+	note := func(format string, args ...any) { p.Notes = append(p.Notes, fmt.Sprintf(format, args...)) }
+	if j.order.unsearched {
+		note("Order was checked in the first %d lines only; in the others, later deliveries may have gone too.", len(j.order.searched))
+	}
+	if p.Left > 0 && j.verb == Replay {
+		note("Left alone: %d already replayed, or delivered since this began.", p.Left)
+	} else if p.Left > 0 {
+		note("Left alone: %d that changed since this began.", p.Left)
+	}
 	if j.refiltered > 0 {
-		p.Notes = append(p.Notes, fmt.Sprintf("The filter does not want %d of them, so nothing is sent for those.", j.refiltered))
+		note("The filter does not want %d of them, so nothing is sent for those.", j.refiltered)
 	}
 	if j.unscripted > 0 && p.Error == "" {
 		p.Error = fmt.Sprintf("a script failed again for %s", phrase.Count(j.unscripted, "delivery"))
 	}
-	for _, name := range slices.Sorted(maps.Keys(j.queues)) {
-		if q := j.dispatcher.Queue(name); q.Status != message.Running && !j.Start && !j.DryRun {
-			p.Notes = append(p.Notes, fmt.Sprintf("Queue %s is %s; run: sluice queue start %s", name, q.Status, phrase.Argument(name)))
+	if j.DryRun {
+		return
+	}
+	maps.Copy(j.targets, j.sources)
+	for _, name := range slices.Sorted(maps.Keys(j.targets)) {
+		// A queue that has left the configuration matters only while something waits in it.
+		q, err := j.queue(name)
+		if err != nil || q.State == message.Running || q.Backlog == 0 && !j.dispatcher.Queue(name).Planned {
+			continue
+		}
+		if head, err := j.store.Head(ctx, name, ""); err == nil && head.State == message.Failed && q.OrderBy == "" {
+			note("Queue %s is blocked by delivery %d; see sluice show %[2]d", name, head.ID)
+		} else {
+			note("Queue %s is %s; run: sluice queue start %s", name, q.State, phrase.Argument(name))
 		}
 	}
 }

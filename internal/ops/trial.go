@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -20,16 +21,42 @@ const (
 	trialTime = 2 * time.Minute
 )
 
+// errTrial ends a bulk retry whose first deliveries went wrong again.
+var errTrial = errors.New("none got through")
+
+// pickTrial returns the first deliveries of a chunk that can be sent now, and
+// the chunk cut after the last of them.
+func (e *Engine) pickTrial(chunk []message.Delivery) (cut []message.Delivery, trial []message.ID) {
+	snapshot := e.dispatcher.Snapshot()
+	for i, d := range chunk {
+		if !e.canSend(&snapshot, d) {
+			continue
+		}
+		if trial = append(trial, d.ID); len(trial) == trialSize {
+			return chunk[:i+1], trial
+		}
+	}
+	return chunk, trial
+}
+
+// canSend reports whether d's queue, channel and destination are all at work.
+func (e *Engine) canSend(snapshot *dispatch.Snapshot, d message.Delivery) bool {
+	channel, _ := snapshot.Channel(d.Address.Channel)
+	dest, planned := snapshot.Destination(d.Address)
+	if next, ok := snapshot.Channel(dest.HandTo); ok && next.Gate != connector.Open {
+		return false
+	}
+	return planned && channel.Status == message.Running && e.dispatcher.Queue(d.Queue).Status == message.Running
+}
+
 // awaitTrial waits for the first attempts at the deliveries just retried. It
-// returns nil once one is delivered, or if none of them can be tried now, and an
-// error if all that could be tried went wrong.
-func (e *Engine) awaitTrial(ctx context.Context, trial []change) error {
+// returns true once one is delivered, false if none of them can be tried now,
+// and errTrial if all that could be tried went wrong.
+func (e *Engine) awaitTrial(ctx context.Context, trial []change) (proven bool, err error) {
 	attempts := map[message.ID]int{}
 	var filter store.Filter
 	for _, c := range trial {
-		if c.after.Address.Destination != "" {
-			attempts[c.after.ID], filter.IDs = c.after.Attempts, append(filter.IDs, c.after.ID)
-		}
+		attempts[c.after.ID], filter.IDs = c.after.Attempts, append(filter.IDs, c.after.ID)
 	}
 	deadline := time.After(trialTime)
 	for len(filter.IDs) > 0 {
@@ -37,13 +64,13 @@ func (e *Engine) awaitTrial(ctx context.Context, trial []change) error {
 		snapshot := e.dispatcher.Snapshot()
 		deliveries, err := e.store.Deliveries(ctx, filter)
 		if err != nil {
-			return err
+			return false, err
 		}
 		var wrong, untried []message.Delivery
 		for _, d := range deliveries {
 			switch {
 			case d.State == message.Delivered:
-				return nil
+				return true, nil
 			case d.State == message.Failed, d.Attempts > attempts[d.ID]:
 				wrong = append(wrong, d)
 			case d.State.Waiting():
@@ -52,33 +79,29 @@ func (e *Engine) awaitTrial(ctx context.Context, trial []change) error {
 		}
 		if !slices.ContainsFunc(untried, func(d message.Delivery) bool { return e.hasProspect(ctx, &snapshot, d, len(wrong) > 0) }) {
 			if len(wrong) == 0 {
-				return nil
+				return false, nil
 			}
-			return fmt.Errorf("%s went wrong and none got through; delivery %d: %s", phrase.Count(len(wrong), "first attempt"), wrong[0].ID, wrong[0].Problem.Full())
+			return false, fmt.Errorf("%s went wrong and %w; delivery %d: %s", phrase.Count(len(wrong), "first attempt"), errTrial, wrong[0].ID, wrong[0].Problem.Full())
 		}
 		select {
 		case <-settled:
 		case <-time.After(time.Second): // a queue or a channel may have been stopped
 		case <-deadline:
-			return fmt.Errorf("none got through within %s; see sluice show %d", phrase.Span(trialTime), untried[0].ID)
+			return false, fmt.Errorf("%w within %s; see sluice show %d", errTrial, phrase.Span(trialTime), untried[0].ID)
 		case <-ctx.Done():
-			return ctx.Err()
+			return false, ctx.Err()
 		}
 	}
-	return nil
+	return false, nil
 }
 
 // hasProspect reports whether an untried delivery is worth waiting for. Once
 // others have gone wrong, it is not if it waits on them or on a receiver that is down.
 func (e *Engine) hasProspect(ctx context.Context, snapshot *dispatch.Snapshot, d message.Delivery, othersWrong bool) bool {
-	channel, _ := snapshot.Channel(d.Address.Channel)
-	dest, planned := snapshot.Destination(d.Address)
-	if next, ok := snapshot.Channel(dest.HandTo); ok && next.Gate != connector.Open {
+	if !e.canSend(snapshot, d) {
 		return false
 	}
-	if d.State == message.Suspended || channel.Status != message.Running || !planned {
-		return false
-	}
+	dest, _ := snapshot.Destination(d.Address)
 	head, err := e.store.Head(ctx, d.Queue, d.Line)
 	behind := err == nil && head.ID != d.ID
 	if behind && head.State == message.Failed {

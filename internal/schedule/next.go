@@ -112,7 +112,7 @@ func (s *Scheduler) bid(l *lane, now time.Time) (bid, bool) {
 		return bid{}, false
 	}
 	probing := l.destination.gate.Probing
-	fresh := slices.IndexFunc(l.fresh.tickets, func(t Ticket) bool { return !l.queue.busy[t.Line] })
+	fresh := slices.IndexFunc(l.fresh.tickets, l.queue.clears)
 	if probing && len(l.fresh.tickets) == 0 && l.fresh.more {
 		return bid{}, false // an untried delivery may be on the next page
 	}
@@ -122,7 +122,7 @@ func (s *Scheduler) bid(l *lane, now time.Time) (bid, bool) {
 			s.wakeAt(t.Due)
 			break
 		}
-		if !l.queue.busy[t.Line] && (retry < 0 || t.Tries < l.retries.tickets[retry].Tries) {
+		if l.queue.clears(t) && (retry < 0 || t.Tries < l.retries.tickets[retry].Tries) {
 			if retry = i; !probing {
 				break
 			}

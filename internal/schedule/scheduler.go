@@ -38,6 +38,7 @@ type queue struct {
 	running  bool
 	inFlight int
 	busy     map[string]bool // the lines of an ordered queue with an attempt in flight
+	fences   []Fence
 	// draining is set while attempts that began under another mode are in
 	// flight. Nothing starts meanwhile, so both modes keep their promises.
 	draining bool

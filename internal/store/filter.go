@@ -14,6 +14,7 @@ import (
 // A Filter picks deliveries. Every field that is set must match.
 type Filter struct {
 	IDs           []message.ID
+	MessageID     message.ID
 	States        []message.State // any of them; Sending is not a stored state
 	Channel       string
 	ExceptChannel string

@@ -76,6 +76,7 @@ func (c *conn) filtered(head string, f store.Filter, tail string) statement {
 		c.check(err)
 		w.add("d.id IN (SELECT value FROM json_each(?))", string(ids))
 	}
+	w.addNumber("d.id IN (WITH m(id) AS (VALUES (?)) SELECT id FROM messages WHERE id IN m UNION SELECT id FROM deliveries WHERE message_id <> id AND message_id IN m)", int64(f.MessageID))
 	if len(f.States) > 0 {
 		w.add(c.anyState(f.States))
 		if !slices.ContainsFunc(f.States, finished) {

@@ -90,6 +90,7 @@ func TestHistoryIsNotScanned(t *testing.T) {
 		{"suspended", "INDEX", list(store.Filter{States: []message.State{message.Suspended}, After: 1})},
 		{"unfinished", "INDEX unfinished", list(store.Filter{States: []message.State{message.Queued, message.Suspended, message.Failed}, After: 1, UpTo: history})},
 		{"ids", "PRIMARY KEY", list(store.Filter{IDs: []message.ID{1, history}, After: 1})},
+		{"one message", "INDEX further_deliveries", list(store.Filter{MessageID: 7})},
 		{"where", "terms USING PRIMARY KEY", list(store.Filter{Terms: terms})},
 		{"where, a later page", "INDEX further_deliveries", list(store.Filter{Terms: terms, After: 1, UpTo: history, ExceptChannel: "alerts"})},
 		{"to fifo", "INDEX lines", mode(schedule.FIFO)},

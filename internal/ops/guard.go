@@ -1,0 +1,114 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/phrase"
+	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// A repair takes many transactions, and the engine and other operators go on
+// between them. What is here keeps that from repeating or reordering anything.
+
+// errLeft is an action's answer for a delivery that a filter picked, and that
+// has since become someone else's business. That is no refusal.
+var errLeft = errors.New("it is no longer part of the repair")
+
+// A line is one line of an ordered queue.
+type line struct{ queue, value string }
+
+// guarded returns the job's action for a chunk, limited to the deliveries that
+// are still what the operator meant.
+func (j *job) guarded(ctx context.Context, chunk []message.Delivery) action {
+	picked := map[message.ID]message.Delivery{}
+	for _, d := range chunk {
+		picked[d.ID] = d
+	}
+	return func(p message.Parcel, routes *route.Table, now time.Time) (store.Step, error) {
+		meanwhile, err := j.meanwhile(ctx, picked[p.ID], p.Delivery, now)
+		switch {
+		case err != nil:
+			return nil, err
+		case meanwhile != "" && len(j.IDs) == 0:
+			return nil, errLeft
+		case meanwhile != "":
+			return nil, fmt.Errorf("delivery %d is %s, and %s", p.ID, p.State, meanwhile)
+		}
+		if err := j.checkOvertaking(p.Delivery); err != nil {
+			return nil, err
+		}
+		return j.act(p, routes, now)
+	}
+}
+
+// meanwhile says what has happened to put a delivery outside the repair, or returns "".
+func (j *job) meanwhile(ctx context.Context, picked, d message.Delivery, now time.Time) (string, error) {
+	// A time in the future is from before the clock was set back.
+	recent := func(t time.Time) bool { return t.After(j.AsOf) && !t.After(now) }
+	// To cancel or move what waits, it does not matter whether it has failed since.
+	forFailure := j.verb == Retry || j.Cause != "" || slices.Equal(j.filter.States, []message.State{message.Failed})
+	switch {
+	case forFailure && d.State == message.Failed && recent(d.Updated):
+		return "has changed since this began; look at it again", nil
+	case forFailure && len(j.IDs) == 0 && picked.State == message.Failed && d.State != message.Failed,
+		d.Queue != picked.Queue, d.Address != picked.Address:
+		return "has just been dealt with", nil
+	case j.verb != Replay || d.State != message.Delivered:
+		return "", nil
+	case recent(d.Updated):
+		return "had not been when this began", nil
+	}
+
+	siblings, err := j.store.Deliveries(ctx, store.Filter{MessageID: d.MessageID, Channel: d.Address.Channel, Destination: d.Address.Destination})
+	for _, s := range siblings {
+		if s.Replay && s.ID != d.ID && (s.State.Waiting() || s.State == message.Failed || recent(s.Created)) {
+			return fmt.Sprintf("is already being replayed as delivery %d, which is %s", s.ID, s.State), nil
+		}
+	}
+	return "", err
+}
+
+// checkOvertaking refuses to move a delivery past one of its line that was to
+// be moved too, and could not be because it was in flight.
+func (j *job) checkOvertaking(d message.Delivery) error {
+	if j.verb != Move {
+		return nil
+	}
+	l := line{d.Queue, d.Line}
+	if ahead := j.inFlight[l]; ahead != 0 {
+		return fmt.Errorf("delivery %d would overtake delivery %d; run sluice queue stop %s, let that attempt end, and move them again", d.ID, ahead, phrase.Argument(d.Queue))
+	}
+	if d.State == message.Sending && j.dispatcher.Queue(d.Queue).Mode.Ordered() {
+		j.inFlight[l] = d.ID
+	}
+	return nil
+}
+
+// fence keeps the deliveries from first on, which the job has yet to deal with,
+// from starting in the ordered queues that it has met, chunk's included. Freeing
+// the head of a line would otherwise send what was to be cancelled or
+// reprocessed, or let it overtake what has been moved.
+func (j *job) fence(chunk []message.Delivery, first message.ID) {
+	if j.DryRun || j.verb == Replay || j.verb == Retry && !j.Reprocess {
+		return
+	}
+	next := slices.Clone(j.fences)
+	for _, d := range chunk {
+		fenced := slices.ContainsFunc(next, func(f schedule.Fence) bool { return f.Queue == d.Queue })
+		if !fenced && j.dispatcher.Queue(d.Queue).Mode.Ordered() {
+			next = append(next, schedule.Fence{Queue: d.Queue, Last: j.progress.UpTo})
+		}
+	}
+	for i := range next {
+		next[i].First = first
+	}
+	j.dispatcher.MoveFences(j.fences, next)
+	j.fences = next
+}
