@@ -34,7 +34,9 @@ func wireMessages(file []byte) (messages []string) {
 
 func TestPublicSamplesGoFromAFolderToMLLPIntact(t *testing.T) {
 	t.Parallel()
-	files := must(t, func() ([]string, error) { return filepath.Glob(filepath.Join(testenv.Shared(t, "samples/hl7"), "*.hl7")) })
+	files := must(t, func() ([]string, error) {
+		return filepath.Glob(filepath.Join(testenv.Shared(t, "samples/hl7"), "*.hl7"))
+	})
 	equal(t, "samples", len(files), 60)
 	lab := newPeer(t, "mllp", "ok")
 	p := newProject(t, `

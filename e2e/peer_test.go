@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,6 +36,9 @@ const blockSize = 2000
 func freeAddress(t testing.TB) string {
 	t.Helper()
 	first := must(t, portBlock).Addr().(*net.TCPAddr).Port
+	// A child that is forked meanwhile would keep the port for a moment.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	for range blockSize {
 		address := fmt.Sprint("127.0.0.1:", first+1+int(portsGiven.Add(1))%(blockSize-1))
 		if l, err := net.Listen("tcp", address); err == nil {

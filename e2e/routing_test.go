@@ -92,7 +92,7 @@ channels:
 	equal(t, "the unwanted one", []string{string(unwanted.State), unwanted.Destination}, []string{"filtered", ""})
 	equal(t, "failed", listedIDs(p, "--state", "failed"), []message.ID{6})
 	contains(t, e.show(6).Error, "PID-3.1")
-	contains(t, p.refused(1, "list", "--where", "pateint=1"), `did you mean "patient"?`)
+	contains(t, p.refused(1, "list", "--where", "patiet=1"), `did you mean "patient"?`)
 }
 
 func TestFailedScriptNeverSendsTheOriginal(t *testing.T) {

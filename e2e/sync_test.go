@@ -95,7 +95,9 @@ channels:
 	calls := parseTrace(p.read("trace"))
 	first := func(after int, name *regexp.Regexp, text string) call {
 		t.Helper()
-		i := slices.IndexFunc(calls, func(c call) bool { return c.began > after && name.MatchString(c.text) && strings.Contains(c.text, text) })
+		i := slices.IndexFunc(calls, func(c call) bool {
+			return c.began > after && name.MatchString(c.text) && strings.Contains(c.text, text)
+		})
 		if i < 0 {
 			t.Fatalf("no call %s with %s follows line %d of the trace", name, text, after)
 		}

@@ -83,6 +83,7 @@ func New(ctx context.Context, s store.Store, log *slog.Logger) (*Dispatcher, err
 	}
 	for _, name := range alertRoutes {
 		d.unstored[name] = make(chan alert.Alert, maxUnstored)
+		d.scheduler.Exempt(message.Address{Channel: alert.Channel, Destination: name})
 	}
 	d.writer = store.NewWriter(s, d.observe)
 	d.work, d.stopWork = context.WithCancelCause(context.WithoutCancel(ctx))

@@ -34,7 +34,7 @@ func (s *Scheduler) Obstacle(name Lane, now time.Time) (Obstacle, time.Time) {
 }
 
 func (s *Scheduler) obstacle(q *queue, d *destination, now time.Time) (Obstacle, time.Time) {
-	free := s.workers - len(s.flights)
+	free := s.workers - s.working
 	if d.inFlight > 0 {
 		free -= s.workers / 4 // kept for destinations with nothing in flight
 	}
@@ -49,7 +49,7 @@ func (s *Scheduler) obstacle(q *queue, d *destination, now time.Time) (Obstacle,
 		return QueueFull, time.Time{}
 	case d.draining || full(d.inFlight, d.MaxConcurrency) || full(d.inFlight, d.gate.Width):
 		return DestinationFull, time.Time{}
-	case free <= 0:
+	case free <= 0 && !d.exempt:
 		return NoWorker, time.Time{}
 	}
 	return NoObstacle, time.Time{}
@@ -152,7 +152,9 @@ func (s *Scheduler) start(b bid, now time.Time) Ticket {
 	l.servedAt, l.retriedLast = s.turn, b.retries
 	s.flights[t.ID] = flight{l, t.Line}
 	q.inFlight++
-	d.inFlight++
+	if d.inFlight++; !d.exempt {
+		s.working++
+	}
 	if q.Mode.Ordered() {
 		q.busy[t.Line] = true
 	}

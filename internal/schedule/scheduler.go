@@ -20,6 +20,7 @@ import (
 // for concurrent use.
 type Scheduler struct {
 	workers      int
+	working      int
 	queues       map[string]*queue
 	destinations map[message.Address]*destination
 	lanes        map[Lane]*lane
@@ -47,6 +48,7 @@ type queue struct {
 type destination struct {
 	Limits
 	gate     Gate
+	exempt   bool
 	inFlight int
 	nextSlot time.Time // of the rate limit
 	// draining is set while a delivery is in flight that has since been put in
@@ -111,6 +113,10 @@ func (s *Scheduler) SetLimits(to message.Address, limits Limits) {
 	d.Limits = limits
 }
 
+// Exempt puts a destination's attempts outside the count of workers, so that it
+// neither waits for one nor keeps one from others. It must have none in flight.
+func (s *Scheduler) Exempt(to message.Address) { s.destination(to).exempt = true }
+
 // SetGate gives a destination's gate.
 func (s *Scheduler) SetGate(to message.Address, gate Gate) { s.destination(to).gate = gate }
 
@@ -167,6 +173,9 @@ func (s *Scheduler) Finish(id message.ID) {
 	delete(s.flights, id)
 	q, d := f.lane.queue, f.lane.destination
 	delete(q.busy, f.line)
+	if !d.exempt {
+		s.working--
+	}
 	if d.inFlight--; d.inFlight == 0 {
 		d.draining = false
 	}
