@@ -140,7 +140,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	}
 
 	if len(j.IDs) > 0 {
-		if !j.Query.IsZero() {
+		if !j.IsZero() {
 			return refuse(Invalid, "give ids or filters, not both")
 		}
 		j.IDs = slices.Compact(slices.Sorted(slices.Values(j.IDs)))
@@ -148,7 +148,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		j.progress.Total, j.progress.UpTo = len(j.IDs), j.IDs[len(j.IDs)-1]
 		return j.checkIDs(ctx)
 	}
-	if j.Query.IsZero() {
+	if j.IsZero() {
 		return refuse(Invalid, "say which deliveries to %s: ids, a cause, or filters such as the state %s", j.verb, fits[len(fits)-1])
 	}
 	if j.filter, err = j.Query.filter(); err != nil {

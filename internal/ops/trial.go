@@ -107,5 +107,6 @@ func (e *Engine) hasProspect(ctx context.Context, snapshot *dispatch.Snapshot, d
 	if behind && head.State == message.Failed {
 		return false
 	}
-	return !othersWrong || !(behind && head.Tries > 0 || dest.Probing || time.Until(dest.State.RetryAfter) > 0)
+	stalled := behind && head.Tries > 0 || dest.Probing || time.Until(dest.State.RetryAfter) > 0
+	return !othersWrong || !stalled
 }
