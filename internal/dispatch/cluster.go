@@ -38,6 +38,7 @@ type member struct {
 
 	node      store.Node
 	joined    bool
+	fences    []schedule.Fence
 	cluster   store.Cluster
 	wanted    map[string]bool        // the leases that should be this node's
 	held      map[string]store.Token // those that are
@@ -72,13 +73,12 @@ func (d *Dispatcher) offer(leases []string) {
 func (d *Dispatcher) assign() {
 	m := &d.member
 	var (
-		self    string
 		nodes   []lease.Node
 		offered = map[string]bool{}
 	)
 	for _, n := range m.cluster.Nodes {
 		if n.Self {
-			self, n.Offers = n.ID, m.node.Offers
+			m.node.ID, n.Offers = n.ID, m.node.Offers
 		}
 		node := lease.Node{ID: n.ID, Offers: map[string]bool{}}
 		for _, name := range n.Offers {
@@ -88,7 +88,7 @@ func (d *Dispatcher) assign() {
 	}
 	m.held, m.wanted = map[string]store.Token{}, map[string]bool{}
 	for _, l := range m.cluster.Leases {
-		if l.Node == self && !slices.Contains(m.releasing, l.Name) {
+		if l.Node == m.node.ID && !slices.Contains(m.releasing, l.Name) {
 			m.held[l.Name] = l.Token
 		}
 	}
@@ -96,7 +96,7 @@ func (d *Dispatcher) assign() {
 	active, live := map[string]bool{}, m.term() != nil
 	for _, groups := range d.groups(offered) {
 		for i, holder := range lease.Assign(groups, nodes) {
-			if holder != self {
+			if holder == "" || holder != m.node.ID {
 				continue
 			}
 			whole := live && !slices.ContainsFunc(groups[i], func(name string) bool { return m.held[name] == 0 })

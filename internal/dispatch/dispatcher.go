@@ -79,7 +79,7 @@ func New(s store.Store, node store.Node, log *slog.Logger) *Dispatcher {
 		store:     s,
 		log:       log,
 		member:    member{node: node, nudge: make(chan struct{}, 1)},
-		stored:    stored{records: map[string][]byte{}},
+		stored:    stored{records: map[string][]byte{}, fences: map[string]fences{}},
 		scheduler: schedule.New(),
 		channels:  map[string]*channel{},
 		queues:    map[string]store.Queue{},
@@ -90,6 +90,7 @@ func New(s store.Store, node store.Node, log *slog.Logger) *Dispatcher {
 	}
 	for _, name := range alertRoutes {
 		d.unstored[name] = make(chan alert.Alert, maxUnstored)
+		d.scheduler.Exempt(message.Address{Channel: alert.Channel, Destination: name})
 	}
 	d.writer = store.NewWriter(s, d.observe)
 	d.work, d.stopWork = context.WithCancelCause(context.Background())

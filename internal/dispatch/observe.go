@@ -51,6 +51,7 @@ func (d *Dispatcher) observe(e store.Effects) {
 	}
 	if e.Cluster != nil {
 		d.member.cluster = *e.Cluster
+		d.raiseFences()
 	}
 	if reroute || regroup {
 		d.assign()

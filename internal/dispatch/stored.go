@@ -18,6 +18,7 @@ const (
 	keyOverrides    = "overrides"     // all in one, so that an import is all or nothing
 	keyQueueChanges = "queue changes" // by queue
 	keyHomeQueues   = "home queues"   // the queue that each destination was last configured with
+	keyFences       = "fences "
 	keyChannel      = "channel "
 	keySource       = "source "
 	keyDestination  = "destination "
@@ -28,6 +29,7 @@ type stored struct {
 	overrides    []policy.Override
 	queueChanges map[string]QueueChange
 	homeQueues   map[string]string
+	fences       map[string]fences // other nodes', by key
 
 	records map[string][]byte // as they were found, or as another node left them
 	damage  error             // the first that could not be read
@@ -84,6 +86,10 @@ func (d *Dispatcher) adoptRecord(r store.Record, now time.Time) *channel {
 		s.queueChanges = restore(s, r.Key, s.queueChanges)
 	case keyHomeQueues:
 		s.homeQueues = restore(s, r.Key, s.homeQueues)
+	}
+	if strings.HasPrefix(r.Key, keyFences) {
+		s.fences[r.Key] = restore(s, r.Key, fences{})
+		d.raiseFences()
 	}
 	if name, ok := strings.CutPrefix(r.Key, keyChannel); ok && d.channels[name] != nil {
 		c := d.channels[name]

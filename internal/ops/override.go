@@ -70,7 +70,7 @@ func (e *Engine) SetOverrides(rows []OverrideRow, skipUnmatched bool) (Overrides
 	}
 	result.Set = len(good)
 	return result, e.dispatcher.ChangeOverrides(func(stored []policy.Override) ([]policy.Override, error) {
-		all := append(good, stored...)
+		all := slices.Concat(good, stored)
 		slices.SortStableFunc(all, compareOverrides)
 		return slices.CompactFunc(all, func(a, b policy.Override) bool { return compareOverrides(a, b) == 0 }), nil
 	})

@@ -34,7 +34,7 @@ func (s *Scheduler) Obstacle(name Lane, now time.Time) (Obstacle, time.Time) {
 }
 
 func (s *Scheduler) obstacle(q *queue, d *destination, now time.Time) (Obstacle, time.Time) {
-	free := s.workers - len(s.flights)
+	free := s.workers - s.working
 	if d.inFlight > 0 {
 		free -= s.workers / 4 // kept for destinations with nothing in flight
 	}
@@ -49,7 +49,7 @@ func (s *Scheduler) obstacle(q *queue, d *destination, now time.Time) (Obstacle,
 		return QueueFull, time.Time{}
 	case d.draining || full(d.inFlight, d.MaxConcurrency) || full(d.inFlight, d.gate.Width):
 		return DestinationFull, time.Time{}
-	case free <= 0:
+	case free <= 0 && !d.exempt:
 		return NoWorker, time.Time{}
 	}
 	return NoObstacle, time.Time{}
@@ -112,7 +112,7 @@ func (s *Scheduler) bid(l *lane, now time.Time) (bid, bool) {
 		return bid{}, false
 	}
 	probing := l.destination.gate.Probing
-	fresh := slices.IndexFunc(l.fresh.tickets, func(t Ticket) bool { return !l.queue.busy[t.Line] })
+	fresh := slices.IndexFunc(l.fresh.tickets, l.queue.clears)
 	if probing && len(l.fresh.tickets) == 0 && l.fresh.more {
 		return bid{}, false // an untried delivery may be on the next page
 	}
@@ -122,7 +122,7 @@ func (s *Scheduler) bid(l *lane, now time.Time) (bid, bool) {
 			s.wakeAt(t.Due)
 			break
 		}
-		if !l.queue.busy[t.Line] && (retry < 0 || t.Tries < l.retries.tickets[retry].Tries) {
+		if l.queue.clears(t) && (retry < 0 || t.Tries < l.retries.tickets[retry].Tries) {
 			if retry = i; !probing {
 				break
 			}
@@ -152,7 +152,9 @@ func (s *Scheduler) start(b bid, now time.Time) Ticket {
 	l.servedAt, l.retriedLast = s.turn, b.retries
 	s.flights[t.ID] = flight{l, t.Line}
 	q.inFlight++
-	d.inFlight++
+	if d.inFlight++; !d.exempt {
+		s.working++
+	}
 	if q.Mode.Ordered() {
 		q.busy[t.Line] = true
 	}

@@ -1,0 +1,31 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// A Fence keeps a queue's deliveries with IDs from First to Last from starting.
+// Unlike [Scheduler.Hold], it costs the same however many they are, and lasts
+// until it is removed.
+type Fence struct {
+	Queue       string
+	First, Last message.ID
+}
+
+// SetFences replaces every fence. It has no effect on what is in flight.
+func (s *Scheduler) SetFences(fences []Fence) {
+	for _, q := range s.queues {
+		q.fences = nil
+	}
+	for _, f := range fences {
+		q := s.queue(f.Queue)
+		q.fences = append(q.fences, f)
+	}
+}
+
+// clears reports whether neither an attempt in its line nor a fence holds t back.
+func (q *queue) clears(t Ticket) bool {
+	return !q.busy[t.Line] && !slices.ContainsFunc(q.fences, func(f Fence) bool { return f.First <= t.ID && t.ID <= f.Last })
+}
