@@ -32,6 +32,10 @@ type Store interface {
 	// Hints yields soon after another node has committed, but may miss that. It
 	// is nil for a store that is not shared.
 	Hints() <-chan struct{}
+	// Backup writes one moment of the store, which stays in use, to a new SQLite
+	// file that only its owner can read. The file is synced and holds no nodes,
+	// leases or claims: a claimed delivery is a possible duplicate there.
+	Backup(ctx context.Context, path string) error
 	Close() error
 }
 

@@ -112,15 +112,17 @@ func (w *Writer) take(closed bool) (batch []*request) {
 }
 
 // serve commits a batch and answers its requests. If the batch fails, each
-// request is tried alone, so that a bad one does not fail its neighbours.
+// request is tried alone, so that a bad one does not fail its neighbours; but not
+// if the batch may have been applied, since that could store a request twice.
 func (w *Writer) serve(batch []*request) {
 	var steps []Step
 	for _, r := range batch {
 		steps = append(steps, r.steps...)
 	}
 	err := w.commit(steps)
+	alone := err != nil && len(batch) > 1 && !errors.Is(err, ErrUnavailable)
 	for i, r := range batch {
-		if err != nil && len(batch) > 1 {
+		if alone {
 			w.serve(batch[i : i+1])
 		} else {
 			r.done <- err
@@ -137,7 +139,7 @@ func (w *Writer) commit(steps []Step) error {
 	}
 	if durable {
 		w.syncBy = time.Time{}
-	} else if w.syncBy.IsZero() && slices.ContainsFunc(steps, writes) {
+	} else if w.syncBy.IsZero() && slices.ContainsFunc(steps, Writes) {
 		w.syncBy = time.Now().Add(syncDelay)
 	}
 	if len(steps) > 0 {
@@ -146,7 +148,11 @@ func (w *Writer) commit(steps []Step) error {
 	return nil
 }
 
-func writes(step Step) bool {
-	_, reads := step.(*Fetch)
-	return !reads
+// Writes reports whether a step may change the store.
+func Writes(step Step) bool {
+	switch step.(type) {
+	case *Fetch, *CatchUp:
+		return false
+	}
+	return true
 }

@@ -3,6 +3,7 @@ package store_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,9 @@ var errDisk = errors.New("the disk is full")
 // bad is a step that no commit survives.
 var bad store.Step = &store.Note{Channel: "bad"}
 
+// unanswered is a step whose commit is applied, and yet fails.
+var unanswered store.Step = &store.Note{Channel: "unanswered"}
+
 type commit struct {
 	steps   []store.Step
 	durable bool
@@ -33,6 +37,7 @@ type rig struct {
 	*store.Writer
 	stop   func() error
 	broken atomic.Bool
+	shared bool
 
 	mu       sync.Mutex
 	commits  []commit // those that succeeded
@@ -48,6 +53,9 @@ func (r *rig) Commit(steps []store.Step, durable bool) (store.Effects, error) {
 		return store.Effects{}, errDisk
 	}
 	r.commits = append(r.commits, commit{steps, durable, time.Now()})
+	if slices.Contains(steps, unanswered) {
+		return store.Effects{}, fmt.Errorf("%w: the connection was cut", store.ErrUnavailable)
+	}
 	var e store.Effects
 	for _, step := range steps {
 		if s, ok := step.(*store.Settle); ok {
@@ -56,6 +64,8 @@ func (r *rig) Commit(steps []store.Step, durable bool) (store.Effects, error) {
 	}
 	return e, nil
 }
+
+func (r *rig) Shared() bool { return r.shared }
 
 func (r *rig) observe(e store.Effects) {
 	r.mu.Lock()
@@ -150,9 +160,11 @@ func TestWhatIsPromisedIsSynced(t *testing.T) {
 	}{
 		{&store.Accept{}, true},
 		{&store.Replay{}, true},
-		{&store.Begin{}, true},
+		{&store.Claim{Durable: true}, true},
+		{&store.Heartbeat{}, true},
+		{&store.Guard{Steps: []store.Step{&store.Note{}, &store.Accept{}}}, true},
 		{&store.Revise{}, true},
-		{&store.Relocate{}, true},
+		{&store.Reline{}, true},
 		{&store.DefineQueue{}, true},
 		{&store.SetQueueStatus{}, true},
 		{&store.Suspect{}, true},
@@ -162,6 +174,9 @@ func TestWhatIsPromisedIsSynced(t *testing.T) {
 		{&store.Put{}, false},
 		{&store.Note{}, false},
 		{&store.Fetch{}, false},
+		{&store.Claim{}, false},
+		{&store.CatchUp{}, false},
+		{&store.Guard{Steps: []store.Step{&store.Note{}}}, false},
 	} {
 		withWriter(t, func(t *testing.T, r *rig) {
 			succeed(t, r.Do(c.step))
@@ -223,6 +238,7 @@ func TestNothingIsWrittenWhileIdle(t *testing.T) {
 	}{
 		"from the start":             {nil, 0},
 		"after a page":               {[]store.Step{&store.Fetch{}}, 1},
+		"after catching up":          {[]store.Step{&store.CatchUp{}}, 1},
 		"after an outcome":           {[]store.Step{outcome(1)}, 2},
 		"after it has shared a sync": {[]store.Step{outcome(1), accept(1)}, 2},
 	} {
@@ -248,6 +264,30 @@ func TestBadRequestFailsAlone(t *testing.T) {
 			t.Error("the accept lost its sync")
 		}
 	})
+}
+
+func TestBatchThatMayBeStoredIsNotRepeated(t *testing.T) {
+	withWriter(t, func(t *testing.T, r *rig) {
+		for i, err := range r.together(accept(1), accept(1), unanswered, accept(1))()[1:] {
+			if !errors.Is(err, store.ErrUnavailable) {
+				t.Errorf("request %d of the batch got %v", i, err)
+			}
+		}
+		wantSlice(t, "batches", r.sizes(), 1, 3)
+	})
+}
+
+func TestNodeAloneCommitsOnlyDurableClaims(t *testing.T) {
+	for shared, commits := range map[bool]int{false: 1, true: 3} {
+		withWriter(t, func(t *testing.T, r *rig) {
+			r.shared = shared
+			claim := &store.Claim{}
+			succeed(t, r.CatchUp(), r.Claim(claim), r.Claim(&store.Claim{Durable: true}))
+			if got := len(r.log()); got != commits || claim.Granted == shared {
+				t.Errorf("shared %v: %d commits, and granted unseen: %v", shared, got, claim.Granted)
+			}
+		})
+	}
 }
 
 func TestFailedSyncIsTriedAgain(t *testing.T) {

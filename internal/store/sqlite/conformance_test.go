@@ -9,8 +9,12 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	storetest.Run(t, func(t *testing.T) storetest.Opener {
+	storetest.Run(t, func(t *testing.T) storetest.Database {
 		dir := t.TempDir()
-		return func() (store.Store, error) { return sqlite.Open(dir) }
+		return storetest.Database{Open: func() (store.Store, error) { return sqlite.Open(dir) }}
 	})
+}
+
+func BenchmarkAcceptAndSettle(b *testing.B) {
+	storetest.Benchmark(b, func(b *testing.B) (store.Store, error) { return sqlite.Open(b.TempDir()) })
 }

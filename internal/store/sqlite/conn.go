@@ -1,49 +1,65 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"iter"
 	"net/url"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store/relational"
 )
 
-// maxMemory is a connection's ceiling, not its use. Writing the largest message
-// takes a few copies of it.
-const maxMemory = 4<<30 - 1<<16
+const (
+	// maxMemory is a connection's ceiling, not its use. Writing the largest message
+	// takes a few copies of it.
+	maxMemory = 4<<30 - 1<<16
+	// maxStatements bounds what a connection keeps prepared, since each shape of
+	// filter is a statement of its own.
+	maxStatements = 100
+)
 
-// A conn is a connection that keeps its first error, after which statements do
-// nothing and queries give no rows. Its user looks at err once, at the end.
+// A conn is a connection, which opens when it is first needed, and the
+// [relational.Tx] of the transaction that it is in.
 type conn struct {
+	path       string
+	readOnly   bool
 	db         *sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
-	err        error
 }
 
-func openConn(path, pragmas string) (*conn, error) {
+func (c *conn) open() error {
+	if c.db != nil {
+		return nil
+	}
 	// modeof gives the WAL the database file's permissions.
-	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20")}
+	query := "modeof=" + strings.ReplaceAll(url.QueryEscape(c.path), "+", "%20")
+	if c.readOnly {
+		query += "&mode=ro"
+	}
+	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(c.path), RawQuery: query}
 	db, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), uri.String())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	c := &conn{db: db, statements: map[string]*sqlite3.Stmt{}}
-	if c.script("PRAGMA busy_timeout = 10000; PRAGMA temp_store = MEMORY;" + pragmas); c.err != nil {
-		_ = c.close()
-		return nil, c.err
+	if err := db.Exec("PRAGMA busy_timeout = 10000; PRAGMA temp_store = MEMORY"); err != nil {
+		_ = db.Close()
+		return err
 	}
-	return c, nil
+	c.db, c.statements = db, map[string]*sqlite3.Stmt{}
+	return nil
 }
 
-func (c *conn) close() error {
+func (c *conn) Close() error {
 	c.closeStatements()
-	return c.db.Close()
+	db := c.db
+	c.db = nil
+	return db.Close()
 }
 
 func (c *conn) closeStatements() {
@@ -53,180 +69,111 @@ func (c *conn) closeStatements() {
 	clear(c.statements)
 }
 
-func (c *conn) check(err error) {
-	if c.err == nil {
-		c.err = err
-	}
-}
-
 // script runs statements without preparing them for reuse, which a PRAGMA
 // needs: a prepared one acts when it is prepared.
-func (c *conn) script(sql string) {
-	if c.err == nil {
-		c.err = c.db.Exec(sql)
+func (c *conn) script(sql string) error {
+	if err := c.open(); err != nil {
+		return err
 	}
+	return c.db.Exec(sql)
 }
 
-// transact runs f in a transaction, which it commits unless something failed.
-func (c *conn) transact(begin string, f func()) (err error) {
+// scalar returns the first column of a query's first row, or "".
+func (c *conn) scalar(sql string) (value string, err error) {
+	stmt, _, err := c.db.Prepare(sql)
+	if err != nil {
+		return "", err
+	}
+	if stmt.Step() {
+		value = stmt.ColumnText(0)
+	}
+	return value, cmp.Or(stmt.Err(), stmt.Close())
+}
+
+// transact runs f in a transaction, which it commits unless f fails.
+func (c *conn) transact(ctx context.Context, begin string, f func() error) (err error) {
+	if err := c.open(); err != nil {
+		return err
+	}
+	if len(c.statements) > maxStatements {
+		c.closeStatements()
+	}
+	c.db.SetInterrupt(ctx)
 	defer func() {
 		if p := recover(); p != nil { // the driver panics when it runs out of memory
-			c.err = fmt.Errorf("sqlite: %v", p)
+			err = fmt.Errorf("sqlite: %v", p)
 		}
-		err, c.err = c.err, nil
-		if !c.db.GetAutocommit() {
-			c.db.SetInterrupt(context.Background())
+		if c.db.SetInterrupt(context.Background()); !c.db.GetAutocommit() {
 			_ = c.db.Exec("ROLLBACK") // err says what matters
 		}
 	}()
-	c.sql(begin).run()
-	f()
-	c.sql("COMMIT").run()
-	return nil
+	if err := c.db.Exec(begin); err != nil {
+		return err
+	}
+	if err := f(); err != nil {
+		return err
+	}
+	return c.Exec("COMMIT", nil)
 }
 
-// A statement takes its parameters in order, and is then run or queried.
-type statement struct {
-	c     *conn
-	stmt  *sqlite3.Stmt
-	bound int
-	large bool // it holds a payload, which should not linger in SQLite's memory
-}
+func (c *conn) Clock() relational.Clock { return relational.Clock{} }
 
-func (c *conn) sql(text string) statement {
-	stmt := c.statements[text]
-	if stmt == nil && c.err == nil {
-		if stmt, _, c.err = c.db.PrepareFlags(text, sqlite3.PREPARE_PERSISTENT); c.err == nil {
-			c.statements[text] = stmt
+func (c *conn) Exec(sql string, args []relational.Value) error {
+	stmt, err := c.prepare(sql, args)
+	if err != nil {
+		return err
+	}
+	err = stmt.Exec()
+	for i := range args {
+		if len(args[i].Blob) > 64<<10 { // a payload should not linger in SQLite's memory
+			return errors.Join(err, stmt.ClearBindings())
 		}
 	}
-	return statement{c: c, stmt: stmt}
+	return err
 }
 
-func (s statement) int64(v int64) statement {
-	if s.bound++; s.c.err == nil {
-		s.c.err = s.stmt.BindInt64(s.bound, v)
-	}
-	return s
+func (c *conn) Query(sql string, args []relational.Value) (relational.Rows, error) {
+	stmt, err := c.prepare(sql, args)
+	return rows{stmt}, err
 }
 
-func (s statement) text(v string) statement {
-	if s.bound++; s.c.err == nil {
-		s.c.err = s.stmt.BindText(s.bound, v)
-	}
-	return s
-}
-
-func (s statement) blob(v []byte) statement {
-	if v == nil {
-		v = []byte{} // nil would be NULL
-	}
-	if s.bound++; s.c.err == nil {
-		s.c.err = s.stmt.BindBlob(s.bound, v)
-	}
-	s.large = s.large || len(v) > 64<<10
-	return s
-}
-
-func (s statement) int(v int) statement        { return s.int64(int64(v)) }
-func (s statement) id(v message.ID) statement  { return s.int64(int64(v)) }
-func (s statement) time(v time.Time) statement { return s.int64(nanos(v)) }
-
-func (s statement) bool(v bool) statement {
-	if v {
-		return s.int64(1)
-	}
-	return s.int64(0)
-}
-
-func (s statement) problem(p message.Problem) statement { return s.text(p.Cause).text(p.Detail) }
-
-// payload binds the columns format, content_type, charset and bytes.
-func (s statement) payload(p message.Payload) statement {
-	return s.text(string(p.Format)).text(p.ContentType).text(p.Charset).blob(p.Bytes)
-}
-
-func (s statement) run() {
-	if s.c.err == nil {
-		s.c.err = s.stmt.Exec()
-	}
-	if s.large && s.stmt != nil {
-		s.c.check(s.stmt.ClearBindings())
-	}
-}
-
-// rows yields each row of the result.
-func (s statement) rows() iter.Seq[*row] {
-	return func(yield func(*row) bool) {
-		if s.c.err != nil {
-			return
+func (c *conn) prepare(sql string, args []relational.Value) (stmt *sqlite3.Stmt, err error) {
+	if stmt = c.statements[sql]; stmt == nil {
+		own := strings.ReplaceAll(sql, "IN ?", "IN (SELECT value FROM json_each(?))")
+		if stmt, _, err = c.db.PrepareFlags(own, sqlite3.PREPARE_PERSISTENT); err != nil {
+			return nil, err
 		}
-		defer func() {
-			s.c.check(s.stmt.Err())
-			s.c.check(s.stmt.Reset())
-		}()
-		r := row{stmt: s.stmt}
-		for s.stmt.Step() && yield(&r) {
-			r.column = 0
+		c.statements[sql] = stmt
+	}
+	for i := range args {
+		if err := bind(stmt, i+1, &args[i]); err != nil {
+			return nil, err
 		}
 	}
+	return stmt, nil
 }
 
-// scalar returns the first column of the first row, or 0.
-func (s statement) scalar() int64 {
-	for r := range s.rows() {
-		return r.int64()
+func bind(stmt *sqlite3.Stmt, parameter int, v *relational.Value) error {
+	switch v.Kind {
+	case relational.Int:
+		return stmt.BindInt64(parameter, v.Int)
+	case relational.Text:
+		return stmt.BindText(parameter, v.Text)
+	case relational.Blob:
+		if v.Blob == nil { // it would be NULL
+			return stmt.BindZeroBlob(parameter, 0)
+		}
+		return stmt.BindBlob(parameter, v.Blob)
+	default:
+		list, _ := json.Marshal(v.List) // numbers always can be
+		return stmt.BindRawText(parameter, list)
 	}
-	return 0
 }
 
-// collect reads each row of the result with scan.
-func collect[T any](s statement, scan func(*row) T) []T {
-	var all []T
-	for r := range s.rows() {
-		all = append(all, scan(r))
-	}
-	return all
-}
+type rows struct{ stmt *sqlite3.Stmt }
 
-// A row gives its columns in order.
-type row struct {
-	stmt   *sqlite3.Stmt
-	column int
-}
-
-func (r *row) next() int {
-	r.column++
-	return r.column - 1
-}
-
-func (r *row) int64() int64   { return r.stmt.ColumnInt64(r.next()) }
-func (r *row) text() string   { return r.stmt.ColumnText(r.next()) }
-func (r *row) blob() []byte   { return r.stmt.ColumnBlob(r.next(), nil) }
-func (r *row) int() int       { return int(r.int64()) }
-func (r *row) id() message.ID { return message.ID(r.int64()) }
-func (r *row) bool() bool     { return r.int64() != 0 }
-
-func (r *row) time() time.Time {
-	if n := r.int64(); n != 0 {
-		return time.Unix(0, n)
-	}
-	return time.Time{}
-}
-
-func (r *row) problem() message.Problem { return message.Problem{Cause: r.text(), Detail: r.text()} }
-
-func (r *row) address() message.Address {
-	return message.Address{Channel: r.text(), Destination: r.text()}
-}
-
-func (r *row) payload() message.Payload {
-	return message.Payload{Format: message.Format(r.text()), ContentType: r.text(), Charset: r.text(), Bytes: r.blob()}
-}
-
-func nanos(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixNano()
-}
+func (r rows) Next() bool             { return r.stmt.Step() }
+func (r rows) Int(column int) int64   { return r.stmt.ColumnInt64(column) }
+func (r rows) Text(column int) string { return r.stmt.ColumnText(column) }
+func (r rows) Blob(column int) []byte { return r.stmt.ColumnBlob(column, nil) }
+func (r rows) Close() error           { return cmp.Or(r.stmt.Err(), r.stmt.Reset()) }

@@ -1,65 +1,65 @@
 package sqlite
 
 import (
+	"context"
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/store/relational"
 )
 
-// migrations lead from each format to the next. The number of those applied is
-// the store's format version, kept in user_version. A released one never changes.
-//
 //go:embed migrations/*.sql
-var migrations embed.FS
+var migrationFiles embed.FS
+
+func migrations() relational.Migrations { return relational.ReadMigrations(migrationFiles) }
 
 // applicationID is "Slce", and tells a Sluice store from another SQLite file.
 const applicationID = 0x536c6365
 
-// setUp brings the file to the present format. It writes nothing to one that it refuses.
-func (w *writer) setUp() error {
-	names, err := fs.Glob(migrations, "migrations/*.sql")
+var errForeign = errors.New("it is not a Sluice store")
+
+// migrate brings the file to the newest format, once it has set the pragmas. It
+// writes nothing to a file that it refuses.
+func (c *conn) migrate(all relational.Migrations, pragmas string) error {
+	format, err := c.format()
 	if err != nil {
 		return err
 	}
-	var version int
-	if err := w.transact("BEGIN", func() { version = w.format(len(names)) }); err != nil {
+	pending, err := all.After(format)
+	if err != nil {
 		return err
 	}
-	if version == 0 {
-		w.script("PRAGMA auto_vacuum = INCREMENTAL") // it can only be chosen before the first table exists
+	if format == 0 {
+		pragmas = "PRAGMA auto_vacuum = INCREMENTAL;" + pragmas // it can only be chosen before the first table exists
 	}
-	// Only fullfsync makes a sync reach the disk on macOS.
-	w.script(`
-		PRAGMA fullfsync = ON;
-		PRAGMA journal_mode = WAL;
-		PRAGMA synchronous = FULL;
-		PRAGMA cache_size = -16384;
-		PRAGMA wal_autocheckpoint = 4096;
-		PRAGMA journal_size_limit = 67108864;`)
-	return w.transact("BEGIN IMMEDIATE", func() {
-		if w.sql("SELECT journal_mode = 'wal' FROM pragma_journal_mode").scalar() != 1 {
-			w.check(errors.New("its file system does not support SQLite's WAL mode; put the data folder on a local disk"))
+	if err := c.script(pragmas); err != nil {
+		return err
+	}
+	return c.transact(context.Background(), "BEGIN IMMEDIATE", func() error {
+		if len(pending) == 0 {
+			return nil
 		}
-		for ; version < len(names) && w.err == nil; version++ {
-			sql, err := migrations.ReadFile(names[version])
-			w.check(err)
-			w.script(fmt.Sprintf("%s; PRAGMA user_version = %d; PRAGMA application_id = %d", sql, version+1, applicationID))
-		}
+		return c.script(fmt.Sprintf("%s; PRAGMA user_version = %d; PRAGMA application_id = %d", strings.Join(pending, ";\n"), len(all), applicationID))
 	})
 }
 
-// format returns the file's format version, which is 0 if it is new.
-func (w *writer) format(newest int) int {
-	version := int(w.sql("SELECT user_version FROM pragma_user_version").scalar())
-	owner := w.sql("SELECT application_id FROM pragma_application_id").scalar()
-	tables := w.sql("SELECT count(*) FROM sqlite_schema").scalar()
-	switch {
-	case owner == 0 && version == 0 && tables == 0:
-	case owner != applicationID || version < 1:
-		w.check(errors.New("it is not a Sluice store; move it away, or choose another folder with --data"))
-	case version > newest:
-		w.check(fmt.Errorf("it was written by a newer Sluice (format %d; this one reads up to %d); run that version or a later one", version, newest))
+// format returns the file's format, which is 0 if it is new.
+func (c *conn) format() (format int, err error) {
+	var owner, tables int64
+	err = c.transact(context.Background(), "BEGIN", func() error {
+		r, err := c.Query("SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id", nil)
+		if err != nil {
+			return err
+		}
+		if r.Next() {
+			format, owner, tables = int(r.Int(0)), r.Int(1), r.Int(2)
+		}
+		return r.Close()
+	})
+	if isNew := owner == 0 && format == 0 && tables == 0; err == nil && !isNew && (owner != applicationID || format < 1) {
+		return 0, errForeign
 	}
-	return version
+	return format, err
 }

@@ -11,14 +11,15 @@ import (
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
+	"github.com/sluice-engine/sluice/internal/store/relational"
 )
 
 // explain returns the query plans of the statements that c has run since it was
 // last explained, and how many instructions they took.
 func explain(t *testing.T, c *conn) (plans string, instructions int) {
-	for text, stmt := range c.statements {
+	for _, stmt := range c.statements {
 		instructions += stmt.Status(sqlite3.STMTSTATUS_VM_STEP, true)
-		plan, _, err := c.db.Prepare("EXPLAIN QUERY PLAN " + text)
+		plan, _, err := c.db.Prepare("EXPLAIN QUERY PLAN " + stmt.SQL())
 		check(t, err)
 		for plan.Step() {
 			plans += plan.ColumnText(3) + "\n"
@@ -29,10 +30,22 @@ func explain(t *testing.T, c *conn) (plans string, instructions int) {
 	return plans, instructions
 }
 
+// explainAll is explain for every connection. They are lent in turn.
+func explainAll(t *testing.T, s *Store) (plans string, instructions int) {
+	for _, access := range []relational.Access{relational.Write, relational.Read, relational.Inspect} {
+		for range readers {
+			morePlans, more := explain(t, borrow(t, s, access))
+			plans, instructions = plans+morePlans, instructions+more
+		}
+	}
+	return plans, instructions
+}
+
 // A plan can name an index and still read all of history, so the work is counted too.
 func TestHistoryIsNotScanned(t *testing.T) {
 	const history = 2000 // reading a row takes at least two instructions
-	s := open(t, t.TempDir(), schedule.Settings{Mode: schedule.InOrder, OrderBy: "PID-3"})
+	dir, settings := t.TempDir(), schedule.Settings{Mode: schedule.InOrder, OrderBy: "PID-3"}
+	s := open(t, dir, settings)
 	// Deliveries 1 to 4 are older than all history.
 	steps := []store.Step{accepting(message.Failed, "x", nil), accepting(message.Queued, "x", nil), accepting(message.Queued, "a", nil), accepting(message.Queued, "a", nil)}
 	for i := range history {
@@ -41,10 +54,10 @@ func TestHistoryIsNotScanned(t *testing.T) {
 		step.Messages[0].Terms = []message.Term{{Name: "patient", Value: strconv.Itoa(i)}}
 		steps = append(steps, step)
 	}
-	commit(t, s, steps...)
-	explain(t, s.writer.conn)
-	s.engine = newPool(s.engine.path, 1) // so that the test knows which connection reads
-	s.operators = s.engine
+	commit(t, s, append(steps, &store.Heartbeat{})...)
+	check(t, s.Close()) // without leaving, so that there are suspects
+	s = open(t, dir, settings)
+	explainAll(t, s)
 
 	ctx, lane := t.Context(), schedule.Lane{Address: lab, Queue: "q"}
 	write := func(steps ...store.Step) func() error {
@@ -76,7 +89,9 @@ func TestHistoryIsNotScanned(t *testing.T) {
 		{"fetch the untried", "INDEX waiting", write(&store.Fetch{Page: schedule.Page{Lane: lane, Limit: 9}})},
 		{"fetch retries", "INDEX waiting", write(&store.Fetch{Page: schedule.Page{Lane: lane, Limit: 9, Retries: true}})},
 		{"suspect", "INDEX waiting", write(&store.Suspect{Lane: lane, Fresh: 9, Before: time.Now()})},
-		{"relocate", "INDEX lines", write(&store.Relocate{ID: 4, Queue: "q", Line: "b"})},
+		{"claim", "PRIMARY KEY", write(&store.Claim{ID: 4}, &store.Claim{ID: 2})},
+		{"claimed", "INDEX claimed", func() error { _, err := s.Claimed(ctx); return err }},
+		{"reline", "INDEX unfinished", write(&store.Reline{From: "q", To: "q", Line: func(message.Message) string { return "a" }})},
 		{"parcel", "PRIMARY KEY", func() error { _, err := s.Parcel(ctx, 2); return err }},
 		{"history", "INDEX versions_by_delivery", func() error { _, err := s.History(ctx, 3); return err }},
 		{"head", "INDEX lines", func() error { _, err := s.Head(ctx, "q", "a"); return err }},
@@ -89,6 +104,7 @@ func TestHistoryIsNotScanned(t *testing.T) {
 		{"queued", "INDEX", list(store.Filter{States: []message.State{message.Queued}})},
 		{"suspended", "INDEX", list(store.Filter{States: []message.State{message.Suspended}, After: 1})},
 		{"unfinished", "INDEX unfinished", list(store.Filter{States: []message.State{message.Queued, message.Suspended, message.Failed}, After: 1, UpTo: history})},
+		{"text among the failed", "INDEX error_queue", list(store.Filter{States: failed, Text: "x"})},
 		{"ids", "PRIMARY KEY", list(store.Filter{IDs: []message.ID{1, history}, After: 1})},
 		{"one message", "INDEX further_deliveries", list(store.Filter{MessageID: 7})},
 		{"where", "terms USING PRIMARY KEY", list(store.Filter{Terms: terms})},
@@ -98,13 +114,7 @@ func TestHistoryIsNotScanned(t *testing.T) {
 		{"to in_order", "INDEX waiting", mode(schedule.InOrder)},
 	} {
 		check(t, c.run())
-		plans, instructions := explain(t, s.writer.conn)
-		reader := <-s.engine.conns
-		if reader != nil {
-			morePlans, more := explain(t, reader)
-			plans, instructions = plans+morePlans, instructions+more
-		}
-		s.engine.conns <- reader
+		plans, instructions := explainAll(t, s)
 		if !strings.Contains(plans, c.index) || instructions > history {
 			t.Errorf("%s took %d instructions, and should use %s:\n%s", c.name, instructions, c.index, plans)
 		}

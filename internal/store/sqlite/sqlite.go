@@ -1,8 +1,10 @@
 // Package sqlite is the store of a single node: one SQLite file in WAL mode,
-// with one writing connection and two small pools of reading ones.
+// with one writing connection and a few reading ones. A backup of any store is
+// such a file too.
 package sqlite
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +15,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/sluice-engine/sluice/internal/store"
+	"github.com/sluice-engine/sluice/internal/store/relational"
 )
 
 // FileName is the database's name within the data folder.
@@ -20,66 +23,83 @@ const FileName = "sluice.db"
 
 // A Store is a [store.Store] in a data folder.
 type Store struct {
-	lock      *flock.Flock
-	writer    writer
-	engine    *pool // for a store.Reader
-	operators *pool // for a store.Inspector
+	*relational.Store
+	driver driver
+	lock   *flock.Flock
 }
 
 var _ store.Store = (*Store)(nil)
 
 // Open opens the store in an existing folder, creating or migrating it as
 // needed. Only one process at a time can have it open.
-func Open(dir string) (_ *Store, err error) {
+func Open(dir string) (*Store, error) {
 	path, err := filepath.Abs(filepath.Join(dir, FileName))
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{lock: flock.New(filepath.Join(dir, "lock")), engine: newPool(path, 4), operators: newPool(path, 4)}
-	if locked, err := s.lock.TryLock(); err != nil {
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if locked, err := lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("lock the data folder: %w", err)
 	} else if !locked {
 		return nil, fmt.Errorf("another Sluice is already running on the data folder %s; stop it, or give this one its own folder with --data", dir)
 	}
-	defer func() {
-		if err != nil {
-			_ = s.Close()
-			if errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) {
-				err = fmt.Errorf("it is damaged, or is not a Sluice store (%w); move it away, and restore a backup", err)
-			}
-			err = fmt.Errorf("open %s: %w", path, err)
-		}
-	}()
 
-	// SQLite would create the file readable by all.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := file.Close(); err != nil {
-		return nil, err
-	}
-	if s.writer.conn, err = openConn(path, ""); err != nil {
-		return nil, err
-	}
-	if err := s.writer.setUp(); err != nil {
-		return nil, err
-	}
-	// The driver creates the WAL's index readable by all, whatever it is told. The
-	// file lasts as long as the writing connection.
-	if err := os.Chmod(path+"-shm", 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	writer := &conn{path: path}
+	d := newDriver(writer)
+	s := &Store{relational.New(d), d, lock}
+	if err := setUp(writer); err != nil {
+		_ = s.Close()
+		if damaged(err) {
+			err = fmt.Errorf("it is damaged, or is not a Sluice store (%w); move it away, and restore a backup", err)
+		} else if errors.Is(err, errForeign) {
+			err = fmt.Errorf("%w; move it away, or choose another folder with --data", err)
+		}
+		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	return s, nil
 }
 
-// Close closes the store, once the reads in progress have ended. No commit may
-// be in progress.
-func (s *Store) Close() error {
-	err := errors.Join(s.engine.close(), s.operators.close())
-	if s.writer.conn != nil {
-		err = errors.Join(err, s.writer.close())
-		s.writer.conn = nil
-	}
-	return errors.Join(err, s.lock.Unlock())
+func damaged(err error) bool {
+	return errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB)
 }
+
+// setUp readies the writing connection. It writes nothing to a file that it refuses.
+func setUp(c *conn) error {
+	// SQLite would create the file readable by all.
+	file, err := os.OpenFile(c.path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	// Only fullfsync makes a sync reach the disk on macOS.
+	if err := c.migrate(migrations(), `
+		PRAGMA fullfsync = ON;
+		PRAGMA journal_mode = WAL;
+		PRAGMA synchronous = FULL;
+		PRAGMA cache_size = -16384;
+		PRAGMA wal_autocheckpoint = 4096;
+		PRAGMA journal_size_limit = 67108864;`); err != nil {
+		return err
+	}
+	if mode, err := c.scalar("PRAGMA journal_mode"); err != nil {
+		return err
+	} else if mode != "wal" {
+		return errors.New("its file system does not support SQLite's WAL mode; put the data folder on a local disk")
+	}
+	// The driver creates the WAL's index readable by all, whatever it is told. The
+	// file lasts as long as the writing connection.
+	if err := os.Chmod(c.path+"-shm", 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Backup implements [store.Store].
+func (s *Store) Backup(ctx context.Context, path string) error {
+	return WriteBackup(ctx, s.Store, path)
+}
+
+// Close closes the store, once the transactions in progress have ended.
+func (s *Store) Close() error { return errors.Join(s.Store.Close(), s.lock.Unlock()) }

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
+	"github.com/sluice-engine/sluice/internal/store/relational"
 )
 
 var lab = message.Address{Channel: "adt", Destination: "lab"}
@@ -61,21 +62,29 @@ func settling(id message.ID, state message.State) *store.Settle {
 	}
 }
 
-func pragma(t *testing.T, s *Store, name string) (value string) {
+// borrow returns the next connection for the given access, and leaves it in its pool.
+func borrow(t *testing.T, s *Store, access relational.Access) (borrowed *conn) {
 	t.Helper()
-	for r := range s.writer.sql("SELECT * FROM pragma_" + name).rows() {
-		value = r.text()
-	}
-	check(t, s.writer.err)
+	check(t, s.driver.Lend(t.Context(), access, func(c *conn) error { borrowed = c; return c.open() }))
+	return borrowed
+}
+
+func scalar(t *testing.T, s *Store, sql string) string {
+	t.Helper()
+	value, err := borrow(t, s, relational.Write).scalar(sql)
+	check(t, err)
 	return value
 }
 
+func pragma(t *testing.T, s *Store, name string) string { return scalar(t, s, "PRAGMA "+name) }
+
+func run(t *testing.T, path, sql string) {
+	t.Helper()
+	c := &conn{path: path}
+	check(t, errors.Join(c.script(sql), c.Close()))
+}
+
 func TestRefusedFilesAreLeftUntouched(t *testing.T) {
-	run := func(t *testing.T, path, sql string) {
-		c, err := openConn(path, sql)
-		check(t, err)
-		check(t, c.close())
-	}
 	overwrite := func(offset int64) func(*testing.T, string) {
 		return func(t *testing.T, path string) {
 			file, err := os.OpenFile(path, os.O_WRONLY, 0)
@@ -138,7 +147,7 @@ func TestClosedStoreRefuses(t *testing.T) {
 	s := open(t, t.TempDir(), schedule.Settings{})
 	check(t, s.Close())
 	_, commitErr := s.Commit(nil, true)
-	_, readErr := s.Queues(t.Context())
+	_, readErr := s.Claimed(t.Context())
 	if !errors.Is(commitErr, store.ErrClosed) || !errors.Is(readErr, store.ErrClosed) {
 		t.Errorf("got %v and %v, want ErrClosed", commitErr, readErr)
 	}
@@ -159,14 +168,16 @@ func TestPragmas(t *testing.T) {
 
 func TestDurableCommitHasSomethingToSync(t *testing.T) {
 	const normal, full = "1", "2"
+	idle := []store.Step{&store.Guard{}}
 	dir := t.TempDir()
 	s := open(t, dir, schedule.Settings{})
 	for _, c := range []struct {
+		steps   []store.Step
 		durable bool
 		level   string
-	}{{true, full}, {false, normal}, {true, full}} {
+	}{{nil, true, full}, {idle, false, normal}, {idle, true, full}} {
 		before := size(t, dir, "-wal")
-		_, err := s.Commit(nil, c.durable)
+		_, err := s.Commit(c.steps, c.durable)
 		check(t, err)
 		if level, wrote := pragma(t, s, "synchronous"), size(t, dir, "-wal") > before; level != c.level || wrote != c.durable {
 			t.Errorf("durable %v: synchronous is %s, and it wrote: %v", c.durable, level, wrote)
@@ -250,8 +261,8 @@ func TestExpiredKeysAreRemoved(t *testing.T) {
 		}
 		commit(t, s, &store.Accept{Once: &store.Once{Channel: "adt", Key: key, Time: now}})
 	}
-	if n := s.writer.sql("SELECT count(*) FROM idempotency_keys").scalar(); n != 2 {
-		t.Errorf("%d keys are kept, want the 2 that have not expired", n)
+	if n := scalar(t, s, "SELECT count(*) FROM idempotency_keys"); n != "2" {
+		t.Errorf("%s keys are kept, want the 2 that have not expired", n)
 	}
 }
 
@@ -265,11 +276,14 @@ func TestOperatorsDoNotHoldUpTheEngine(t *testing.T) {
 			check(t, err)
 			return
 		}
-		check(t, s.operators.read(t.Context(), func(c *conn) {
-			for range c.sql("SELECT name FROM queues").rows() {
+		check(t, s.driver.Transact(t.Context(), relational.Inspect, func(tx relational.Tx) error {
+			rows, err := tx.Query("SELECT name FROM queues", nil)
+			check(t, err)
+			for rows.Next() {
 				occupy(left - 1)
 			}
+			return rows.Close()
 		}))
 	}
-	occupy(cap(s.operators.conns))
+	occupy(readers)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -111,11 +112,13 @@ func testAtomicity(f *fixture) {
 		equal(f, "deliveries after "+name, f.find(store.Filter{}), before)
 		equal(f, "attempts after "+name, f.history(1).Attempts, nil)
 		equal(f, "position after "+name, f.position("adt", "file"), "")
-		equal(f, "records after "+name, f.records(), nil)
 		f.audit()
 	}
 
+	equal(f, "records", f.reopen().Records, nil)
+
 	// The writer tries the same steps again, without their bad neighbour.
+	f.fail(good...)
 	e := f.do(good...)
 	equal(f, "accepted", e.Accepted, accept.Messages)
 	f.wantIssued(e, accept.First)
@@ -209,6 +212,43 @@ func testExactBytes(f *fixture) {
 			Terms:    m.Terms,
 		})
 	}
+}
+
+// A sender's text may be too long for an index, and differ only at its end.
+func testLongText(f *fixture) {
+	f.define("q", keyedFIFO)
+	var stem strings.Builder
+	for range 500 {
+		stem.WriteString(message.NewKey()) // it does not compress
+	}
+	for _, s := range []string{stem.String() + "a", stem.String() + "b"} {
+		step := accepting(f.routed(draft(lab, "q", s)), f.routed(draft(lab, "q", s)))
+		m := step.Messages[0]
+		m.Terms = []message.Term{patient(s)}
+		step.Once, step.Mark = &store.Once{Channel: "adt", Key: s, Time: f.now}, &store.Mark{Channel: "adt", Key: s, Position: s}
+		f.wantIssued(f.do(step), m.ID)
+		equal(f, "stored again under the key", f.do(step).Accepted, nil)
+
+		equal(f, "parcel", f.parcel(m.ID), m.Parcel(0))
+		equal(f, "position", f.position("adt", s), s)
+		equal(f, "found by term", f.findIDs(store.Filter{Terms: m.Terms}), ids{m.ID})
+		equal(f, "found by line", f.findIDs(store.Filter{Line: &s}), ids{m.ID, m.ID + 1})
+		f.wantHead("q", s, m.ID)
+		equal(f, "the line of the next ticket", f.settle(m.ID, message.Delivered).Tickets[0].Line, s)
+	}
+}
+
+func testUnsent(f *fixture) {
+	f.fill("q", parallel, "")
+	bad := unscripted(draft(lab, "q", ""))
+	f.accept(bad, bad, draft(lab, "q", ""))
+	f.settle(1, message.Failed)
+	f.revise(3, cancel)
+	f.reopen()
+	name := schedule.Lane{Address: lab, Queue: "q"}
+	equal(f, "the tally", f.tallies[name], store.Tally{
+		Lane: name, Waiting: 1, Failed: 2, Cancelled: 1, Unsent: 2, LastUnsent: 3, LastUnsentCause: bad.Problem.Cause,
+	})
 }
 
 func testLargestPayload(f *fixture) {

@@ -57,9 +57,8 @@ func (w *world) gateChanges() {
 func (w *world) processDies() {
 	w.tell("restart")
 	w.waiting, w.person, w.model.flights, w.model.held = nil, nil, nil, nil
-	w.reopen()
-	w.compare()
 	w.boot()
+	w.compare()
 }
 
 func line(s schedule.Settings, patient string) string {
@@ -84,6 +83,7 @@ func (w *world) messageArrives() {
 		drafts = append(drafts, d)
 	}
 	m := w.routed(drafts...)
+	m.Meta = message.Meta{"patient": patient}
 	w.submit(byEngine, func() {
 		for _, draft := range m.Deliveries {
 			w.tell("  accepted %d for %s in %s, line %q, %s", draft.ID, draft.Address, draft.Queue, draft.Line, draft.State)
@@ -221,13 +221,13 @@ func (w *world) reload() {
 		follows := d.to == to && d.queue == w.homes[to] && d.queue != name
 		return !d.unfinished() || !follows && (d.queue != name || s == before)
 	})
-	// The dispatcher goes lane by lane, so the whole is not in order of ID.
-	slices.SortStableFunc(moved, func(a, b *modelDelivery) int {
-		return slices.Index(destinations, a.to) - slices.Index(destinations, b.to)
-	})
 	var steps []store.Step
-	for _, d := range moved {
-		steps = append(steps, &store.Relocate{ID: d.id, Queue: name, Line: line(s, d.patient)})
+	lineOf := func(m message.Message) string { return line(s, m.Meta["patient"]) }
+	if from := w.homes[to]; from != name {
+		steps = append(steps, &store.Reline{Destination: to, From: from, To: name, Line: lineOf})
+	}
+	if s != before {
+		steps = append(steps, &store.Reline{From: name, To: name, Line: lineOf})
 	}
 	steps = append(steps, &store.DefineQueue{Name: name, Settings: s, Time: w.now})
 

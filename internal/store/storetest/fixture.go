@@ -30,35 +30,55 @@ var (
 	keyedInOrder = schedule.Settings{Mode: schedule.InOrder, OrderBy: "PID-3"}
 )
 
-// A fixture is a store under test. An error from the store ends the test.
+// A fixture is one node's store under test. An error from the store ends the test.
 type fixture struct {
 	*testing.T
-	store  store.Store
-	opener Opener
-	now    time.Time
+	create   func(*testing.T) Database
+	database Database
+	store    store.Store
+	now      time.Time
 
-	// What the effects of all commits have told.
+	// What the effects of its commits have told.
+	serial  store.Serial
 	tallies map[schedule.Lane]store.Tally
 	queues  map[string]store.Queue
+	cluster store.Cluster
 }
 
-func newFixture(t *testing.T, opener Opener) *fixture {
-	f := &fixture{T: t, opener: opener, now: epoch, tallies: map[schedule.Lane]store.Tally{}, queues: map[string]store.Queue{}}
-	f.open()
-	t.Cleanup(func() { f.check(f.store.Close()) })
-	return f
+func newFixture(t *testing.T, create func(*testing.T) Database) *fixture {
+	return (&fixture{T: t, create: create, database: create(t)}).peer()
+}
+
+// peer returns another node on the same database.
+func (f *fixture) peer() *fixture {
+	peer := &fixture{T: f.T, create: f.create, database: f.database, now: epoch}
+	peer.open()
+	f.Cleanup(func() { f.check(peer.store.Close()) })
+	return peer
 }
 
 func (f *fixture) open() {
-	s, err := f.opener()
+	s, err := f.database.Open()
 	f.check(err)
-	f.store = s
+	f.store, f.tallies, f.queues = s, map[schedule.Lane]store.Tally{}, map[string]store.Queue{}
 }
 
-func (f *fixture) reopen() {
+// reopen returns the first effects of the store opened again, having checked
+// that they tell of the tallies and queues what the earlier ones did.
+func (f *fixture) reopen() store.Effects {
 	f.Helper()
+	tallies, queues := f.tallies, f.queues
 	f.check(f.store.Close())
 	f.open()
+	e := f.catchUp()
+	equal(f, "stored tallies", f.tallies, tallies)
+	equal(f, "stored queues", f.queues, queues)
+	return e
+}
+
+func (f *fixture) catchUp() store.Effects {
+	f.Helper()
+	return f.commit(&store.CatchUp{})
 }
 
 func (f *fixture) check(err error) {
@@ -90,7 +110,18 @@ func (f *fixture) commit(steps ...store.Step) store.Effects {
 	for _, q := range e.Queues {
 		f.queues[q.Name] = q
 	}
+	if f.serial = max(f.serial, e.Serial); e.Cluster != nil {
+		f.cluster = *e.Cluster
+	}
 	return e
+}
+
+// fail makes a commit of steps fail.
+func (f *fixture) fail(steps ...store.Step) {
+	f.Helper()
+	if _, err := f.store.Commit(append(steps, &store.SetQueueStatus{Name: "undefined"}), true); err == nil {
+		f.Fatal("a queue that is not defined was given a status")
+	}
 }
 
 // do commits steps, and then audits the store.
@@ -101,26 +132,18 @@ func (f *fixture) do(steps ...store.Step) store.Effects {
 	return e
 }
 
-// audit checks that the tallies equal a recount, and that the effects have told
-// of every change to them and to the queues.
+// audit checks that the tallies that the effects have told equal a recount.
 func (f *fixture) audit() {
 	f.Helper()
 	recount := map[schedule.Lane]store.Tally{}
-	for name := range f.tallies {
-		recount[name] = store.Tally{Lane: name}
+	for name, t := range f.tallies {
+		recount[name] = store.Tally{Lane: name, Unsent: t.Unsent, LastUnsent: t.LastUnsent, LastUnsentCause: t.LastUnsentCause}
 	}
 	for _, d := range f.find(store.Filter{}) {
 		name := schedule.Lane{Address: d.Address, Queue: d.Queue}
 		recount[name] = counted(recount[name], d)
 	}
 	equal(f, "tallies from effects, against a recount", f.tallies, recount)
-
-	tallies, err := f.store.Tallies(f.Context())
-	f.check(err)
-	equal(f, "stored tallies", keyed(tallies, func(t store.Tally) schedule.Lane { return t.Lane }), recount)
-	queues, err := f.store.Queues(f.Context())
-	f.check(err)
-	equal(f, "stored queues", keyed(queues, func(q store.Queue) string { return q.Name }), f.queues)
 }
 
 func counted(t store.Tally, d message.Delivery) store.Tally {

@@ -105,6 +105,31 @@ func testFilters(f *fixture) {
 	}
 }
 
+func testLongSearch(f *fixture) {
+	f.define("q", parallel)
+	step := &store.Accept{}
+	for id := 1; id <= 700; id++ {
+		m := f.routed(unscripted(draft(lab, "q", "")))
+		if id%300 == 1 {
+			m.Payload = text("a Needle")
+		}
+		step.Messages = append(step.Messages, m)
+	}
+	f.commit(step)
+
+	filter := store.Filter{Text: "needle", Limit: 2}
+	equal(f, "found", f.findIDs(filter), ids{1, 301})
+	n, last, err := f.store.Count(f.Context(), filter)
+	f.check(err)
+	equal(f, "the count and the highest", []int{n, int(last)}, []int{3, 601})
+	causes, err := f.store.Causes(f.Context(), filter)
+	f.check(err)
+	first := f.parcel(1).Delivery
+	equal(f, "causes", causes, []store.Cause{
+		{ID: store.CauseID(lab, first.Problem), Count: 3, First: first.Updated, Last: f.parcel(601).Updated, Example: first},
+	})
+}
+
 func testCauses(f *fixture) {
 	many := 5000
 	if racing() {

@@ -3,6 +3,7 @@ package storetest
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -190,43 +191,60 @@ func testModeChange(f *fixture) {
 	equal(f, "lanes made stale by a new priority", f.define("q", urgent).Stale, nil)
 }
 
-func testRelocate(f *fixture) {
-	f.fill("old", fifo, "", "", "")
+// lineByID returns a [store.Reline.Line] that gives message 1 the first of lines, and so on.
+func lineByID(lines ...string) func(message.Message) string {
+	return func(m message.Message) string { return lines[m.ID-1] }
+}
+
+func testReline(f *fixture) {
+	f.fill("old", fifo, "", "")
+	f.accept(draft(billing, "old", ""))
 	f.fill("new", keyedFIFO, "a")
 	f.settle(1, message.Delivered)
 	f.settle(2, message.Queued)
 	want := f.parcel(2).Delivery
 
-	e := f.do(&store.Relocate{ID: 1, Queue: "new"}, &store.Relocate{ID: 2, Queue: "new", Line: "a"})
+	e := f.do(&store.Reline{Destination: lab, From: "old", To: "new", Line: lineByID("a", "a")})
 	f.wantStale(e, lab, "old")
+	f.wantStale(e, billing, "old")
 	f.wantStale(e, lab, "new")
 	f.wantTickets("old", 3)
 	f.wantTickets("new", 2)
 	equal(f, "the queue of a finished delivery", f.parcel(1).Queue, "old")
 	want.Queue, want.Line, want.Revision = "new", "a", f.parcel(2).Revision
-	equal(f, "the relocated delivery", f.parcel(2).Delivery, want)
+	equal(f, "the relined delivery", f.parcel(2).Delivery, want)
 
-	// A ticket issued in flight must not outlive the outcome in the same commit.
-	e = f.do(&store.Relocate{ID: 3, Queue: "new", Line: "b"}, f.settling(f.parcel(3).Delivery, message.Delivered))
-	f.wantIssued(e)
+	// One that was in flight is settled in its new place.
+	f.wantIssued(f.do(&store.Reline{From: "old", To: "new"}, f.settling(f.parcel(3).Delivery, message.Delivered)))
 	equal(f, "the queue that it was settled in", f.parcel(3).Queue, "new")
 
 	f.fill("blocked", inOrder, "")
 	f.settle(5, message.Failed)
 	f.define("renamed", inOrder)
-	f.do(&store.Relocate{ID: 5, Queue: "renamed"})
+	f.do(&store.Reline{From: "blocked", To: "renamed"})
 	f.wantStatus("renamed", message.Blocked, 5)
+}
+
+func testRelineBacklog(f *fixture) {
+	const backlog = 1100
+	f.define("q", fifo)
+	step := &store.Accept{}
+	for i := range backlog {
+		m := f.routed(draft(lab, "q", ""))
+		m.Payload, m.Meta = text(strconv.Itoa(i/500)), message.Meta{"ward": "w"}
+		step.Messages = append(step.Messages, m)
+	}
+	f.commit(step)
+	f.do(&store.Reline{From: "q", To: "q", Line: func(m message.Message) string { return m.Meta["ward"] + string(m.Payload.Bytes) }})
+	f.wantTickets("q", 1, 501, 1001)
+	equal(f, "the length of the last line", len(f.find(store.Filter{Line: new("w2")})), 100)
 }
 
 func testReorder(f *fixture) {
 	f.fill("q", inOrder, "")
 	f.accept(unscripted(draft(lab, "q", "")), draft(lab, "q", ""))
 	reorder := func(s schedule.Settings, lines ...string) {
-		var steps []store.Step
-		for i, line := range lines {
-			steps = append(steps, &store.Relocate{ID: message.ID(i + 1), Queue: "q", Line: line})
-		}
-		f.do(append(steps, &store.DefineQueue{Name: "q", Settings: s, Time: f.tick()})...)
+		f.do(&store.Reline{From: "q", To: "q", Line: lineByID(lines...)}, &store.DefineQueue{Name: "q", Settings: s, Time: f.tick()})
 	}
 
 	// Halfway through, the failed delivery is at the head of what is still a single line.

@@ -17,11 +17,14 @@ import (
 // testPromises plays one random history for each seed. A seed always gives the
 // same history, so -run 'promises/seed_7$' replays one. SLUICE_TEST_SEEDS says
 // how many to play.
-func testPromises(t *testing.T, create func(*testing.T) Opener) {
+func testPromises(t *testing.T, create func(*testing.T) Database) {
 	const eventsInHistory = 400
 	seeds := 100
 	if racing() {
 		seeds = 10
+	}
+	if create(t).Lapse != nil { // every commit is a synced trip to a server
+		seeds = max(seeds/10, 3)
 	}
 	if s := os.Getenv("SLUICE_TEST_SEEDS"); s != "" {
 		var err error
@@ -31,7 +34,7 @@ func testPromises(t *testing.T, create func(*testing.T) Opener) {
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := newWorld(newFixture(t, create(t)), uint64(seed))
+			w := newWorld(newFixture(t, create), uint64(seed))
 			defer func() {
 				if t.Failed() {
 					t.Logf("the end of the history:\n%s", strings.Join(w.story[max(0, len(w.story)-60):], "\n"))
@@ -113,24 +116,14 @@ func (w *world) awaits(kinds ...requestKind) bool {
 	return slices.ContainsFunc(w.waiting, func(r request) bool { return slices.Contains(kinds, r.kind) })
 }
 
-// boot starts a scheduler that knows only what the store tells it.
+// boot opens the store anew, and starts a scheduler that knows only what that tells it.
 func (w *world) boot() {
 	w.scheduler = schedule.New()
 	w.scheduler.SetWorkers(w.model.workers)
 	for _, to := range destinations {
 		w.setWidth(to, w.model.widths[to])
 	}
-	queues, err := w.store.Queues(w.Context())
-	w.check(err)
-	tallies, err := w.store.Tallies(w.Context())
-	w.check(err)
-	e := store.Effects{Queues: queues}
-	for _, t := range tallies {
-		if t.Waiting > 0 {
-			e.Stale = append(e.Stale, t.Lane)
-		}
-	}
-	w.observe(e)
+	w.observe(w.reopen())
 }
 
 func (w *world) setWidth(to message.Address, width int) {

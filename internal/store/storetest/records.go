@@ -8,22 +8,21 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-func (f *fixture) records() map[string]store.Record {
-	f.Helper()
-	records, err := f.store.Records(f.Context())
-	f.check(err)
-	return keyed(records, func(r store.Record) string { return r.Key })
+func put(key string, version int64, value string) *store.Put {
+	return &store.Put{Record: store.Record{Key: key, Value: []byte(value)}, Version: version}
 }
 
 func testRecords(f *fixture) {
-	put := func(key string, version int64, value string) *store.Put {
-		return &store.Put{Record: store.Record{Key: key, Version: version, Value: []byte(value)}}
-	}
 	newest, empty := put("a", 5, "newest\x00\xff"), put("b", 1, "")
-	f.do(put("a", 1, "first"), newest, empty)
-	f.do(put("a", 4, "late"))
-	f.reopen()
-	equal(f, "records", f.records(), map[string]store.Record{"a": newest.Record, "b": empty.Record})
+	equal(f, "its own records", f.do(put("a", 1, "first"), newest, put("a", 3, "late"), empty).Records, nil)
+	f.do(put("a", 4, "later"))
+	equal(f, "records", f.reopen().Records, []store.Record{newest.Record, empty.Record})
+
+	// Versions are one node's, and count only once they are stored.
+	f.fail(put("a", 9, "lost"))
+	anew := put("a", 1, "anew")
+	f.do(anew)
+	equal(f, "records of a new node", f.reopen().Records, []store.Record{anew.Record, empty.Record})
 }
 
 func testNotices(f *fixture) {

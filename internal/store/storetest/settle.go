@@ -37,6 +37,20 @@ func testSettle(f *fixture) {
 	equal(f, "attempts", f.history(1).Attempts, []message.Attempt{first.Attempt, second.Attempt})
 }
 
+func testSettleAgain(f *fixture) {
+	f.fill("q", fifo, "", "")
+	step := f.settling(f.parcel(1).Delivery, message.Cancelled)
+	step.Successor = f.routed(draft(archive, "q", ""))
+	f.do(step)
+	f.revise(1, retry)
+	before := f.find(store.Filter{})
+
+	e := f.do(step)
+	equal(f, "settled", e.Settled, ids{1})
+	f.wantStale(e, lab, "q")
+	equal(f, "deliveries", f.find(store.Filter{}), before)
+}
+
 func testAttemptsKept(f *fixture) {
 	f.fill("q", parallel, "")
 	d := f.parcel(1).Delivery
@@ -89,8 +103,8 @@ func testRevise(f *fixture) {
 	equal(f, "versions", f.history(1).Versions, nil)
 
 	for name, meanwhile := range map[string]store.Step{
-		"an attempt":   f.settling(f.parcel(1).Delivery, message.Queued),
-		"a relocation": &store.Relocate{ID: 1, Queue: "q"},
+		"an attempt": f.settling(f.parcel(1).Delivery, message.Queued),
+		"relining":   &store.Reline{From: "other", To: "q"},
 	} {
 		late := f.revising(1, cancel)
 		f.do(meanwhile, late)
@@ -136,11 +150,11 @@ func testVersions(f *fixture) {
 
 func testMarks(f *fixture) {
 	f.fill("q", parallel, "")
-	for _, marks := range []message.Marks{{PossibleDuplicate: true}, {Begun: true}, {Refused: true}, {Unscripted: true}, {Replay: true}, {Edited: true}} {
+	for _, marks := range []message.Marks{{PossibleDuplicate: true}, {Refused: true}, {Unscripted: true}, {Replay: true}, {Edited: true}} {
 		f.revise(1, func(d *message.Delivery) { d.Marks = marks })
 		equal(f, "marks", f.parcel(1).Marks, marks)
 	}
-	f.do(&store.Begin{ID: 1})
+	f.do(&store.Claim{ID: 1})
 	f.reopen()
 	equal(f, "marks once it has begun", f.parcel(1).Marks, message.Marks{Edited: true, Begun: true})
 	f.wantTickets("q", 1)
@@ -152,15 +166,32 @@ func testSuspects(f *fixture) {
 	f.settle(3, message.Delivered)
 	f.settle(7, message.Queued)
 	mark := func(fresh int, before time.Time) (marked ids) {
-		f.do(&store.Suspect{Lane: schedule.Lane{Address: lab, Queue: "q"}, Fresh: fresh, Before: before},
-			&store.Suspect{Lane: schedule.Lane{Address: archive, Queue: "q"}, Fresh: fresh, Before: before})
-		for _, d := range f.find(store.Filter{}) {
-			if d.PossibleDuplicate {
-				marked = append(marked, d.ID)
-			}
-		}
+		step := &store.Suspect{Lane: schedule.Lane{Address: lab, Queue: "q"}, Fresh: fresh, Before: before}
+		f.do(step, &store.Suspect{Lane: schedule.Lane{Address: archive, Queue: "q"}, Fresh: fresh, Before: before})
+		marked = f.possibleDuplicates()
+		equal(f, "unclean", step.Unclean, len(marked) > 0)
 		return marked
+	}
+	equal(f, "suspects in a new store", mark(3, f.now), nil)
+	f.hold()
+	f.leave()
+	f.reopen()
+	equal(f, "suspects after an orderly end", mark(3, f.now), nil)
+
+	f.hold()
+	if f.reopen(); f.store.Shared() {
+		equal(f, "suspects in a shared store", mark(3, f.now), nil)
+		return
 	}
 	equal(f, "suspects among the oldest", mark(3, f.parcel(4).Created), ids{1, 4})
 	equal(f, "suspects", mark(3, f.now), ids{1, 4, 5, 7})
+}
+
+func (f *fixture) possibleDuplicates() (marked ids) {
+	for _, d := range f.find(store.Filter{}) {
+		if d.PossibleDuplicate {
+			marked = append(marked, d.ID)
+		}
+	}
+	return marked
 }

@@ -13,11 +13,24 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// An Opener opens one store, and opens it again after it has been closed.
-type Opener func() (store.Store, error)
+// A Database is where a store is kept.
+type Database struct {
+	// Open opens the store: again after it has been closed, or if it is shared,
+	// as one more node.
+	Open func() (store.Store, error)
+	// Lapse makes a node's term run out. It is nil if the store is not shared.
+	Lapse func(node string) error
+}
 
-// Run runs the suite. create returns the opener of a new, empty store.
-func Run(t *testing.T, create func(*testing.T) Opener) {
+// Run runs the suite. create returns a new, empty database.
+func Run(t *testing.T, create func(*testing.T) Database) {
+	RunQuick(t, create)
+	t.Run("the largest payload", func(t *testing.T) { testLargestPayload(newFixture(t, create)) })
+	t.Run("promises", func(t *testing.T) { testPromises(t, create) })
+}
+
+// RunQuick runs the suite but for its random histories and its largest payload.
+func RunQuick(t *testing.T, create func(*testing.T) Database) {
 	for _, c := range []struct {
 		name string
 		test func(*fixture)
@@ -29,12 +42,14 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		{"idempotency keys", testOnce},
 		{"source marks", testPosition},
 		{"bytes are exact", testExactBytes},
-		{"the largest payload", testLargestPayload},
+		{"long text", testLongText},
+		{"unsent deliveries", testUnsent},
 		{"replay", testReplay},
 		{"records", testRecords},
 		{"notices", testNotices},
 
 		{"settle", testSettle},
+		{"an attempt stored twice", testSettleAgain},
 		{"attempts kept", testAttemptsKept},
 		{"successors", testSuccessors},
 		{"revise", testRevise},
@@ -50,19 +65,33 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		{"keyed lines", testKeyed},
 		{"stop and start", testStop},
 		{"mode changes", testModeChange},
-		{"relocation", testRelocate},
+		{"relining", testReline},
+		{"relining a long backlog", testRelineBacklog},
 		{"a new order_by", testReorder},
 		{"pages", testPages},
 
 		{"filters", testFilters},
+		{"a long search", testLongSearch},
 		{"causes", testCauses},
 		{"oldest", testOldest},
 		{"cancelled reads", testCancelledRead},
 		{"reads during commits", testConcurrentReads},
+
+		{"the first effects", testFirstEffects},
+		{"heartbeats", testHeartbeats},
+		{"guards", testGuards},
+		{"claims", testClaims},
+		{"abandoned claims", testAbandonedClaims},
+
+		{"backup and restore", testBackup},
+		{"backup during commits", testOnlineBackup},
+		{"refused restores", testRefusedRestore},
 	} {
-		t.Run(c.name, func(t *testing.T) { c.test(newFixture(t, create(t))) })
+		t.Run(c.name, func(t *testing.T) { c.test(newFixture(t, create)) })
 	}
-	t.Run("promises", func(t *testing.T) { testPromises(t, create) })
+	if create(t).Lapse != nil {
+		t.Run("cluster", func(t *testing.T) { testCluster(t, create) })
+	}
 }
 
 // racing reports whether the race detector is on, which slows a store tenfold.

@@ -1,11 +1,33 @@
--- Times are nanoseconds since 1970, and 0 for none.
+-- Times are nanoseconds since 1970, and 0 for none. A column named serial says
+-- which commit last changed its row.
 
 -- One row. Ids come from here, since row ids start again when rows are removed.
 CREATE TABLE counters (
-    last_id INTEGER NOT NULL,
-    syncs   INTEGER NOT NULL -- written so that a commit with no steps has something to sync
+    last_id        INTEGER NOT NULL,
+    serial         INTEGER NOT NULL,
+    queues_serial  INTEGER NOT NULL,
+    records_serial INTEGER NOT NULL,
+    cluster_serial INTEGER NOT NULL, -- of nodes and leases
+    syncs          INTEGER NOT NULL  -- written so that a commit with no steps has something to sync
 ) STRICT;
-INSERT INTO counters VALUES (0, 0);
+INSERT INTO counters VALUES (0, 0, 0, 0, 0, 0);
+
+CREATE TABLE nodes (
+    id      TEXT PRIMARY KEY,
+    expires INTEGER NOT NULL,
+    name    TEXT NOT NULL,
+    url     TEXT NOT NULL,
+    version TEXT NOT NULL,
+    config  TEXT NOT NULL,
+    started INTEGER NOT NULL,
+    offers  TEXT NOT NULL -- see encodeList
+) STRICT;
+
+CREATE TABLE leases (
+    name  TEXT PRIMARY KEY,
+    node  TEXT NOT NULL,
+    token INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
 
 -- Rows that hold a payload are never updated, and the payload is their last column.
 CREATE TABLE messages (
@@ -22,20 +44,20 @@ CREATE TABLE messages (
 
 -- The payloads that transforms and edits have given to deliveries.
 CREATE TABLE versions (
-    id           INTEGER PRIMARY KEY,
     delivery_id  INTEGER NOT NULL,
+    number       INTEGER NOT NULL, -- 1 at acceptance; they rise with gaps
     time         INTEGER NOT NULL,
     reason       TEXT NOT NULL,
-    event        BLOB NOT NULL, -- in a delivery's first version only
+    event        BLOB NOT NULL, -- in number 1 only
     format       TEXT NOT NULL,
     content_type TEXT NOT NULL,
     charset      TEXT NOT NULL,
     bytes        BLOB NOT NULL
 ) STRICT;
-CREATE INDEX versions_by_delivery ON versions (delivery_id);
+CREATE UNIQUE INDEX versions_by_delivery ON versions (delivery_id, number);
 
 CREATE TABLE terms (
-    value      TEXT NOT NULL,
+    value      TEXT NOT NULL, -- see indexKey
     name       TEXT NOT NULL,
     message_id INTEGER NOT NULL,
     PRIMARY KEY (value, name, message_id)
@@ -51,7 +73,8 @@ CREATE TABLE queues (
     since        INTEGER NOT NULL,
     blocker      INTEGER NOT NULL,
     blocker_channel     TEXT NOT NULL,
-    blocker_destination TEXT NOT NULL
+    blocker_destination TEXT NOT NULL,
+    serial              INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 -- A lane is one destination in one queue. Its counts change with its deliveries.
@@ -60,13 +83,18 @@ CREATE TABLE lanes (
     channel     TEXT NOT NULL,
     destination TEXT NOT NULL,
     queue       TEXT NOT NULL,
-    waiting     INTEGER NOT NULL DEFAULT 0,
-    retrying    INTEGER NOT NULL DEFAULT 0,
-    failed      INTEGER NOT NULL DEFAULT 0,
-    blocking    INTEGER NOT NULL DEFAULT 0,
-    delivered   INTEGER NOT NULL DEFAULT 0,
-    cancelled   INTEGER NOT NULL DEFAULT 0,
-    filtered    INTEGER NOT NULL DEFAULT 0,
+    waiting     INTEGER NOT NULL,
+    retrying    INTEGER NOT NULL,
+    failed      INTEGER NOT NULL,
+    blocking    INTEGER NOT NULL,
+    delivered   INTEGER NOT NULL,
+    cancelled   INTEGER NOT NULL,
+    filtered    INTEGER NOT NULL,
+    unsent            INTEGER NOT NULL,
+    last_unsent       INTEGER NOT NULL,
+    last_unsent_cause TEXT NOT NULL,
+    tickets_serial    INTEGER NOT NULL, -- when a ticket was last issued or voided
+    serial            INTEGER NOT NULL,
     UNIQUE (channel, destination, queue)
 ) STRICT;
 
@@ -74,7 +102,8 @@ CREATE TABLE deliveries (
     id            INTEGER PRIMARY KEY,
     lane          INTEGER NOT NULL,
     queue         TEXT NOT NULL,    -- the lane's, for the index of lines
-    line          TEXT NOT NULL,
+    line          TEXT NOT NULL,    -- see indexKey
+    long_line     TEXT NOT NULL,    -- the whole, if line is not
     state         TEXT NOT NULL,
     in_line       INTEGER NOT NULL, -- it holds up later deliveries of its line
     behind        INTEGER NOT NULL, -- an earlier one holds it up
@@ -82,15 +111,17 @@ CREATE TABLE deliveries (
     tried         INTEGER NOT NULL,
     due           INTEGER NOT NULL, -- 0 until it has been tried
     message_id    INTEGER NOT NULL,
-    version_id    INTEGER NOT NULL, -- what it sends; 0 for the message itself
+    claim         INTEGER NOT NULL, -- the token of the attempt that is not yet settled, or 0
+    abandoned     INTEGER NOT NULL, -- so was an earlier one, under another token
+    version       INTEGER NOT NULL, -- what it sends; 0 for the message itself
     key           TEXT NOT NULL,
     created       INTEGER NOT NULL,
     updated       INTEGER NOT NULL,
-    revision      INTEGER NOT NULL DEFAULT 0,
-    attempts      INTEGER NOT NULL DEFAULT 0,
-    resends       INTEGER NOT NULL DEFAULT 0,
-    failing_since INTEGER NOT NULL DEFAULT 0,
-    successor     INTEGER NOT NULL DEFAULT 0,
+    revision      INTEGER NOT NULL,
+    attempts      INTEGER NOT NULL,
+    resends       INTEGER NOT NULL,
+    failing_since INTEGER NOT NULL,
+    successor     INTEGER NOT NULL,
     marks         INTEGER NOT NULL, -- see encodeMarks
     cause_id      TEXT NOT NULL,    -- while it is failed
     cause         TEXT NOT NULL,
@@ -100,7 +131,8 @@ CREATE TABLE deliveries (
 -- These indexes leave finished deliveries out, so history does not slow the queue.
 CREATE INDEX waiting ON deliveries (lane, behind, due) WHERE state = 'queued';
 CREATE INDEX unfinished ON deliveries (id) WHERE state = 'queued' OR state = 'failed';
-CREATE INDEX lines ON deliveries (queue, line) WHERE in_line;
+CREATE INDEX lines ON deliveries (queue, line) WHERE in_line = 1;
+CREATE INDEX claimed ON deliveries (id) WHERE claim <> 0;
 CREATE INDEX error_queue ON deliveries (id, lane, cause_id, updated) WHERE state = 'failed';
 -- A message's first delivery has its id, and needs no index to be found.
 CREATE INDEX further_deliveries ON deliveries (message_id) WHERE message_id <> id;
@@ -124,7 +156,7 @@ CREATE TABLE attempts (
 
 CREATE TABLE idempotency_keys (
     channel    TEXT NOT NULL,
-    key        TEXT NOT NULL,
+    key        TEXT NOT NULL, -- see indexKey
     time       INTEGER NOT NULL,
     digest     BLOB NOT NULL,
     message_id INTEGER NOT NULL,
@@ -134,14 +166,16 @@ CREATE INDEX idempotency_keys_by_time ON idempotency_keys (time);
 
 CREATE TABLE marks (
     channel  TEXT NOT NULL,
-    key      TEXT NOT NULL,
+    key      TEXT NOT NULL, -- see indexKey
     position TEXT NOT NULL,
     PRIMARY KEY (channel, key)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE records (
     key     TEXT PRIMARY KEY,
-    version INTEGER NOT NULL,
+    node    TEXT NOT NULL,    -- that wrote it
+    version INTEGER NOT NULL, -- among that node's
+    serial  INTEGER NOT NULL,
     value   BLOB NOT NULL
 ) STRICT;
 

@@ -1,36 +1,13 @@
-package sqlite
+package relational
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/store"
 )
-
-// openReader opens a connection that cannot write, and on which the SQL
-// function contains(format, content_type, charset, bytes, text) is [store.Contains].
-func openReader(path string) (*conn, error) {
-	c, err := openConn(path, "PRAGMA query_only = ON")
-	if err != nil {
-		return nil, err
-	}
-	err = c.db.CreateFunction("contains", 5, sqlite3.DETERMINISTIC, func(ctx sqlite3.Context, arg ...sqlite3.Value) {
-		p := message.Payload{Format: message.Format(arg[0].Text()), ContentType: arg[1].Text(), Charset: arg[2].Text()}
-		text := arg[4].Text()
-		p.Bytes = arg[3].RawBlob()
-		ctx.ResultBool(store.Contains(p, text))
-	})
-	if err != nil {
-		_ = c.close()
-		return nil, err
-	}
-	return c, nil
-}
 
 // stateConditions are spelt out, since only a literal lets SQLite use a partial index.
 var stateConditions = map[message.State]string{
@@ -44,14 +21,14 @@ var stateConditions = map[message.State]string{
 
 // A where gathers conditions and their parameters.
 type where struct {
-	conditions []string
-	binders    []func(statement) statement
+	conditions strings.Builder
+	args       []Value
 }
 
 func (w *where) add(condition string, texts ...string) {
-	w.conditions = append(w.conditions, "("+condition+")")
+	w.conditions.WriteString("AND (" + condition + ") ")
 	for _, text := range texts {
-		w.binders = append(w.binders, func(s statement) statement { return s.text(text) })
+		w.args = append(w.args, Value{Kind: Text, Text: text})
 	}
 }
 
@@ -64,19 +41,22 @@ func (w *where) addText(condition, text string) {
 func (w *where) addNumber(condition string, n int64) {
 	if n != 0 {
 		w.add(condition)
-		w.binders = append(w.binders, func(s statement) statement { return s.int64(n) })
+		w.args = append(w.args, Value{Kind: Int, Int: n})
 	}
 }
 
-// filtered returns the query head over the deliveries that match f, followed by tail.
+// filtered returns the query head over the deliveries that match f, followed
+// by tail. It leaves f.Text and f.Limit to its caller.
 func (c *conn) filtered(head string, f store.Filter, tail string) statement {
-	w := where{conditions: []string{"true"}}
+	var w where
 	if len(f.IDs) > 0 {
-		ids, err := json.Marshal(f.IDs)
-		c.check(err)
-		w.add("d.id IN (SELECT value FROM json_each(?))", string(ids))
+		w.add("d.id IN ?")
+		w.args = append(w.args, Value{Kind: List, List: numbers(f.IDs, func(id message.ID) message.ID { return id })})
 	}
-	w.addNumber("d.id IN (WITH m(id) AS (VALUES (?)) SELECT id FROM messages WHERE id IN m UNION SELECT id FROM deliveries WHERE message_id <> id AND message_id IN m)", int64(f.MessageID))
+	if id := (Value{Kind: Int, Int: int64(f.MessageID)}); id.Int != 0 {
+		w.add("d.id IN (SELECT id FROM messages WHERE id = ? UNION SELECT id FROM deliveries WHERE message_id <> id AND message_id = ?)")
+		w.args = append(w.args, id, id)
+	}
 	if len(f.States) > 0 {
 		w.add(c.anyState(f.States))
 		if !slices.ContainsFunc(f.States, finished) {
@@ -87,7 +67,7 @@ func (c *conn) filtered(head string, f store.Filter, tail string) statement {
 		w.add("d.state = 'failed' AND d.cause_id = ?", f.Cause)
 	}
 	if f.Blocking {
-		w.add("d.state = 'failed' AND d.in_line AND NOT d.behind")
+		w.add("d.state = 'failed' AND d.in_line = 1 AND d.behind = 0")
 	}
 	if f.NoReplays {
 		w.addNumber("d.marks & ? = 0", markReplay)
@@ -100,20 +80,17 @@ func (c *conn) filtered(head string, f store.Filter, tail string) statement {
 	w.addText("l.destination = ?", f.Destination)
 	w.addText("l.queue = ?", f.Queue)
 	if f.Line != nil {
-		w.add("d.line = ?", *f.Line)
+		w.add("d.line = ?", indexKey(*f.Line))
 	}
 	for _, t := range f.Terms {
 		const messages = "SELECT message_id FROM terms WHERE name = ? AND value = ?"
-		w.add("d.id IN ("+messages+" UNION SELECT id FROM deliveries WHERE message_id <> id AND message_id IN ("+messages+"))", t.Name, t.Value, t.Name, t.Value)
-	}
-	if f.Text != "" {
-		const contains = "SELECT contains(format, content_type, charset, bytes, ?) FROM "
-		w.add("("+contains+"messages WHERE id = d.message_id) OR ("+contains+"versions WHERE id = d.version_id)", f.Text, f.Text)
+		value := indexKey(t.Value)
+		w.add("d.id IN ("+messages+" UNION SELECT id FROM deliveries WHERE message_id <> id AND message_id IN ("+messages+"))", t.Name, value, t.Name, value)
 	}
 
-	s := c.sql(head + fromDeliveries + "WHERE " + strings.Join(w.conditions, " AND ") + " " + tail)
-	for _, bind := range w.binders {
-		s = bind(s)
+	s := c.sql(head + fromDeliveries + w.conditions.String() + tail)
+	for _, arg := range w.args {
+		s.value(arg)
 	}
 	return s
 }

@@ -1,7 +1,10 @@
-package sqlite
+package relational
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -21,18 +24,40 @@ func scanInspected(r *row) message.Delivery {
 
 // Deliveries implements [store.Inspector].
 func (s *Store) Deliveries(ctx context.Context, f store.Filter) (found []message.Delivery, err error) {
-	if f.Limit == 0 {
-		f.Limit = -1
+	if f.Text == "" {
+		err = s.read(ctx, Inspect, func(c *conn) { found = c.deliveries(f) })
+		return found, err
 	}
-	err = s.operators.read(ctx, func(c *conn) {
-		found = collect(c.filtered(selectDelivery+suspended, f, "ORDER BY d.id LIMIT ?").int(f.Limit), scanInspected)
-	})
-	return found, err
+	for d, err := range s.search(ctx, f) {
+		if err != nil {
+			return nil, err
+		}
+		if found = append(found, d); len(found) == f.Limit {
+			break
+		}
+	}
+	return found, nil
+}
+
+func (c *conn) deliveries(f store.Filter) []message.Delivery {
+	if f.Limit <= 0 {
+		f.Limit = math.MaxInt
+	}
+	return collect(c.filtered(selectDelivery+suspended, f, "ORDER BY d.id LIMIT ?").int(f.Limit), scanInspected)
 }
 
 // Count implements [store.Inspector].
 func (s *Store) Count(ctx context.Context, f store.Filter) (n int, last message.ID, err error) {
-	err = s.operators.read(ctx, func(c *conn) {
+	if f.Text != "" {
+		for d, err := range s.search(ctx, f) {
+			if err != nil {
+				return 0, 0, err
+			}
+			n, last = n+1, d.ID
+		}
+		return n, last, nil
+	}
+	err = s.read(ctx, Inspect, func(c *conn) {
 		for r := range c.filtered("SELECT count(*), max(d.id)", f, "").rows() {
 			n, last = r.int(), r.id()
 		}
@@ -43,17 +68,30 @@ func (s *Store) Count(ctx context.Context, f store.Filter) (n int, last message.
 // Causes implements [store.Inspector].
 func (s *Store) Causes(ctx context.Context, f store.Filter) (causes []store.Cause, err error) {
 	f.States = []message.State{message.Failed}
-	err = s.operators.read(ctx, func(c *conn) {
-		query := c.filtered("SELECT d.cause_id, count(*), min(d.updated), max(d.updated), min(d.id)", f, "GROUP BY d.cause_id ORDER BY 2 DESC, 5")
-		causes = collect(query, func(r *row) store.Cause {
-			return store.Cause{ID: r.text(), Count: r.int(), First: r.time(), Last: r.time(), Example: c.delivery(r.id())}
-		})
-	})
+	if f.Text != "" {
+		causes, err = s.searchCauses(ctx, f)
+	} else {
+		err = s.read(ctx, Inspect, func(c *conn) { causes = c.causes(f) })
+	}
+	slices.SortFunc(causes, func(a, b store.Cause) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Example.ID, b.Example.ID)) })
 	return causes, err
 }
 
+func (c *conn) causes(f store.Filter) []store.Cause {
+	query := c.filtered("SELECT d.cause_id, count(*), min(d.updated), max(d.updated), min(d.id)", f, "GROUP BY d.cause_id ORDER BY 5")
+	causes := collect(query, func(r *row) store.Cause {
+		return store.Cause{ID: r.text(), Count: r.int(), First: r.time(), Last: r.time(), Example: message.Delivery{ID: r.id()}}
+	})
+	examples := c.sql(selectDelivery + suspended + fromDeliveries + "AND d.id IN ? ORDER BY d.id").
+		list(numbers(causes, func(c store.Cause) message.ID { return c.Example.ID }))
+	for i, d := range collect(examples, scanInspected) {
+		causes[i].Example = d
+	}
+	return causes
+}
+
 func (c *conn) delivery(id message.ID) message.Delivery {
-	for r := range c.sql(selectDelivery + suspended + fromDeliveries + "WHERE d.id = ?").id(id).rows() {
+	for r := range c.sql(selectDelivery + suspended + fromDeliveries + "AND d.id = ?").id(id).rows() {
 		return scanInspected(r)
 	}
 	c.check(store.ErrNotFound)
@@ -62,16 +100,13 @@ func (c *conn) delivery(id message.ID) message.Delivery {
 
 // Head implements [store.Inspector].
 func (s *Store) Head(ctx context.Context, queue, line string) (head message.Delivery, err error) {
-	err = s.operators.read(ctx, func(c *conn) {
-		id := c.sql("SELECT min(id) FROM deliveries WHERE queue = ? AND line = ? AND in_line").text(queue).text(line).scalar()
-		head = c.delivery(message.ID(id))
-	})
+	err = s.read(ctx, Inspect, func(c *conn) { head = c.delivery(c.head(lineName{queue, line})) })
 	return head, err
 }
 
 // History implements [store.Inspector].
 func (s *Store) History(ctx context.Context, id message.ID) (h store.History, err error) {
-	err = s.operators.read(ctx, func(c *conn) {
+	err = s.read(ctx, Inspect, func(c *conn) {
 		for r := range c.sql("SELECT terms FROM messages WHERE id = ?").id(c.delivery(id).MessageID).rows() {
 			for name, value := range c.pairs(r.text()) {
 				h.Terms = append(h.Terms, message.Term{Name: name, Value: value})
@@ -79,7 +114,7 @@ func (s *Store) History(ctx context.Context, id message.ID) (h store.History, er
 		}
 		h.Attempts = collect(c.sql(`SELECT number, started, duration, outcome, unanswered, cause, detail, status, format, content_type, charset, bytes
 			FROM attempts WHERE delivery_id = ? ORDER BY number`).id(id), scanAttempt)
-		h.Versions = collect(c.sql("SELECT time, reason, format, content_type, charset, bytes FROM versions WHERE delivery_id = ? ORDER BY id").id(id),
+		h.Versions = collect(c.sql("SELECT time, reason, format, content_type, charset, bytes FROM versions WHERE delivery_id = ? ORDER BY number").id(id),
 			func(r *row) store.Version {
 				return store.Version{Time: r.time(), Reason: r.text(), Payload: r.payload()}
 			})
@@ -101,8 +136,8 @@ func scanAttempt(r *row) message.Attempt {
 // Oldest implements [store.Inspector].
 func (s *Store) Oldest(ctx context.Context) (map[schedule.Lane]time.Time, error) {
 	oldest := map[schedule.Lane]time.Time{}
-	err := s.operators.read(ctx, func(c *conn) {
-		for _, l := range c.readLanes() {
+	err := s.read(ctx, Inspect, func(c *conn) {
+		for _, l := range c.readLanes(beginning) {
 			if l.Waiting > 0 {
 				oldest[l.Lane] = c.delivery(c.firstWaiting(l)).Created
 			}
@@ -114,16 +149,20 @@ func (s *Store) Oldest(ctx context.Context) (map[schedule.Lane]time.Time, error)
 // firstWaiting returns the lowest ID that waits in a lane. It reads the index
 // entries of the retries, and only the first of the untried.
 func (c *conn) firstWaiting(l *lane) message.ID {
-	const first = "SELECT min(id) AS id FROM deliveries INDEXED BY waiting WHERE state = 'queued' AND lane = ?1 AND "
-	return message.ID(c.sql("SELECT min(id) FROM (" +
-		first + "behind = 0 AND due = 0 UNION ALL " +
-		first + "behind = 1 AND due = 0 UNION ALL " +
-		first + "behind IN (0, 1) AND due > 0)").int64(l.id).scalar())
+	const (
+		waiting = "SELECT id FROM deliveries INDEXED BY waiting WHERE state = 'queued' AND lane = ?1 AND "
+		untried = " AND due <= 0 ORDER BY due, id LIMIT 1"
+	)
+	// The count keeps PostgreSQL from looking for the minimum along the primary key.
+	return message.ID(c.sql("SELECT min(id), count(*) FROM (" +
+		"SELECT id FROM (" + waiting + "behind = 0" + untried + ") heads UNION ALL " +
+		"SELECT id FROM (" + waiting + "behind = 1" + untried + ") others UNION ALL " +
+		waiting + "behind IN (0, 1) AND due > 0) firsts").int64(l.id).scalar())
 }
 
 // Notices implements [store.Inspector].
 func (s *Store) Notices(ctx context.Context, channel string) (notices []message.Notice, total int, err error) {
-	err = s.operators.read(ctx, func(c *conn) {
+	err = s.read(ctx, Inspect, func(c *conn) {
 		for r := range c.sql("SELECT number, time, peer, cause, detail FROM notices WHERE channel = ? ORDER BY number DESC").text(channel).rows() {
 			total = max(total, r.int())
 			notices = append(notices, message.Notice{Time: r.time(), Peer: r.text(), Problem: r.problem()})

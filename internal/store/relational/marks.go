@@ -1,11 +1,10 @@
-package sqlite
+package relational
 
 import "github.com/sluice-engine/sluice/internal/message"
 
 // The bits of a delivery's column marks. They are part of the store's format.
 const (
 	markPossibleDuplicate = 1 << iota
-	markBegun
 	markRefused
 	markEdited
 	markUnscripted
@@ -19,14 +18,13 @@ func encodeMarks(m message.Marks) int {
 		}
 		return 0
 	}
-	return bit(m.PossibleDuplicate, markPossibleDuplicate) | bit(m.Begun, markBegun) |
-		bit(m.Refused, markRefused) | bit(m.Edited, markEdited) | bit(m.Unscripted, markUnscripted) | bit(m.Replay, markReplay)
+	return bit(m.PossibleDuplicate, markPossibleDuplicate) | bit(m.Refused, markRefused) |
+		bit(m.Edited, markEdited) | bit(m.Unscripted, markUnscripted) | bit(m.Replay, markReplay)
 }
 
 func decodeMarks(bits int) message.Marks {
 	return message.Marks{
 		PossibleDuplicate: bits&markPossibleDuplicate != 0,
-		Begun:             bits&markBegun != 0,
 		Refused:           bits&markRefused != 0,
 		Edited:            bits&markEdited != 0,
 		Unscripted:        bits&markUnscripted != 0,

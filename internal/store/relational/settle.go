@@ -1,4 +1,4 @@
-package sqlite
+package relational
 
 import (
 	"slices"
@@ -11,13 +11,18 @@ import (
 
 func (w *writer) settle(s *store.Settle) {
 	d := s.Delivery
-	if s.Successor != nil {
-		w.insertMessage(s.Successor)
-		d.Successor = s.Successor.ID
-	}
 	old, ok := w.placeOf(d.ID)
 	if !ok {
 		return
+	}
+	w.effects.Settled = append(w.effects.Settled, d.ID)
+	if s.Attempt.Number <= old.attempts {
+		w.stale(old.lane) // the effects of storing it were lost
+		return
+	}
+	if s.Successor != nil {
+		w.insertMessage(s.Successor)
+		d.Successor = s.Successor.ID
 	}
 	// An earlier step of this commit may have issued a ticket for it in flight.
 	w.effects.Tickets = slices.DeleteFunc(w.effects.Tickets, func(t schedule.Ticket) bool { return t.ID == d.ID })
@@ -28,25 +33,21 @@ func (w *writer) settle(s *store.Settle) {
 		reply = *a.Reply
 		reply.Payload.Bytes = reply.Payload.Bytes[:min(len(reply.Payload.Bytes), store.ReplyBytes)]
 	}
-	w.sql("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)").
+	w.sql("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING").
 		id(d.ID).int(a.Number).time(a.Started).int64(int64(a.Duration)).text(string(a.Outcome)).bool(a.Unanswered).
 		problem(a.Problem).text(reply.Status).payload(reply.Payload).run()
 	if dropped := a.Number - store.LastAttempts; dropped > store.FirstAttempts {
 		w.sql("DELETE FROM attempts WHERE delivery_id = ? AND number = ?").id(d.ID).int(dropped).run()
 	}
-	w.effects.Settled = append(w.effects.Settled, d.ID)
 }
 
 func (w *writer) revise(s *store.Revise) {
 	d := s.Delivery
-	s.Applied = w.sql("SELECT revision = ? FROM deliveries WHERE id = ?").int(d.Revision).id(d.ID).scalar() == 1
-	if !s.Applied {
+	old, found := w.findPlace(d.ID)
+	if s.Applied = found && old.revision == d.Revision && !w.held[old.claim]; !s.Applied {
 		return
 	}
-	old, ok := w.placeOf(d.ID)
-	if !ok {
-		return
-	}
+	d.PossibleDuplicate = d.PossibleDuplicate || old.claim != 0
 	if s.Successor != nil {
 		w.insertMessage(s.Successor)
 		d.Successor = s.Successor.ID
@@ -58,17 +59,17 @@ func (w *writer) revise(s *store.Revise) {
 	w.update(old, w.lane(d.Address, d.Queue), d.Line, d, due)
 	w.stale(old.lane)
 	if s.Payload != nil || s.Original {
-		var version int64
+		version := 0
 		if s.Payload != nil {
-			version = w.insertVersion(d, s.Reason, nil, *s.Payload)
+			version = w.insertVersion(d, old.revision+1, s.Reason, nil, *s.Payload)
 		}
-		w.sql("UPDATE deliveries SET version_id = ? WHERE id = ?").int64(version).id(d.ID).run()
+		w.sql("UPDATE deliveries SET version = ? WHERE id = ?").int(version).id(d.ID).run()
 	}
 }
 
-// update stores all of d that can change, in the given lane and line.
+// update stores all of d that can change, in the given lane and line, and ends its claim.
 func (w *writer) update(old place, l *lane, line string, d message.Delivery, due time.Time) {
-	next := place{id: d.ID, lane: l, line: line, state: d.State, tries: d.Tries, tried: d.Tried}
+	next := place{id: d.ID, lane: l, line: line, state: d.State, tries: d.Tries, tried: d.Tried, attempts: d.Attempts, revision: old.revision + 1}
 	if d.State == message.Queued && d.Tries > 0 {
 		// Only the untried may lack a due time, or it would be paged in with them.
 		if next.due = due; due.IsZero() {
@@ -76,23 +77,9 @@ func (w *writer) update(old place, l *lane, line string, d message.Delivery, due
 		}
 	}
 	w.move(old, next, func(p place) {
-		w.sql(`UPDATE deliveries SET revision = revision + 1,
-			(` + placeColumns + `, key, updated, attempts, resends, failing_since, successor, marks, cause_id, cause, detail)
-			= (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?`).
-			place(p).text(d.Key).time(d.Updated).int(d.Attempts).int(d.Resends).time(d.FailingSince).id(d.Successor).
+		w.sql(`UPDATE deliveries SET (` + placeColumns + `, key, updated, resends, failing_since, successor, marks, cause_id, cause, detail)
+			= (` + placeParameters + `, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?`).
+			place(p).text(d.Key).time(d.Updated).int(d.Resends).time(d.FailingSince).id(d.Successor).
 			int(encodeMarks(d.Marks)).text(causeID(d)).problem(d.Problem).id(d.ID).run()
 	})
-}
-
-func (w *writer) relocate(s *store.Relocate) {
-	old, ok := w.placeOf(s.ID)
-	if !ok || old.state != message.Queued && old.state != message.Failed {
-		return
-	}
-	next := old
-	next.lane, next.line = w.lane(old.lane.Lane.Address, s.Queue), s.Line
-	w.move(old, next, func(p place) {
-		w.sql("UPDATE deliveries SET revision = revision + 1, (" + placeColumns + ") = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?").place(p).id(p.id).run()
-	})
-	w.stale(old.lane)
 }

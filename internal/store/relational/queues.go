@@ -1,12 +1,11 @@
-package sqlite
+package relational
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
@@ -19,10 +18,25 @@ func (w *writer) queue(name string) *store.Queue {
 	return q
 }
 
+const queueColumns = "mode, thread_count, priority, order_by, status, since, blocker, blocker_channel, blocker_destination"
+
+func (w *writer) loadQueues(since store.Serial) {
+	for r := range w.sql("SELECT name, " + queueColumns + " FROM queues WHERE serial > ? ORDER BY name").serial(since).rows() {
+		q := store.Queue{
+			Name:     r.text(),
+			Settings: schedule.Settings{Mode: schedule.Mode(r.text()), ThreadCount: r.int(), Priority: r.int(), OrderBy: r.text()},
+			Status:   message.Status(r.text()), Since: r.time(), Blocker: r.id(), BlockerTo: r.address(),
+		}
+		w.queues[q.Name], w.effects.Queues = &q, append(w.effects.Queues, q)
+	}
+}
+
 func (w *writer) saveQueue(q *store.Queue) {
-	w.sql("INSERT OR REPLACE INTO queues VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)").
+	const columns, values = queueColumns + ", serial", "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"
+	w.queuesSerial = w.announce()
+	w.sql("INSERT INTO queues (name, " + columns + ") VALUES (?1, " + values + ") ON CONFLICT (name) DO UPDATE SET (" + columns + ") = (" + values + ")").
 		text(q.Name).text(string(q.Mode)).int(q.ThreadCount).int(q.Priority).text(q.OrderBy).
-		text(string(q.Status)).time(q.Since).id(q.Blocker).text(q.BlockerTo.Channel).text(q.BlockerTo.Destination).run()
+		text(string(q.Status)).time(q.Since).id(q.Blocker).text(q.BlockerTo.Channel).text(q.BlockerTo.Destination).serial(w.queuesSerial).run()
 	w.effects.Queues = append(w.effects.Queues, *q)
 }
 
@@ -31,7 +45,7 @@ func (w *writer) block(q *store.Queue) message.ID {
 	if !q.SingleLine() {
 		return 0
 	}
-	front := w.front(q.Name, "")
+	front := w.front(lineName{queue: q.Name})
 	if len(front) == 0 || !front[0].blocking() {
 		return 0
 	}
@@ -71,32 +85,6 @@ func (w *writer) defineQueue(s *store.DefineQueue) {
 		w.formLines(q, old.Ordered())
 	}
 	if q.Status == message.Running {
-		w.doubtful = append(w.doubtful, q.Name)
-	}
-}
-
-// formLines lines a queue's deliveries up for a new mode.
-func (w *writer) formLines(q *store.Queue, wasOrdered bool) {
-	run := func(sql string) { w.sql(sql).text(q.Name).run() }
-	const lanes = "lane IN (SELECT id FROM lanes WHERE queue = ?1)"
-	switch {
-	case !q.Mode.Ordered():
-		run("UPDATE deliveries SET in_line = 0, behind = 0 WHERE queue = ?1 AND in_line")
-	case !wasOrdered:
-		run("UPDATE deliveries SET in_line = 1, behind = 1 WHERE state = 'queued' AND " + lanes)
-	default:
-		run("UPDATE deliveries SET in_line = 0, behind = 0 WHERE state = 'failed' AND " + lanes)
-	}
-	run("UPDATE deliveries SET behind = 0 WHERE id IN (SELECT min(id) FROM deliveries WHERE queue = ?1 AND in_line GROUP BY line)")
-	if q.Mode.Blocks() {
-		run(`UPDATE deliveries AS d SET in_line = 1, behind = 1 WHERE state = 'failed' AND ` + lanes + `
-			AND id > (SELECT min(id) FROM deliveries WHERE queue = ?1 AND line = d.line AND in_line)`)
-	}
-	for _, id := range slices.Sorted(maps.Keys(w.laneIDs)) {
-		if l := w.laneIDs[id]; l.Lane.Queue == q.Name {
-			l.Blocking = 0 // every head is now a waiting delivery
-			w.touch(l)
-			w.stale(l)
-		}
+		w.doubt(q.Name)
 	}
 }

@@ -1,4 +1,4 @@
-package sqlite
+package relational
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ func (w *writer) accept(s *store.Accept) {
 	s.First, s.KeyReused = 0, false
 	if once := s.Once; once != nil {
 		for r := range w.sql("SELECT message_id, digest FROM idempotency_keys WHERE channel = ? AND key = ? AND time > ?").
-			text(once.Channel).text(once.Key).time(once.Time.Add(-store.KeyLifetime)).rows() {
+			text(once.Channel).key(once.Key).time(once.Time.Add(-store.KeyLifetime)).rows() {
 			s.First, s.KeyReused = r.id(), !bytes.Equal(r.blob(), once.Digest)
 			return
 		}
@@ -26,15 +26,16 @@ func (w *writer) accept(s *store.Accept) {
 		w.rememberKey(s.Once, s.First)
 	}
 	if m := s.Mark; m != nil {
-		w.sql("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)").text(m.Channel).text(m.Key).text(m.Position).run()
+		w.sql("INSERT INTO marks VALUES (?1, ?2, ?3) ON CONFLICT (channel, key) DO UPDATE SET position = ?3").
+			text(m.Channel).key(m.Key).text(m.Position).run()
 	}
 }
 
 func (w *writer) rememberKey(once *store.Once, first message.ID) {
-	w.sql("INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?, ?)").
-		text(once.Channel).text(once.Key).time(once.Time).blob(once.Digest).id(first).run()
+	w.sql("INSERT INTO idempotency_keys VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (channel, key) DO UPDATE SET (time, digest, message_id) = (?3, ?4, ?5)").
+		text(once.Channel).key(once.Key).time(once.Time).blob(once.Digest).id(first).run()
 	// Each new key takes two old ones away, so the table needs no sweeper.
-	w.sql("DELETE FROM idempotency_keys WHERE (channel, key) IN (SELECT channel, key FROM idempotency_keys WHERE time <= ? LIMIT 2)").
+	w.sql("DELETE FROM idempotency_keys WHERE (channel, key) IN (SELECT channel, key FROM idempotency_keys WHERE time <= ? ORDER BY time LIMIT 2)").
 		time(once.Time.Add(-store.KeyLifetime)).run()
 }
 
@@ -46,12 +47,15 @@ func (w *writer) insertMessage(m *message.Routed) {
 	w.sql("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)").
 		id(m.ID).text(m.Channel).time(m.Received).text(encodeMeta(m.Meta)).text(encodeTerms(m.Terms)).payload(m.Payload).run()
 	for _, t := range m.Terms {
-		w.sql("INSERT OR IGNORE INTO terms VALUES (?, ?, ?)").text(t.Value).text(t.Name).id(m.ID).run()
+		w.sql("INSERT INTO terms VALUES (?, ?, ?) ON CONFLICT DO NOTHING").key(t.Value).text(t.Name).id(m.ID).run()
 	}
 	for i := range m.Deliveries {
 		d := &m.Deliveries[i]
 		d.MessageID, d.Created = m.ID, m.Received
-		w.insertDelivery(d)
+		if w.insertDelivery(d); d.State == message.Failed {
+			l := w.lane(d.Address, d.Queue)
+			l.Unsent, l.LastUnsent, l.LastUnsentCause = l.Unsent+1, d.ID, d.Problem.Cause
+		}
 	}
 	w.effects.Accepted = append(w.effects.Accepted, m)
 }
@@ -59,25 +63,27 @@ func (w *writer) insertMessage(m *message.Routed) {
 func (w *writer) insertDelivery(d *message.Draft) {
 	w.lastID++
 	d.ID, d.Updated = w.lastID, d.Created
-	var version int64
-	if d.Payload != nil {
-		version = w.insertVersion(d.Delivery, store.ByTransform, d.Event, *d.Payload)
-	}
 	// The new ID is the highest, so the delivery joins the end of its line.
 	p := place{id: d.ID, lane: w.lane(d.Address, d.Queue), line: d.Line, state: d.State}
 	if p.inLine = w.staysInLine(p); p.inLine {
-		p.behind = w.sql("SELECT 1 FROM deliveries WHERE queue = ? AND line = ? AND in_line LIMIT 1").text(d.Queue).text(d.Line).scalar() == 1
+		p.behind = w.join(p.lineName())
 	}
-	w.sql(`INSERT INTO deliveries (id, ` + placeColumns + `, message_id, version_id, key, created, updated, marks, cause_id, cause, detail)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
-		id(d.ID).place(p).id(d.MessageID).int64(version).text(d.Key).time(d.Created).time(d.Updated).
+	version := 0
+	if d.Payload != nil {
+		version = w.insertVersion(d.Delivery, p.revision, store.ByTransform, d.Event, *d.Payload)
+	}
+	w.sql(`INSERT INTO deliveries (id, ` + placeColumns + `, message_id, version, key, created, updated, resends, failing_since, successor, marks, cause_id, cause, detail)
+		VALUES (?, ` + placeParameters + `, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
+		id(d.ID).place(p).id(d.MessageID).int(version).text(d.Key).time(d.Created).time(d.Updated).int(0).int(0).id(0).
 		int(encodeMarks(d.Marks)).text(causeID(d.Delivery)).problem(d.Problem).run()
 	w.arrive(p)
 }
 
-func (w *writer) insertVersion(d message.Delivery, reason string, event []byte, p message.Payload) int64 {
-	w.sql("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)").id(d.ID).time(d.Updated).text(reason).blob(event).payload(p).run()
-	return w.db.LastInsertRowID()
+// insertVersion stores the payload that d was given at a revision, and returns its number.
+func (w *writer) insertVersion(d message.Delivery, revision int, reason string, event []byte, p message.Payload) int {
+	number := revision + 1
+	w.sql("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)").id(d.ID).int(number).time(d.Updated).text(reason).blob(event).payload(p).run()
+	return number
 }
 
 func causeID(d message.Delivery) string {

@@ -1,0 +1,147 @@
+package relational
+
+import (
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+func (w *writer) loadCluster() {
+	w.nodes, w.leases = map[string]store.Node{}, map[string]store.Lease{}
+	for r := range w.sql("SELECT id, name, url, version, config, started, offers FROM nodes").rows() {
+		n := store.Node{ID: r.text(), Name: r.text(), URL: r.text(), Version: r.text(), Config: r.text(), Started: r.time(), Offers: w.decodeList(r.text())}
+		if n.Self = n.ID == w.node; n.Self || w.shared() {
+			w.nodes[n.ID] = n
+		}
+	}
+	for r := range w.sql("SELECT name, node, token FROM leases").rows() {
+		l := store.Lease{Name: r.text(), Node: r.text(), Token: r.token()}
+		if _, alive := w.nodes[l.Node]; alive {
+			w.leases[l.Name] = l
+		}
+	}
+	w.tellCluster()
+}
+
+// tellCluster must follow any change to w.nodes or w.leases.
+func (w *writer) tellCluster() {
+	cluster := &store.Cluster{}
+	for _, id := range slices.Sorted(maps.Keys(w.nodes)) {
+		cluster.Nodes = append(cluster.Nodes, w.nodes[id])
+	}
+	w.held = map[store.Token]bool{}
+	for _, name := range slices.Sorted(maps.Keys(w.leases)) {
+		cluster.Leases = append(cluster.Leases, w.leases[name])
+		w.held[w.leases[name].Token] = true
+	}
+	w.effects.Cluster = cluster
+}
+
+func (w *writer) heartbeat(s *store.Heartbeat) {
+	s.Term = w.term
+	// A term is read afresh, since its renewal is no news.
+	gone := collect(w.sql("SELECT id FROM nodes WHERE id <> ? AND expires < ?").text(w.node).int64(w.now(w.shared())), (*row).text)
+	if _, joined := w.nodes[w.node]; joined && s.Leave {
+		gone = append(gone, w.node)
+	}
+	for _, id := range gone {
+		w.expel(id)
+	}
+	changed := len(gone) > 0
+	if !s.Leave {
+		changed = w.renew(s.Node) || changed
+		changed = w.hold(s.Hold) || changed
+	}
+	if changed {
+		w.clusterSerial = w.announce()
+		w.tellCluster()
+	}
+}
+
+// now returns the time that terms are measured against. In a store that is not
+// shared, they have all run out.
+func (c *conn) now(shared bool) int64 {
+	if !shared {
+		return math.MaxInt64
+	}
+	return nanos(c.tx.Clock().Now)
+}
+
+func (w *writer) expel(node string) {
+	w.sql("DELETE FROM nodes WHERE id = ?").text(node).run()
+	w.sql("DELETE FROM leases WHERE node = ?").text(node).run()
+	delete(w.nodes, node)
+	maps.DeleteFunc(w.leases, func(_ string, l store.Lease) bool { return l.Node == node })
+}
+
+// renew starts a new term for this node, and reports whether it is new or has changed.
+func (w *writer) renew(n store.Node) (changed bool) {
+	expires := w.tx.Clock().Now.Add(w.term)
+	old, joined := w.nodes[w.node]
+	if joined && n.Name == old.Name && n.URL == old.URL && n.Version == old.Version && n.Config == old.Config &&
+		n.Started.Equal(old.Started) && slices.Equal(n.Offers, old.Offers) {
+		w.sql("UPDATE nodes SET expires = ?2 WHERE id = ?1").text(w.node).time(expires).run()
+		return false
+	}
+	n.ID, n.Self, n.Offers = w.node, true, slices.Clone(n.Offers)
+	w.nodes[n.ID] = n
+	w.sql(`INSERT INTO nodes (id, expires, name, url, version, config, started, offers) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+		ON CONFLICT (id) DO UPDATE SET (expires, name, url, version, config, started, offers) = (?2, ?3, ?4, ?5, ?6, ?7, ?8)`).
+		text(n.ID).time(expires).text(n.Name).text(n.URL).text(n.Version).text(n.Config).time(n.Started).text(encodeList(n.Offers)).run()
+	return true
+}
+
+// hold leaves this node with those of the named leases that no other node has.
+func (w *writer) hold(names []string) (changed bool) {
+	wanted := map[string]bool{}
+	for _, name := range names {
+		wanted[name] = true
+		if _, taken := w.leases[name]; !taken {
+			// A counter would repeat itself in a database that has lost its last commits.
+			l := store.Lease{Name: name, Node: w.node, Token: 1 + rand.N[store.Token](math.MaxInt64)}
+			w.leases[name], changed = l, true
+			w.sql("INSERT INTO leases VALUES (?, ?, ?)").text(l.Name).text(l.Node).token(l.Token).run()
+		}
+	}
+	for name, l := range w.leases {
+		if l.Node == w.node && !wanted[name] {
+			delete(w.leases, name)
+			changed = true
+			w.sql("DELETE FROM leases WHERE name = ?").text(name).run()
+		}
+	}
+	return changed
+}
+
+func (w *writer) holds(c store.Condition) bool {
+	return (c.Lease == 0 || w.held[c.Lease]) &&
+		!slices.ContainsFunc(c.Records, func(key string) bool { return w.changedByOthers[key] > c.Seen })
+}
+
+func (w *writer) guard(s *store.Guard) {
+	if s.Passed = w.holds(s.Condition); s.Passed {
+		w.apply(s.Steps)
+	} else {
+		void(s.Steps)
+	}
+}
+
+// void clears the verdicts that a commit which failed may have left in steps.
+func void(steps []store.Step) {
+	for _, step := range steps {
+		switch s := step.(type) {
+		case *store.Guard:
+			s.Passed = false
+			void(s.Steps)
+		case *store.Claim:
+			s.Granted = false
+		case *store.Revise:
+			s.Applied = false
+		case *store.Accept:
+			s.First, s.KeyReused = 0, false
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package relational
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// A table names its columns by their kinds, which not every database tells apart.
+type table struct {
+	name               string
+	ints, texts, blobs string
+}
+
+// tables are all but counters, and nodes and leases, which a copy leaves behind.
+var tables = []table{
+	{"messages", "id received", "channel meta terms format content_type charset", "bytes"},
+	{"versions", "delivery_id number time", "reason format content_type charset", "event bytes"},
+	{"terms", "message_id", "value name", ""},
+	{"queues", "thread_count priority since blocker serial", "name mode order_by status blocker_channel blocker_destination", ""},
+	{
+		"lanes", "id waiting retrying failed blocking delivered cancelled filtered unsent last_unsent tickets_serial serial",
+		"channel destination queue last_unsent_cause", "",
+	},
+	{
+		"deliveries", "id lane in_line behind tries tried due attempts revision claim abandoned message_id version created updated resends failing_since successor marks",
+		"queue line long_line state key cause_id cause detail", "",
+	},
+	{"attempts", "delivery_id number started duration unanswered", "outcome cause detail status format content_type charset", "bytes"},
+	{"idempotency_keys", "time message_id", "channel key", "digest"},
+	{"marks", "", "channel key position", ""},
+	{"records", "version serial", "key node", "value"},
+	{"notices", "number time", "channel peer cause detail", ""},
+}
+
+// CopyTo copies one snapshot of s into an empty store on which no node is
+// running, and then puts records there: all or nothing. A delivery that is
+// claimed becomes a possible duplicate.
+func (s *Store) CopyTo(ctx context.Context, into Target, records ...store.Record) error {
+	target := into.relational()
+	return target.transact(ctx, Write, func(to *conn) {
+		old := to.readCounters()
+		if to.vacate(target.Shared()); to.err != nil {
+			return
+		}
+		var copied counters
+		to.check(s.read(ctx, Inspect, func(from *conn) {
+			copied = from.readCounters()
+			for _, t := range tables {
+				t.copy(from, to)
+			}
+		}))
+		to.sql("UPDATE deliveries SET marks = marks | ?, claim = 0, abandoned = 0 WHERE claim <> 0").int(markPossibleDuplicate).run()
+
+		// It is all news, even to a node that has the store open already.
+		serial := max(old.serial, copied.serial) + 1
+		to.sql("UPDATE lanes SET serial = ?1, tickets_serial = ?1").serial(serial).run()
+		to.sql("UPDATE queues SET serial = ?").serial(serial).run()
+		to.sql("UPDATE records SET serial = ?, node = '', version = 0").serial(serial).run()
+		for _, r := range records {
+			to.saveRecord(r, "", 0, serial)
+		}
+		to.saveCounters(counters{copied.lastID, serial, serial, serial, serial})
+	})
+}
+
+// A Target is a [Store], or what a driver's package has made of one.
+type Target interface{ relational() *Store }
+
+func (s *Store) relational() *Store { return s }
+
+// vacate refuses a store that is in use or holds anything, and removes its dead nodes.
+func (c *conn) vacate(shared bool) {
+	for r := range c.sql("SELECT name FROM nodes WHERE expires >= ?").int64(c.now(shared)).rows() {
+		c.check(fmt.Errorf("the node %s is running on this store; stop every node first", r.text()))
+	}
+	for _, t := range tables {
+		if c.sql("SELECT 1 FROM "+t.name+" LIMIT 1").scalar() == 1 {
+			c.check(errors.New("the store is not empty; restore into a new data folder or database"))
+		}
+	}
+	c.sql("DELETE FROM nodes").run()
+	c.sql("DELETE FROM leases").run()
+}
+
+func (t table) copy(from, to *conn) {
+	ints, texts, blobs := strings.Fields(t.ints), strings.Fields(t.texts), strings.Fields(t.blobs)
+	columns := strings.Join(strings.Fields(t.ints+" "+t.texts+" "+t.blobs), ", ")
+	insert := "INSERT INTO " + t.name + " (" + columns + ") VALUES (?" + strings.Repeat(", ?", strings.Count(columns, ",")) + ")"
+	if to.err != nil {
+		return
+	}
+	for r := range from.sql("SELECT " + columns + " FROM " + t.name).rows() {
+		s := to.sql(insert)
+		for range ints {
+			s.int64(r.int64())
+		}
+		for range texts {
+			s.text(r.text())
+		}
+		for range blobs {
+			s.blob(r.blob())
+		}
+		if s.run(); to.err != nil {
+			return
+		}
+	}
+}
+
+// Channels returns, in order, the names of the channels that have left anything
+// in the store besides records.
+func (s *Store) Channels(ctx context.Context) (names []string, err error) {
+	err = s.read(ctx, Inspect, func(c *conn) {
+		names = collect(c.sql("SELECT channel FROM lanes UNION SELECT channel FROM marks UNION SELECT channel FROM notices ORDER BY 1"), (*row).text)
+	})
+	return names, err
+}

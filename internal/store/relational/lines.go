@@ -1,0 +1,128 @@
+package relational
+
+import (
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+)
+
+// A lineName tells a line from those of other queues.
+type lineName struct{ queue, line string }
+
+func (p place) lineName() lineName { return lineName{p.lane.Lane.Queue, p.line} }
+
+// These pick deliveries in order of ID. Each states a range where it means one
+// value, so that only its own index gives the order. Asked for plain order of ID,
+// PostgreSQL may walk through all of history by the primary key.
+const (
+	// Those in line ?2 of queue ?1.
+	lineMembers = "WHERE queue = ?1 AND line BETWEEN ?2 AND ?2 AND in_line = 1 ORDER BY line, id "
+	// Those of a lane that have a ticket.
+	untriedTickets = "INDEXED BY waiting WHERE state = 'queued' AND lane = ? AND behind = 0 AND due <= 0 ORDER BY due, id "
+	retryTickets   = "INDEXED BY waiting WHERE state = 'queued' AND lane = ? AND behind = 0 AND due > 0 ORDER BY due, id "
+)
+
+// staysInLine reports whether a delivery that has its place in a line keeps it in p's state.
+func (w *writer) staysInLine(p place) bool {
+	if p.lane.Lane.Queue == "" {
+		return false
+	}
+	mode := w.queue(p.lane.Lane.Queue).Mode
+	return p.state == message.Queued && mode.Ordered() || p.state == message.Failed && mode.Blocks()
+}
+
+// linesUp reports whether a delivery that moves is in line afterwards. One that
+// its line has passed by does not come back while it is failed.
+func (w *writer) linesUp(old, next place) bool {
+	passed := old.state == message.Failed && !old.inLine && next.state == message.Failed
+	return !passed && w.staysInLine(next)
+}
+
+// join reports whether a new delivery, which joins the end of a line, is behind another.
+func (w *writer) join(name lineName) (behind bool) {
+	behind = w.occupied[name] || w.head(name) != 0
+	w.occupied[name] = true
+	return behind
+}
+
+// head returns the first delivery of a line, or 0.
+func (c *conn) head(name lineName) message.ID {
+	return message.ID(c.sql("SELECT id FROM deliveries " + lineMembers + "LIMIT 1").text(name.queue).key(name.line).scalar())
+}
+
+// front returns the first two deliveries of a line.
+func (w *writer) front(name lineName) []place {
+	return collect(w.sql(selectPlace+lineMembers+"LIMIT 2").text(name.queue).key(name.line), w.scanPlace)
+}
+
+// move takes a delivery from one place to the next. write must store the place
+// that it is given.
+func (w *writer) move(old, next place, write func(place)) {
+	next.inLine = w.linesUp(old, next)
+	stays := old.inLine && next.inLine && old.lineName() == next.lineName()
+	next.behind = next.inLine && (!stays || old.behind)
+
+	w.depart(old)
+	write(next)
+	w.arrive(next)
+	if old.inLine && !old.behind && !stays {
+		w.mend(old.lineName())
+	}
+	if next.inLine && !stays {
+		w.mend(next.lineName())
+	}
+}
+
+// mend restores the rule that only the first of a line is not behind, after
+// one delivery has joined or left it.
+func (w *writer) mend(name lineName) {
+	front := w.front(name)
+	w.occupied[name] = len(front) > 0
+	for i, old := range front {
+		next := old
+		if next.behind = i > 0; next.behind == old.behind {
+			continue
+		}
+		w.depart(old)
+		w.sql("UPDATE deliveries SET behind = ? WHERE id = ?").bool(next.behind).id(next.id).run()
+		if w.arrive(next); next.behind {
+			w.stale(next.lane) // its ticket is void
+		}
+	}
+}
+
+func (w *writer) depart(p place) { w.count(p, -1) }
+
+// arrive counts a delivery in its new place. If nothing is ahead of it there,
+// it gets a ticket, or may block its queue.
+func (w *writer) arrive(p place) {
+	w.count(p, +1)
+	if _, known := w.places[p.id]; known {
+		w.places[p.id] = p
+	}
+	if p.hasTicket() {
+		w.effects.Tickets = append(w.effects.Tickets, p.ticket())
+	}
+	if p.blocking() {
+		w.doubt(p.lane.Lane.Queue)
+	}
+}
+
+func (w *writer) doubt(queue string) {
+	if !slices.Contains(w.doubtful, queue) {
+		w.doubtful = append(w.doubtful, queue)
+	}
+}
+
+func (w *writer) fill(page *schedule.Page) {
+	l := w.lanes[page.Lane]
+	if l == nil || l.Waiting == 0 || page.Retries && l.Retrying == 0 {
+		return
+	}
+	query := selectPlace + untriedTickets + "LIMIT ?"
+	if page.Retries {
+		query = selectPlace + retryTickets + "LIMIT ?"
+	}
+	page.Tickets = collect(w.sql(query).int64(l.id).int(page.Limit), func(r *row) schedule.Ticket { return w.scanPlace(r).ticket() })
+}

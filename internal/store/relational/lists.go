@@ -1,0 +1,75 @@
+package relational
+
+import (
+	"errors"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// A list of texts is stored as one, each quoted. A message's meta and terms are
+// lists of names and values: "source" "file" "filename" "a.hl7". Unlike JSON,
+// that keeps bytes which are not UTF-8.
+
+func appendItem(b []byte, item string) []byte { return append(strconv.AppendQuote(b, item), ' ') }
+
+func appendPair(b []byte, name, value string) []byte { return appendItem(appendItem(b, name), value) }
+
+func encodeList(items []string) string {
+	var b []byte
+	for _, item := range items {
+		b = appendItem(b, item)
+	}
+	return string(b)
+}
+
+func encodeMeta(meta message.Meta) string {
+	b := make([]byte, 0, 128)
+	for name, value := range meta {
+		b = appendPair(b, name, value)
+	}
+	return string(b)
+}
+
+func encodeTerms(terms []message.Term) string {
+	var b []byte
+	for _, t := range terms {
+		b = appendPair(b, t.Name, t.Value)
+	}
+	return string(b)
+}
+
+// cutItem returns the first item of a list, and the rest.
+func (c *conn) cutItem(list string) (item, rest string) {
+	quoted, _ := strconv.QuotedPrefix(list) // Unquote fails if this did
+	item, err := strconv.Unquote(quoted)
+	if err != nil {
+		c.check(errors.New("a stored list is damaged"))
+		return "", ""
+	}
+	return item, strings.TrimPrefix(list[len(quoted):], " ")
+}
+
+func (c *conn) decodeList(list string) (items []string) {
+	for list != "" {
+		var item string
+		item, list = c.cutItem(list)
+		items = append(items, item)
+	}
+	return items
+}
+
+// pairs yields the names and values in a list.
+func (c *conn) pairs(list string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for list != "" {
+			var name, value string
+			name, list = c.cutItem(list)
+			if value, list = c.cutItem(list); c.err != nil || !yield(name, value) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package relational
+
+import (
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// counters is the one row that says what is new.
+type counters struct {
+	lastID message.ID
+	serial store.Serial
+	// When these last changed. Lanes change in nearly every commit.
+	queuesSerial, recordsSerial, clusterSerial store.Serial
+}
+
+const counterColumns = "last_id, serial, queues_serial, records_serial, cluster_serial"
+
+func (c *conn) readCounters() counters {
+	for r := range c.sql("SELECT " + counterColumns + " FROM counters").rows() {
+		return counters{r.id(), r.serial(), r.serial(), r.serial(), r.serial()}
+	}
+	return counters{}
+}
+
+func (c *conn) saveCounters(n counters) {
+	c.sql("UPDATE counters SET (" + counterColumns + ") = (?, ?, ?, ?, ?)").
+		id(n.lastID).serial(n.serial).serial(n.queuesSerial).serial(n.recordsSerial).serial(n.clusterSerial).run()
+}
+
+// beginning is before every serial.
+const beginning store.Serial = -1
+
+// catchUp brings the copy up to date, and adds what it learns to the effects.
+func (w *writer) catchUp() {
+	if w.counters = w.readCounters(); w.err != nil {
+		return
+	}
+	// A standby that has taken over may lack the last commits, and have others
+	// under their serials.
+	started, rewound := w.tx.Clock().Started, w.serial < w.told
+	if rewound {
+		clear(w.changedByOthers)
+	}
+	since := w.told
+	if !w.loaded || rewound || !started.Equal(w.started) {
+		since, w.loaded, w.started = beginning, true, started
+		w.queues, w.lanes, w.laneIDs = map[string]*store.Queue{}, map[schedule.Lane]*lane{}, map[int64]*lane{}
+	}
+
+	if w.recordsSerial > since {
+		w.loadRecords(since)
+	}
+	if w.clusterSerial > since {
+		w.loadCluster()
+	}
+	if w.queuesSerial > since {
+		w.loadQueues(since)
+	}
+	if w.serial > since {
+		w.loadLanes(since)
+	}
+}

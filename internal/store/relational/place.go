@@ -1,0 +1,98 @@
+package relational
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// A place is the part of a delivery's row that the store decides by: its lines,
+// tickets, tallies and claims. A change to any but the claim goes through
+// [writer.depart] and [writer.arrive].
+type place struct {
+	id         message.ID
+	lane       *lane
+	line       string
+	state      message.State
+	inLine     bool
+	behind     bool
+	tries      int
+	tried, due time.Time
+	attempts   int
+	revision   int
+	claim      store.Token
+	abandoned  bool // an earlier claim was never settled
+}
+
+const (
+	placeColumns    = "lane, queue, line, long_line, state, in_line, behind, tries, tried, due, attempts, revision, claim, abandoned"
+	placeParameters = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+	selectPlace     = "SELECT id, lane, line, long_line, state, in_line, behind, tries, tried, due, attempts, revision, claim, abandoned FROM deliveries "
+)
+
+func (s statement) place(p place) statement {
+	return s.int64(p.lane.id).text(p.lane.Lane.Queue).line(p.line).text(string(p.state)).bool(p.inLine).bool(p.behind).
+		int(p.tries).time(p.tried).time(p.due).int(p.attempts).int(p.revision).token(p.claim).bool(p.abandoned)
+}
+
+func (w *writer) scanPlace(r *row) place {
+	return place{
+		r.id(), w.laneIDs[r.int64()], r.line(), message.State(r.text()), r.bool(), r.bool(),
+		r.int(), r.time(), r.time(), r.int(), r.int(), r.token(), r.bool(),
+	}
+}
+
+// prefetch reads, in one query, the places that steps will ask for.
+func (w *writer) prefetch(steps []store.Step) {
+	if ids := appendSubjects(nil, steps); len(ids) > 1 {
+		for r := range w.sql(selectPlace + "WHERE id IN ?").list(ids).rows() {
+			p := w.scanPlace(r)
+			w.places[p.id] = p
+		}
+	}
+}
+
+func appendSubjects(ids []int64, steps []store.Step) []int64 {
+	for _, step := range steps {
+		switch s := step.(type) {
+		case *store.Guard:
+			ids = appendSubjects(ids, s.Steps)
+		case *store.Claim:
+			ids = append(ids, int64(s.ID))
+		case *store.Settle:
+			ids = append(ids, int64(s.Delivery.ID))
+		case *store.Revise:
+			ids = append(ids, int64(s.Delivery.ID))
+		}
+	}
+	return ids
+}
+
+func (w *writer) findPlace(id message.ID) (place, bool) {
+	if p, ok := w.places[id]; ok {
+		return p, true
+	}
+	for r := range w.sql(selectPlace + "WHERE id = ?").id(id).rows() {
+		return w.scanPlace(r), true
+	}
+	return place{}, false
+}
+
+// placeOf is findPlace for a delivery that must exist.
+func (w *writer) placeOf(id message.ID) (place, bool) {
+	p, found := w.findPlace(id)
+	if !found {
+		w.check(fmt.Errorf("delivery %d: %w", id, store.ErrNotFound))
+	}
+	return p, found
+}
+
+func (p place) hasTicket() bool { return p.state == message.Queued && !p.behind }
+func (p place) blocking() bool  { return p.state == message.Failed && p.inLine && !p.behind }
+
+func (p place) ticket() schedule.Ticket {
+	return schedule.Ticket{ID: p.id, Lane: p.lane.Lane, Line: p.line, Tries: p.tries, Tried: p.tried, Due: p.due}
+}

@@ -1,0 +1,80 @@
+package relational
+
+import (
+	"context"
+	"maps"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+const (
+	selectDelivery = `SELECT d.id, d.message_id, l.channel, l.destination, d.queue, d.line, d.long_line, d.state, d.key, d.cause, d.detail,
+		d.created, d.updated, d.attempts, d.tries, d.resends, d.failing_since, d.tried, d.marks, d.successor, d.revision,
+		d.claim, d.in_line = 1 AND d.behind = 0, `
+	// CROSS JOIN keeps deliveries SQLite's outer loop, so that they come in order of id.
+	fromDeliveries = " FROM deliveries d CROSS JOIN lanes l WHERE l.id = d.lane "
+	messageColumns = "m.id, m.channel, m.received, m.format, m.content_type, m.charset, m.bytes, m.meta"
+)
+
+func scanDelivery(r *row) message.Delivery {
+	d := message.Delivery{
+		ID: r.id(), MessageID: r.id(), Address: r.address(), Queue: r.text(), Line: r.line(),
+		State: message.State(r.text()), Key: r.text(), Problem: r.problem(), Created: r.time(), Updated: r.time(),
+		Progress: message.Progress{Attempts: r.int(), Tries: r.int(), Resends: r.int(), FailingSince: r.time(), Tried: r.time()},
+		Marks:    decodeMarks(r.int()), Successor: r.id(), Revision: r.int(),
+	}
+	d.Begun = r.token() != 0
+	d.Blocking = r.bool() && d.State == message.Failed
+	return d
+}
+
+func (c *conn) scanMessage(r *row) message.Message {
+	return message.Message{ID: r.id(), Channel: r.text(), Received: r.time(), Payload: r.payload(), Meta: maps.Collect(c.pairs(r.text()))}
+}
+
+// Parcel implements [store.Reader].
+func (s *Store) Parcel(ctx context.Context, id message.ID) (p message.Parcel, err error) {
+	err = s.read(ctx, Read, func(c *conn) {
+		var version int
+		for r := range c.sql(selectDelivery + "d.version, " + messageColumns + `
+			FROM deliveries d JOIN lanes l ON l.id = d.lane JOIN messages m ON m.id = d.message_id WHERE d.id = ?`).id(id).rows() {
+			p.Delivery, version, p.Message = scanDelivery(r), r.int(), c.scanMessage(r)
+		}
+		if p.ID != 0 && version == 0 {
+			p.Payload = p.Message.Payload
+			return
+		}
+		for r := range c.sql(`SELECT format, content_type, charset, bytes, (SELECT event FROM versions WHERE delivery_id = ?1 AND number = 1)
+			FROM versions WHERE delivery_id = ?1 AND number = ?2`).id(id).int(version).rows() {
+			p.Payload, p.Event = r.payload(), r.blob()
+			return
+		}
+		c.check(store.ErrNotFound)
+	})
+	return p, err
+}
+
+// Position implements [store.Reader].
+func (s *Store) Position(ctx context.Context, channel, key string) (position string, err error) {
+	err = s.read(ctx, Read, func(c *conn) {
+		for r := range c.sql("SELECT position FROM marks WHERE channel = ? AND key = ?").text(channel).key(key).rows() {
+			position = r.text()
+		}
+	})
+	return position, err
+}
+
+// Claimed implements [store.Reader].
+func (s *Store) Claimed(ctx context.Context) (map[message.ID]schedule.Lane, error) {
+	claimed := map[message.ID]schedule.Lane{}
+	err := s.read(ctx, Read, func(c *conn) {
+		for r := range c.sql(`SELECT d.id, l.channel, l.destination, l.queue FROM deliveries d INDEXED BY claimed CROSS JOIN lanes l
+			WHERE l.id = d.lane AND d.claim <> 0 AND d.claim IN (SELECT token FROM leases WHERE node = ? OR ? = 1)`).text(s.node).bool(s.Shared()).rows() {
+			id := r.id()
+			claimed[id] = r.lane()
+		}
+	})
+	return claimed, err
+}

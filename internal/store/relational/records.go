@@ -1,0 +1,43 @@
+package relational
+
+import (
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+func (w *writer) loadRecords(since store.Serial) {
+	for r := range w.sql("SELECT key, value, node, version, serial FROM records WHERE serial > ? ORDER BY key").serial(since).rows() {
+		record, node, version, serial := store.Record{Key: r.text(), Value: r.blob()}, r.text(), r.int64(), r.serial()
+		if node == w.node {
+			w.putVersions[record.Key] = version // the commit may have seemed to fail
+			continue
+		}
+		w.changedByOthers[record.Key] = serial
+		w.effects.Records = append(w.effects.Records, record)
+	}
+}
+
+func (w *writer) put(s *store.Put) {
+	key := s.Record.Key
+	if s.Version < max(w.putVersions[key], w.puts[key]) {
+		return
+	}
+	w.puts[key], w.recordsSerial = s.Version, w.announce()
+	w.saveRecord(s.Record, w.node, s.Version, w.recordsSerial)
+	// What another node wrote there is no longer so.
+	w.effects.Records = slices.DeleteFunc(w.effects.Records, func(r store.Record) bool { return r.Key == key })
+}
+
+func (c *conn) saveRecord(r store.Record, node string, version int64, serial store.Serial) {
+	c.sql(`INSERT INTO records (key, node, version, serial, value) VALUES (?1, ?2, ?3, ?4, ?5)
+		ON CONFLICT (key) DO UPDATE SET (node, version, serial, value) = (?2, ?3, ?4, ?5)`).
+		text(r.Key).text(node).int64(version).serial(serial).blob(r.Value).run()
+}
+
+func (w *writer) note(s *store.Note) {
+	number := w.sql("SELECT max(number) FROM notices WHERE channel = ?").text(s.Channel).scalar() + 1
+	w.sql("INSERT INTO notices VALUES (?, ?, ?, ?, ?, ?)").
+		text(s.Channel).int64(number).time(s.Notice.Time).text(s.Notice.Peer).problem(s.Notice.Problem).run()
+	w.sql("DELETE FROM notices WHERE channel = ? AND number <= ?").text(s.Channel).int64(number - store.LatestNotices).run()
+}

@@ -1,0 +1,126 @@
+package relational
+
+import (
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// Whole backlogs are lined up in two moves: every delivery that is in line is
+// put behind, and then each line's first is made its head.
+
+const (
+	relinePage  = 1000    // deliveries in memory at once
+	relineBytes = 8 << 20 // of messages in memory at once, unless one is larger
+)
+
+func (w *writer) reline(s *store.Reline) {
+	var lanes []int64
+	for _, l := range w.lanesOf(s.From) {
+		if l.Waiting+l.Failed > 0 && (s.Destination == message.Address{} || s.Destination == l.Lane.Address) {
+			lanes = append(lanes, l.id)
+		}
+	}
+	moved := false
+	for after := message.ID(0); len(lanes) > 0; {
+		page := collect(w.sql(selectPlace+"INDEXED BY unfinished WHERE (state = 'queued' OR state = 'failed') AND lane IN ? AND id > ? ORDER BY id LIMIT ?").
+			list(lanes).id(after).int(relinePage), w.scanPlace)
+		if len(page) == 0 {
+			break
+		}
+		lines := w.linesOf(page, s.Line)
+		for _, p := range page {
+			moved = w.shift(p, w.lane(p.lane.Lane.Address, s.To), lines[p.id]) || moved
+		}
+		after = page[len(page)-1].id
+	}
+	if moved {
+		if w.findHeads(s.From); s.To != s.From {
+			w.findHeads(s.To)
+		}
+	}
+}
+
+// linesOf returns what line makes of each delivery's message.
+func (w *writer) linesOf(page []place, line func(message.Message) string) map[message.ID]string {
+	if line == nil {
+		return nil
+	}
+	const from = " FROM deliveries d JOIN messages m ON m.id = d.message_id WHERE d.id IN ?"
+	ids := numbers(page, func(p place) message.ID { return p.id })
+	var groups [][]int64
+	room := 0
+	for r := range w.sql("SELECT d.id, length(m.bytes)" + from).list(ids).rows() {
+		id, size := r.int64(), r.int()
+		if room -= size; room <= 0 {
+			groups, room = append(groups, nil), relineBytes-size
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], id)
+	}
+
+	lines := map[message.ID]string{}
+	for _, group := range groups {
+		messages := map[message.ID]message.Message{}
+		for r := range w.sql("SELECT d.id, " + messageColumns + from).list(group).rows() {
+			id := r.id()
+			messages[id] = w.scanMessage(r)
+		}
+		// line may be slow, and a server does not wait long for its rows to be read.
+		for id, m := range messages {
+			lines[id] = line(m)
+		}
+	}
+	return lines
+}
+
+// shift puts a delivery at no particular place in a line, and reports whether that is a change.
+func (w *writer) shift(old place, l *lane, line string) bool {
+	if l == old.lane && line == old.line {
+		return false
+	}
+	next := old
+	next.lane, next.line, next.revision = l, line, old.revision+1
+	next.inLine = w.linesUp(old, next)
+	next.behind = next.inLine
+	w.count(old, -1)
+	w.sql("UPDATE deliveries SET (" + placeColumns + ") = (" + placeParameters + ") WHERE id = ?").place(next).id(next.id).run()
+	w.count(next, +1)
+	return true
+}
+
+// formLines lines a queue's deliveries up for a new mode.
+func (w *writer) formLines(q *store.Queue, wasOrdered bool) {
+	run := func(sql string) { w.sql(sql).text(q.Name).run() }
+	const lanes = "lane IN (SELECT id FROM lanes WHERE queue = ?1)"
+	switch {
+	case !q.Mode.Ordered():
+		run("UPDATE deliveries SET in_line = 0, behind = 0 WHERE queue = ?1 AND in_line = 1")
+	case !wasOrdered:
+		run("UPDATE deliveries SET in_line = 1, behind = 1 WHERE state = 'queued' AND " + lanes)
+	default:
+		run("UPDATE deliveries SET in_line = 0, behind = 0 WHERE state = 'failed' AND " + lanes)
+	}
+	if q.Mode.Blocks() {
+		run("UPDATE deliveries AS d SET in_line = 1, behind = 1 WHERE state = 'failed' AND " + lanes + " AND id > " + headOfItsLine)
+	}
+	w.findHeads(q.Name)
+}
+
+// headOfItsLine is the ID at the head of the line of delivery d, in queue ?1.
+const headOfItsLine = "(SELECT id FROM deliveries WHERE queue = ?1 AND line BETWEEN d.line AND d.line AND in_line = 1 ORDER BY line, id LIMIT 1)"
+
+// findHeads makes the first of each of a queue's lines its only head.
+func (w *writer) findHeads(queue string) {
+	w.forgetPlaces()
+	w.sql("UPDATE deliveries AS d SET behind = 1 WHERE queue = ?1 AND in_line = 1 AND behind = 0 AND id > " + headOfItsLine).text(queue).run()
+	w.sql("UPDATE deliveries SET behind = 0 WHERE id IN (SELECT min(id) FROM deliveries WHERE queue = ? AND in_line = 1 GROUP BY line)").text(queue).run()
+
+	for _, l := range w.lanesOf(queue) {
+		l.Blocking = 0
+		w.stale(l)
+	}
+	for r := range w.sql("SELECT lane, count(*) FROM deliveries WHERE queue = ? AND in_line = 1 AND behind = 0 AND state = 'failed' GROUP BY lane").text(queue).rows() {
+		l := w.laneIDs[r.int64()]
+		l.Blocking = r.int()
+		w.doubt(queue)
+	}
+}

@@ -1,0 +1,78 @@
+package relational
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// searchPage is how many deliveries one transaction looks through for text. A
+// long transaction would keep the database from reusing its space.
+const searchPage = 200
+
+// search yields the deliveries that match f, which has a text, ignoring f.Limit.
+// It ends after yielding an error.
+func (s *Store) search(ctx context.Context, f store.Filter) iter.Seq2[message.Delivery, error] {
+	return func(yield func(message.Delivery, error) bool) {
+		for f.Limit = searchPage; ; {
+			var (
+				page  []message.Delivery
+				found map[message.ID]bool
+			)
+			if err := s.read(ctx, Inspect, func(c *conn) {
+				page = c.deliveries(f)
+				found = c.containing(page, f.Text)
+			}); err != nil {
+				yield(message.Delivery{}, err)
+				return
+			}
+			for _, d := range page {
+				if f.After = d.ID; found[d.ID] && !yield(d, nil) {
+					return
+				}
+			}
+			if len(page) < searchPage {
+				return
+			}
+		}
+	}
+}
+
+// searchCauses groups the failed deliveries that a search finds.
+func (s *Store) searchCauses(ctx context.Context, f store.Filter) ([]store.Cause, error) {
+	causes := map[string]store.Cause{}
+	for d, err := range s.search(ctx, f) {
+		if err != nil {
+			return nil, err
+		}
+		id := causeID(d)
+		c, seen := causes[id]
+		if !seen {
+			c = store.Cause{ID: id, First: d.Updated, Last: d.Updated, Example: d}
+		}
+		if c.Count++; d.Updated.Before(c.First) {
+			c.First = d.Updated
+		} else if d.Updated.After(c.Last) {
+			c.Last = d.Updated
+		}
+		causes[id] = c
+	}
+	return slices.Collect(maps.Values(causes)), nil
+}
+
+// containing returns the deliveries that have text in their message or in what they send.
+func (c *conn) containing(page []message.Delivery, text string) map[message.ID]bool {
+	ids := numbers(page, func(d message.Delivery) message.ID { return d.ID })
+	found := map[message.ID]bool{}
+	for _, payloads := range []string{"messages p ON p.id = d.message_id", "versions p ON p.delivery_id = d.id AND p.number = d.version"} {
+		for r := range c.sql("SELECT d.id, p.format, p.content_type, p.charset, p.bytes FROM deliveries d JOIN " + payloads + " WHERE d.id IN ?").list(ids).rows() {
+			id := r.id()
+			found[id] = found[id] || store.Contains(r.payload(), text)
+		}
+	}
+	return found
+}

@@ -1,0 +1,195 @@
+package relational
+
+import (
+	"crypto/sha256"
+	"iter"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// A conn is a transaction that keeps its first error, after which statements do
+// nothing and queries give no rows. Its user looks at err once, at the end.
+type conn struct {
+	tx  Tx
+	err error
+	// args is a stack, since working out one statement's parameter may run another.
+	args []Value
+}
+
+func (c *conn) check(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+// A statement takes its parameters in order, and is then run or queried, once.
+type statement struct {
+	c     *conn
+	sql   string
+	first int // in c.args
+}
+
+func (c *conn) sql(text string) statement { return statement{c, text, len(c.args)} }
+
+func (s statement) value(v Value) statement {
+	s.c.args = append(s.c.args, v)
+	return s
+}
+
+func (s statement) int64(v int64) statement         { return s.value(Value{Kind: Int, Int: v}) }
+func (s statement) text(v string) statement         { return s.value(Value{Kind: Text, Text: v}) }
+func (s statement) blob(v []byte) statement         { return s.value(Value{Kind: Blob, Blob: v}) }
+func (s statement) list(v []int64) statement        { return s.value(Value{Kind: List, List: v}) }
+func (s statement) int(v int) statement             { return s.int64(int64(v)) }
+func (s statement) id(v message.ID) statement       { return s.int64(int64(v)) }
+func (s statement) serial(v store.Serial) statement { return s.int64(int64(v)) }
+func (s statement) token(v store.Token) statement   { return s.int64(int64(v)) }
+func (s statement) time(v time.Time) statement      { return s.int64(nanos(v)) }
+
+func (s statement) bool(v bool) statement {
+	if v {
+		return s.int64(1)
+	}
+	return s.int64(0)
+}
+
+func (s statement) problem(p message.Problem) statement { return s.text(p.Cause).text(p.Detail) }
+
+// payload binds the columns format, content_type, charset and bytes.
+func (s statement) payload(p message.Payload) statement {
+	return s.text(string(p.Format)).text(p.ContentType).text(p.Charset).blob(p.Bytes)
+}
+
+// key binds text from a sender that goes into an index.
+func (s statement) key(v string) statement { return s.text(indexKey(v)) }
+
+// line binds the columns line and long_line.
+func (s statement) line(v string) statement {
+	if len(v) < keyBytes {
+		return s.text(v).text("")
+	}
+	return s.key(v).text(v)
+}
+
+// keyBytes bounds the text in an index, since PostgreSQL refuses a long entry.
+const keyBytes = 256
+
+// indexKey returns text, or if that is long, its start and its hash.
+func indexKey(text string) string {
+	if len(text) < keyBytes {
+		return text
+	}
+	sum := sha256.Sum256([]byte(text))
+	return text[:keyBytes-len(sum)] + string(sum[:])
+}
+
+// release takes the parameters off the stack, so that no payload lingers there.
+func (s statement) release() {
+	clear(s.c.args[s.first:])
+	s.c.args = s.c.args[:s.first]
+}
+
+func (s statement) run() {
+	if s.c.err == nil {
+		s.c.err = s.c.tx.Exec(s.sql, s.c.args[s.first:])
+	}
+	s.release()
+}
+
+// rows yields each row of the result. No other statement may run meanwhile.
+func (s statement) rows() iter.Seq[*row] {
+	return func(yield func(*row) bool) {
+		var r row
+		if s.c.err == nil {
+			r.Rows, s.c.err = s.c.tx.Query(s.sql, s.c.args[s.first:])
+		}
+		if s.release(); s.c.err != nil {
+			return
+		}
+		defer func() { s.c.check(r.Close()) }()
+		for r.Next() && yield(&r) {
+			r.column = 0
+		}
+	}
+}
+
+// scalar returns the first column of the first row, or 0.
+func (s statement) scalar() int64 {
+	for r := range s.rows() {
+		return r.int64()
+	}
+	return 0
+}
+
+// collect reads each row of the result with scan.
+func collect[T any](s statement, scan func(*row) T) []T {
+	var all []T
+	for r := range s.rows() {
+		all = append(all, scan(r))
+	}
+	return all
+}
+
+// A row gives its columns in order.
+type row struct {
+	Rows
+	column int
+}
+
+func (r *row) next() int {
+	r.column++
+	return r.column - 1
+}
+
+func (r *row) int64() int64         { return r.Int(r.next()) }
+func (r *row) text() string         { return r.Text(r.next()) }
+func (r *row) blob() []byte         { return r.Blob(r.next()) }
+func (r *row) int() int             { return int(r.int64()) }
+func (r *row) id() message.ID       { return message.ID(r.int64()) }
+func (r *row) serial() store.Serial { return store.Serial(r.int64()) }
+func (r *row) token() store.Token   { return store.Token(r.int64()) }
+func (r *row) bool() bool           { return r.int64() != 0 }
+
+func (r *row) time() time.Time {
+	if n := r.int64(); n != 0 {
+		return time.Unix(0, n)
+	}
+	return time.Time{}
+}
+
+// line reads the columns line and long_line.
+func (r *row) line() string {
+	line, long := r.text(), r.text()
+	if long != "" {
+		return long
+	}
+	return line
+}
+
+func (r *row) problem() message.Problem { return message.Problem{Cause: r.text(), Detail: r.text()} }
+
+func (r *row) address() message.Address {
+	return message.Address{Channel: r.text(), Destination: r.text()}
+}
+
+func (r *row) payload() message.Payload {
+	return message.Payload{Format: message.Format(r.text()), ContentType: r.text(), Charset: r.text(), Bytes: r.blob()}
+}
+
+// numbers returns the IDs of items, as a [List].
+func numbers[T any](items []T, id func(T) message.ID) []int64 {
+	list := make([]int64, len(items))
+	for i, item := range items {
+		list[i] = int64(id(item))
+	}
+	return list
+}
+
+func nanos(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixNano()
+}

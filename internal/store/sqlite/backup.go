@@ -1,0 +1,163 @@
+package sqlite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/sluice-engine/sluice/internal/store"
+	"github.com/sluice-engine/sluice/internal/store/relational"
+)
+
+// WriteBackup is [store.Store.Backup], for a store in any database.
+func WriteBackup(ctx context.Context, from *relational.Store, path string) error {
+	// An empty file keeps the name, so that nothing is overwritten and a backup
+	// that was cut short is never taken for a whole one.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s already exists; choose a new name for the backup", path)
+	} else if err != nil {
+		return fmt.Errorf("write the backup: %w", err)
+	}
+	if err := errors.Join(file.Close(), replaceWithCopy(ctx, from, path)); err != nil {
+		_ = os.Remove(path)
+		return fmt.Errorf("write the backup %s: %w", path, err)
+	}
+	return nil
+}
+
+func replaceWithCopy(ctx context.Context, from *relational.Store, path string) error {
+	dir := filepath.Dir(path)
+	partial, err := createTemp(dir)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(partial)
+
+	c := &conn{path: partial}
+	into := relational.New(newDriver(c))
+	if err = c.migrate(migrations(), "PRAGMA fullfsync = ON; PRAGMA journal_mode = MEMORY"); err == nil {
+		err = from.CopyTo(ctx, into) // it syncs the file
+	}
+	if err := errors.Join(err, into.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(partial, path); err != nil || runtime.GOOS == "windows" { // it cannot sync a folder
+		return err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// createTemp returns the absolute path of a new, empty and private file.
+func createTemp(dir string) (string, error) {
+	file, err := os.CreateTemp(dir, ".sluice-backup-*")
+	if err != nil {
+		return "", err
+	}
+	path, err := filepath.Abs(file.Name())
+	return path, errors.Join(err, file.Close())
+}
+
+// A Backup is a backup file that has been found whole. The file is never changed.
+type Backup struct {
+	store *relational.Store
+	copy  string // the path of a migrated copy, if it needed one
+}
+
+// OpenBackup opens a backup of any store, in this format or an older one.
+func OpenBackup(ctx context.Context, path string) (*Backup, error) {
+	return openBackup(ctx, path, migrations())
+}
+
+func openBackup(ctx context.Context, path string, all relational.Migrations) (_ *Backup, err error) {
+	if _, err := os.Stat(path); err != nil {
+		return nil, fmt.Errorf("open the backup: %w", err)
+	}
+	c := &conn{readOnly: true}
+	defer c.Close()
+	if c.path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	b := &Backup{}
+	outdated, err := c.checkBackup(ctx, all)
+	if outdated {
+		b.copy, err = c.migratedCopy(ctx, all)
+	}
+	if damaged(err) || errors.Is(err, errForeign) {
+		return nil, fmt.Errorf("%s is damaged, or is not a Sluice backup", path)
+	} else if err != nil {
+		return nil, fmt.Errorf("open the backup %s: %w", path, err)
+	}
+	b.store = relational.New(newDriver(&conn{path: cmp.Or(b.copy, c.path), readOnly: true}))
+	return b, nil
+}
+
+func (c *conn) checkBackup(ctx context.Context, all relational.Migrations) (outdated bool, err error) {
+	format, err := c.format()
+	if err != nil || format == 0 {
+		return false, cmp.Or(err, errForeign)
+	}
+	pending, err := all.After(format)
+	if err != nil {
+		return false, err
+	}
+	err = c.transact(ctx, "BEGIN", func() error {
+		verdict, err := c.scalar("PRAGMA quick_check(1)")
+		if err == nil && verdict != "ok" {
+			return sqlite3.CORRUPT
+		}
+		return err
+	})
+	return err == nil && len(pending) > 0, err
+}
+
+// migratedCopy returns the path of a temporary copy of the file, in the newest format.
+func (c *conn) migratedCopy(ctx context.Context, all relational.Migrations) (string, error) {
+	path, err := createTemp("")
+	if err != nil {
+		return "", err
+	}
+	c.db.SetInterrupt(ctx)
+	if err = c.Exec("VACUUM INTO ?", []relational.Value{{Kind: relational.Text, Text: path}}); err == nil {
+		migrated := &conn{path: path}
+		err = errors.Join(migrated.migrate(all, "PRAGMA journal_mode = MEMORY"), migrated.Close())
+	}
+	if err != nil {
+		_ = os.Remove(path)
+	}
+	return path, err
+}
+
+// Channels returns, in order, the names of the channels that have a delivery, a
+// mark or a notice in the backup.
+func (b *Backup) Channels(ctx context.Context) ([]string, error) { return b.store.Channels(ctx) }
+
+// Restore copies the backup into an empty store on which no node is running, and
+// then puts records there: all or nothing.
+func (b *Backup) Restore(ctx context.Context, into store.Store, records ...store.Record) error {
+	target, ok := into.(relational.Target)
+	if !ok {
+		return fmt.Errorf("a backup cannot be restored into a %T", into)
+	}
+	return b.store.CopyTo(ctx, target, records...)
+}
+
+// Close closes the backup.
+func (b *Backup) Close() error {
+	err := b.store.Close()
+	if b.copy != "" {
+		err = errors.Join(err, os.Remove(b.copy))
+	}
+	return err
+}

@@ -1,0 +1,37 @@
+package sqlite
+
+import (
+	"context"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/store/relational"
+)
+
+// A driver is a [relational.Driver] for one file.
+type driver struct{ *relational.Pool[*conn] }
+
+// readers is how many connections the engine has, and how many operators have.
+const readers = 4
+
+func newDriver(writer *conn) driver {
+	return driver{relational.NewPool(writer, readers, readers, func() *conn { return &conn{path: writer.path, readOnly: true} })}
+}
+
+func (d driver) Transact(ctx context.Context, access relational.Access, f func(relational.Tx) error) error {
+	// SQLite lowers the level by itself on first writing to a WAL, so it is set
+	// for every transaction and never remembered.
+	begin := "BEGIN"
+	switch access {
+	case relational.Write:
+		begin = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
+	case relational.WriteUnsynced:
+		begin = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE"
+	}
+	return d.Lend(ctx, access, func(c *conn) error {
+		return c.transact(ctx, begin, func() error { return f(c) })
+	})
+}
+
+func (driver) Term() time.Duration    { return 0 }
+func (driver) Hint()                  {}
+func (driver) Hints() <-chan struct{} { return nil }
