@@ -41,6 +41,7 @@ func Handler(engine *ops.Engine, token string) http.Handler {
 	s.deliveryRoutes()
 	s.repairRoutes()
 	s.queueRoutes()
+	s.backupRoutes()
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })

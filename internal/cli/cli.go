@@ -49,7 +49,7 @@ func Main(args []string) int {
 			demoCommand(), initCommand(), checkCommand(), runCommand(), sendCommand(), listenCommand(), explainCommand(), simulateCommand(),
 			statusCommand(), listCommand(), showCommand(), errorsCommand(),
 			retryCommand(), editCommand(), cancelCommand(), moveCommand(), replayCommand(),
-			channelCommand(), queueCommand(), overrideCommand(), reloadCommand(), alertCommand(),
+			channelCommand(), queueCommand(), overrideCommand(), reloadCommand(), alertCommand(), backupCommand(), restoreCommand(),
 			versionCommand(), helpCommand(),
 		},
 		EnableShellCompletion: true,

@@ -78,7 +78,7 @@ func run(ctx context.Context, c *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	log.Info("ready", "version", version.String(), "admin", n.URL, "data", n.Data, "channels", len(n.Config().Channels))
+	log.Info("ready", "version", version.String(), "admin", n.URL, "data", n.DataFolder(), "channels", len(n.Config().Channels))
 	for {
 		select {
 		case <-signals:

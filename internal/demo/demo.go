@@ -93,7 +93,7 @@ func Run(ctx context.Context, length time.Duration, out io.Writer) (_ Tally, err
 
 	fmt.Fprintf(out, "A ward sends invented HL7 admissions through Sluice to a lab.\n\n")
 	fmt.Fprintf(out, "    ward --> %s (Sluice) --> %s (lab)\n\n", source, p.lab.URL())
-	fmt.Fprintf(out, "To look inside from another terminal: sluice status --data %s\n\n", phrase.Argument(n.Data))
+	fmt.Fprintf(out, "To look inside from another terminal: sluice status --data %s\n\n", phrase.Argument(n.DataFolder()))
 	p.began = time.Now()
 	if err := p.feed(ctx, length); err != nil {
 		return Tally{}, err

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/alert"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/policy"
 	"github.com/sluice-engine/sluice/internal/store"
@@ -56,10 +59,20 @@ func record[T any](key string, value T) store.Record {
 	return store.Record{Key: key, Value: encoded}
 }
 
-// StoppedChannel returns the record that makes a channel stopped, for a store
-// that no engine is running on.
-func StoppedChannel(name string, now time.Time) store.Record {
-	return record(keyChannel+name, policy.ChannelState{Status: message.Stopped, Since: now})
+// StopChannels returns the records that stop every channel of a store on which
+// no engine runs, given the records that it has.
+func StopChannels(records []store.Record, now time.Time) ([]store.Record, error) {
+	s := stored{records: map[string][]byte{}}
+	for _, r := range records {
+		s.records[r.Key] = r.Value
+	}
+	stops := map[string]store.Record{}
+	for address := range restore(&s, keyHomeQueues, map[string]string{}) {
+		if name, _, _ := strings.Cut(address, "/"); name != alert.Channel {
+			stops[name] = record(keyChannel+name, policy.ChannelState{Status: message.Stopped, Since: now})
+		}
+	}
+	return slices.Collect(maps.Values(stops)), s.damage
 }
 
 // put returns the step that stores r. Steps may be committed in any order, and

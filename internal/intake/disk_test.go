@@ -1,13 +1,11 @@
 package intake_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/policy"
-	"github.com/sluice-engine/sluice/internal/store"
 )
 
 func TestAlertsLeaveFromMemoryWhileTheDiskIsFull(t *testing.T) {
@@ -64,9 +62,5 @@ func TestAStopIsStoredOnceTheDiskHasRoom(t *testing.T) {
 		t.Fatal("the stop must hold, and say that it is not stored")
 	}
 	r.disk.full.Store(false)
-	r.eventually("the stop is stored", func() bool {
-		records, err := r.disk.Records(t.Context())
-		check(t, err)
-		return slices.ContainsFunc(records, func(r store.Record) bool { return strings.Contains(string(r.Value), `"stopped"`) })
-	})
+	r.eventually("the stop is stored", r.disk.stopped.Load)
 }

@@ -40,6 +40,7 @@ type disk struct {
 	store.Store
 	full    atomic.Bool
 	refused atomic.Int32 // commits
+	stopped atomic.Bool  // it has stored that a channel is stopped
 }
 
 func (d *disk) Commit(steps []store.Step, durable bool) (store.Effects, error) {
@@ -47,7 +48,18 @@ func (d *disk) Commit(steps []store.Step, durable bool) (store.Effects, error) {
 		d.refused.Add(1)
 		return store.Effects{}, errors.New("the disk is full")
 	}
+	defer d.noteStops(steps)
 	return d.Store.Commit(steps, durable)
+}
+
+func (d *disk) noteStops(steps []store.Step) {
+	for _, step := range steps {
+		if guard, ok := step.(*store.Guard); ok && guard.Passed {
+			d.noteStops(guard.Steps)
+		} else if put, ok := step.(*store.Put); ok && strings.Contains(string(put.Record.Value), `"stopped"`) {
+			d.stopped.Store(true)
+		}
+	}
 }
 
 // A journal is a list of lines that can be read while it grows.

@@ -18,6 +18,9 @@ import (
 // Config implements [ops.Node].
 func (n *Node) Config() *config.Config { return n.config.Load() }
 
+// DataFolder implements [ops.Node].
+func (n *Node) DataFolder() string { return n.data }
+
 // Reload implements [ops.Node].
 func (n *Node) Reload() error {
 	cfg, err := config.Load(n.options.Path, n.options.Config)

@@ -43,8 +43,8 @@ type Options struct {
 type Node struct {
 	Engine *ops.Engine
 	URL    string // of the admin address
-	Data   string
 
+	data       string
 	options    Options
 	config     atomic.Pointer[config.Config]
 	dispatcher *dispatch.Dispatcher
@@ -64,23 +64,23 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 		return nil, err
 	}
 	o.Stdout = &wholeWriter{to: o.Stdout}
-	n := &Node{options: o, Data: cmp.Or(o.Data, filepath.Join(cfg.Dir, datadir.Name))}
+	n := &Node{options: o, data: cmp.Or(o.Data, filepath.Join(cfg.Dir, datadir.Name))}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, n.Stop())
 		}
 	}()
 
-	if err := datadir.Prepare(n.Data); err != nil {
+	if err := datadir.Prepare(n.data); err != nil {
 		return nil, err
 	}
-	s, err := OpenStore(ctx, cfg.Store, n.Data)
+	s, err := OpenStore(ctx, cfg.Store, n.data)
 	if err != nil {
 		return nil, err
 	}
 	n.onStop(s.Close)
 
-	token, err := datadir.Token(n.Data)
+	token, err := datadir.Token(n.data)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	n.Engine = ops.New(n, n.dispatcher, n.intake, s)
 	handler := api.Handler(n.Engine, token)
 	n.run(func(ctx context.Context) error { return serve(ctx, admin, handler, o.Log) })
-	withdraw, err := datadir.Announce(n.Data, n.URL)
+	withdraw, err := datadir.Announce(n.data, n.URL)
 	if err != nil {
 		return nil, err
 	}

@@ -2,12 +2,15 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/datadir"
+	"github.com/sluice-engine/sluice/internal/dispatch"
 	"github.com/sluice-engine/sluice/internal/setting"
 	"github.com/sluice-engine/sluice/internal/store"
-	"github.com/sluice-engine/sluice/internal/store/postgres"
 	"github.com/sluice-engine/sluice/internal/store/sqlite"
 )
 
@@ -18,7 +21,34 @@ func OpenStore(ctx context.Context, url setting.Secret, data string) (store.Stor
 		return nil, fmt.Errorf("the store: %w", err)
 	}
 	if url != "" {
-		return postgres.Open(ctx, string(url))
+		return nil, errors.New("PostgreSQL is not supported yet")
 	}
 	return sqlite.Open(data)
+}
+
+// Restore copies a backup into an empty store, as [OpenStore] names it. Every
+// channel is left stopped, since the backup may hold deliveries that have gone
+// since it was made. It returns how many channels that is.
+func Restore(ctx context.Context, file string, url setting.Secret, data string) (channels int, err error) {
+	backup, err := sqlite.OpenBackup(ctx, file)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, backup.Close()) }()
+	records, err := backup.Records(ctx)
+	if err != nil {
+		return 0, err
+	}
+	stops, err := dispatch.StopChannels(records, time.Now())
+	if err == nil && url == "" {
+		err = datadir.Prepare(data)
+	}
+	if err != nil {
+		return 0, err
+	}
+	s, err := OpenStore(ctx, url, data)
+	if err != nil {
+		return 0, err
+	}
+	return len(stops), errors.Join(backup.Restore(ctx, s, stops...), s.Close())
 }

@@ -18,6 +18,8 @@ import (
 type Node interface {
 	// Config returns the configuration in force.
 	Config() *config.Config
+	// DataFolder returns the folder in which the node keeps its files.
+	DataFolder() string
 	// Reload applies the configuration file again. If it fails, nothing has changed.
 	Reload() error
 }

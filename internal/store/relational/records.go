@@ -1,6 +1,7 @@
 package relational
 
 import (
+	"context"
 	"slices"
 
 	"github.com/sluice-engine/sluice/internal/store"
@@ -40,4 +41,14 @@ func (w *writer) note(s *store.Note) {
 	w.sql("INSERT INTO notices VALUES (?, ?, ?, ?, ?, ?)").
 		text(s.Channel).int64(number).time(s.Notice.Time).text(s.Notice.Peer).problem(s.Notice.Problem).run()
 	w.sql("DELETE FROM notices WHERE channel = ? AND number <= ?").text(s.Channel).int64(number - store.LatestNotices).run()
+}
+
+// Records returns every record, by key.
+func (s *Store) Records(ctx context.Context) (records []store.Record, err error) {
+	err = s.read(ctx, Inspect, func(c *conn) {
+		for r := range c.sql("SELECT key, value FROM records ORDER BY key").rows() {
+			records = append(records, store.Record{Key: r.text(), Value: r.blob()})
+		}
+	})
+	return records, err
 }

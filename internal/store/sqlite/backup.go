@@ -161,3 +161,6 @@ func (b *Backup) Close() error {
 	}
 	return err
 }
+
+// Records returns the backup's records.
+func (b *Backup) Records(ctx context.Context) ([]store.Record, error) { return b.store.Records(ctx) }
