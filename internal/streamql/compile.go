@@ -58,11 +58,10 @@ type compiler struct {
 
 // A draft is what the compiler knows of a stream besides what the App keeps.
 type draft struct {
-	options   []Option // with the mapper's
-	actionPos Position
-	origin    *Stream // of a fault stream
-	writers   []*query
-	resolved  bool
+	options  []Option // with the mapper's
+	origin   *Stream  // of a fault stream
+	writers  []*query
+	resolved bool
 }
 
 func (c *compiler) add(s *Stream, d *draft) {
@@ -84,7 +83,7 @@ func (c *compiler) declare() error {
 		}
 		c.add(s, d)
 		if s.OnError == policy.Stream {
-			s.fault = &Stream{Name: syntax.FaultPrefix + s.Name, Kind: Plain, Position: d.actionPos}
+			s.fault = &Stream{Name: syntax.FaultPrefix + s.Name, Kind: Plain, Position: s.OnErrorPos}
 			c.add(s.fault, &draft{origin: s})
 		}
 	}
@@ -112,6 +111,7 @@ func (c *compiler) connect() error {
 			return c.Errorf(tree.From.Position, "%s", c.noStream(tree.From.Text))
 		}
 		q.from.readers = append(q.from.readers, q)
+		q.into.fed = true
 		c.drafts[q.into].writers = append(c.drafts[q.into].writers, q)
 	}
 	return nil
@@ -199,7 +199,9 @@ func (c *compiler) compileMappers(s *Stream) (err error) {
 
 func (c *compiler) checkFaults() error {
 	for _, s := range c.streams {
-		if f := s.fault; f != nil && len(f.readers) == 0 {
+		// A sink that hands its failures to a channel, and that no query reads, has none left.
+		handsOn := slices.ContainsFunc(s.Options, func(o Option) bool { return o.Key == "errors.error_channel" })
+		if f := s.fault; f != nil && len(f.readers) == 0 && (!handsOn || len(s.readers) > 0) {
 			return c.Errorf(f.Position, "no query reads %s, so failures would vanish; add INSERT INTO … FROM %[1]s, or choose another action", f.Name)
 		}
 	}

@@ -43,6 +43,30 @@ func (s *Stream) Parse(data []byte) ([]Event, error) {
 	}
 }
 
+// Read reads what is sent to the stream by name: events as [Stream.Parse] takes
+// them, or else a payload as the stream's mapper does. If any event does not
+// fit, it returns none.
+func (s *Stream) Read(p message.Payload, properties message.Meta) ([]Event, error) {
+	events, err := s.Parse(p.Bytes)
+	// A mapper could make something else of a list of values with a slip in it.
+	if err == nil || listOfValues.Match(p.Bytes) {
+		return events, err
+	}
+	events, misfits := s.Decode(p, properties)
+	switch {
+	case len(misfits) == 0:
+		return events, nil
+	case bracketed.Match(p.Bytes) && !json.Valid(p.Bytes): // only Parse knows single quotes
+		return nil, err
+	}
+	return nil, misfits[0].Problem
+}
+
+var (
+	listOfValues = regexp.MustCompile(`^\x{FEFF}?\s*\[\s*[^\s{]`)
+	bracketed    = regexp.MustCompile(`^\x{FEFF}?\s*[\[{]`)
+)
+
 // typed returns bytes from a terminal or an editor as text.
 func typed(data []byte) string {
 	return payload.Text(message.Payload{Bytes: data, Format: message.Text})

@@ -31,6 +31,8 @@ type (
 	Position = syntax.Position
 	// An Option is one key and value of a WITH list. The value may be a secret.
 	Option = syntax.Option
+	// A Misfit is a part of a payload that gives no event.
+	Misfit = mapper.Misfit
 	// A Kind says whether a stream is connected to the outside.
 	Kind = syntax.Kind
 )
@@ -54,7 +56,7 @@ type Options struct {
 
 // An App is a compiled script.
 type App struct {
-	name     string
+	name     syntax.Name
 	file     *syntax.File
 	env      expr.Env
 	streams  []*Stream
@@ -64,11 +66,20 @@ type App struct {
 }
 
 // Name returns the name from @App:name, or "".
-func (a *App) Name() string { return a.name }
+func (a *App) Name() string { return a.name.Text }
+
+// NamePos returns the place of that name.
+func (a *App) NamePos() Position { return a.name.Position }
 
 // Streams returns the declared streams in the script's order, and then the
 // inferred ones. It leaves out fault streams.
 func (a *App) Streams() []*Stream { return slices.Clone(a.streams) }
+
+// Inputs returns the streams at which events are meant to enter: the sources,
+// and those that no query inserts into.
+func (a *App) Inputs() []*Stream {
+	return slices.DeleteFunc(a.Streams(), func(s *Stream) bool { return s.fed && s.Kind != Source })
+}
 
 // Stream returns the named stream, which may be a fault stream. Its error
 // suggests a name.
@@ -83,23 +94,27 @@ func (a *App) Stream(name string) (*Stream, error) {
 // mistake.
 func (a *App) Warnings() []error { return slices.Clone(a.warnings) }
 
-// Errorf returns an [*Error] at a position, for a fault that the caller finds in
-// an option. The reason must hold no secret.
+// Errorf returns an [*Error] at a position. The reason must hold no secret.
 func (a *App) Errorf(at Position, format string, args ...any) error {
 	return a.file.Errorf(at, format, args...)
 }
 
+// Excerpt returns what an [*Error] at a position shows below its reason.
+func (a *App) Excerpt(at Position) string { return a.file.Excerpt(at) }
+
 // A Stream belongs to an App. Nothing may write to it.
 type Stream struct {
-	Name     string
-	Kind     Kind
-	Position Position // of its name, where it is declared or first inserted into
-	Columns  value.Columns
-	OnError  policy.Action // empty if the script does not say
+	Name       string
+	Kind       Kind
+	Position   Position // of its name, where it is declared or first inserted into
+	Columns    value.Columns
+	OnError    policy.Action // empty if the script does not say
+	OnErrorPos Position
 	// Options are in the script's order, with variables expanded, and without
 	// those for the mapper and for OnError.
 	Options []Option
 
+	fed     bool     // a query inserts into it
 	readers []*query // in the script's order
 	fault   *Stream  // if OnError is [policy.Stream]
 	decoder *mapper.Decoder
@@ -107,9 +122,9 @@ type Stream struct {
 }
 
 // Decode maps a payload from the stream's source to events. It returns those
-// that fit, and a Problem for each that does not, or one if the payload cannot
+// that fit, and a Misfit for each that does not, or one if the payload cannot
 // be read at all. Properties answer trp:NAME, in any case.
-func (s *Stream) Decode(p message.Payload, properties message.Meta) ([]Event, []message.Problem) {
+func (s *Stream) Decode(p message.Payload, properties message.Meta) ([]Event, []Misfit) {
 	return s.decoder.Decode(p, properties)
 }
 
@@ -125,12 +140,3 @@ func (s *Stream) Marshal(e Event) []byte { return s.Columns.Marshal(e) }
 
 // Unmarshal reads what [Stream.Marshal] wrote.
 func (s *Stream) Unmarshal(data []byte) (Event, error) { return s.Columns.Unmarshal(data) }
-
-// Text returns a column of an event as unescaped text. It is empty if the value
-// is null or the stream has no such column.
-func (s *Stream) Text(e Event, column string) string {
-	if i := s.Columns.Index(column); i >= 0 && !e[i].IsNull() {
-		return e[i].String()
-	}
-	return ""
-}

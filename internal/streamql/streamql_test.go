@@ -83,12 +83,57 @@ func TestFaultFeedsASinksFaultStream(t *testing.T) {
 	}
 }
 
-func TestText(t *testing.T) {
-	s := stream(t, compile(t, `CREATE STREAM S (a string, d double, n int)`), "S")
-	event := events(t, s, `["x/y", 250, null]`)[0]
-	for column, want := range map[string]string{"a": "x/y", "d": "250.0", "n": "", "other": ""} {
-		if got := s.Text(event, column); got != want {
-			t.Errorf("%s is %q, want %q", column, got, want)
+func TestInputs(t *testing.T) {
+	app := compile(t, `
+		CREATE STREAM Sent (a int);
+		CREATE SOURCE Web WITH (type='http') (a int);
+		INSERT INTO Web FROM Sent;
+		INSERT INTO Out FROM Web;`)
+	if got := app.Inputs(); !slices.Equal(got, app.Streams()[:2]) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestAMisfitIsReadAgainAlone(t *testing.T) {
+	for options, text := range map[string]string{
+		`map.type='json'`:                                      `[{"n": 1}, {"n": "x"}, {"n": 3}]`,
+		`map.enclosing.element='$.a[1].b'`:                     `{"a": [0, {"b": [[1], ["x"], [3]]}]}`,
+		`map.enclosing.element='$.a[*]'`:                       `{"a": [[1], ["x"], [3]]}`,
+		`map.enclosing.element='$.a', map.attributes.n='$[0]'`: `{"a": [[1], ["x"], [3]]}`,
+		`map.type='csv'`:                                       "1\n\n\"x\"\n3",
+		`map.type='csv', map.header='true'`:                    "other,n\r\na,1\r\nb,\"x\"\r\nc,3\r\n",
+	} {
+		s := compile(t, "CREATE STREAM S WITH ("+options+") (n int)").Streams()[0]
+		fit, misfits := s.Decode(message.Payload{Bytes: []byte(text), Format: message.Text}, nil)
+		if len(fit) != 2 || len(misfits) != 1 {
+			t.Fatalf("%s: %v and %v", options, fit, misfits)
+		}
+		mended := *misfits[0].Payload
+		mended.Bytes = []byte(strings.Replace(string(mended.Bytes), `"x"`, "2", 1))
+		if fit, misfits = s.Decode(mended, nil); len(fit) != 1 || len(misfits) != 0 || fit[0][0].String() != "2" {
+			t.Errorf("%s: %s gave %v and %v", options, mended.Bytes, fit, misfits)
+		}
+	}
+}
+
+func TestReadFallsBackOnTheMapper(t *testing.T) {
+	for _, c := range []struct{ options, body, want string }{
+		{`map.type='csv'`, `['a', 'b']`, `["a","b"]`},
+		{`map.type='csv'`, `a,b`, `["a","b"]`},
+		{`map.type='csv'`, `['a', 1]`, `column y`},
+		{`map.attributes.y='$.z'`, `{"x": "a", "y": "b"}`, `["a","b"]`},
+		{`map.attributes.y='$.z'`, `[{"x": "a", "z": "b"}]`, `["a","b"]`},
+		{`map.type='json'`, `{'x': 'a', 'y': 1}`, `column y`},
+		{`map.type='json'`, `{"x": "a"}`, `column y`},
+	} {
+		s := compile(t, "CREATE STREAM S WITH ("+c.options+") (x string, y string)").Streams()[0]
+		events, err := s.Read(message.Payload{Bytes: []byte(c.body), Format: message.Text}, nil)
+		got := fmt.Sprint(err)
+		if len(events) == 1 {
+			got = string(events[0].AppendJSON(nil))
+		}
+		if !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s under %s gave %s, want %s", c.body, c.options, got, c.want)
 		}
 	}
 }

@@ -206,7 +206,7 @@ func (tr *transcript) decode(d *datadriven.TestData) {
 		tr.printf("%s", e.AppendJSON(nil))
 	}
 	for _, p := range problems {
-		tr.printf("problem: %s", show(p))
+		tr.printf("problem: %s", show(p.Problem))
 	}
 }
 

@@ -28,6 +28,8 @@ type Decoder struct {
 	Dir  string // what a [setting.Path] is relative to
 	// Getenv gives the values of ${NAME}.
 	Getenv func(string) (string, bool)
+	// Verbatim leaves every ${NAME} as it is.
+	Verbatim bool
 	// Variants are the keys that the declarations leave to the caller.
 	Variants map[string][]Variant
 	// Lists are the text types that read a comma-separated list, and so may be
@@ -40,6 +42,18 @@ type Decoder struct {
 	lines  []string     // of the file, if it was parsed here
 	root   reflect.Type // of the value being filled
 	faults Errors
+
+	// Set by [Entry.Include].
+	includer *Entry
+	excerpt  func(Position) string
+}
+
+// Include returns a decoder for nodes that the caller has made from a file in
+// another language, which the entry names. Their variables must be expanded
+// already. Its faults go to the entry's decoder, each with its excerpt.
+func (e *Entry) Include(file, dir string, excerpt func(Position) string) *Decoder {
+	d := e.decoder
+	return &Decoder{File: file, Dir: dir, Verbatim: true, Variants: d.Variants, Lists: d.Lists, Locate: d.Locate, includer: e, excerpt: excerpt}
 }
 
 // A Variant is a key whose type of settings is known only at run time.

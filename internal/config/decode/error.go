@@ -34,20 +34,29 @@ func (d *Decoder) position(node *yaml.Node) Position {
 	return Position{d.File, node.Line, node.Column}
 }
 
+// LineFrom words p's line for a fault at from, with its file if that is another.
+func (p Position) LineFrom(from Position) string {
+	if p.File != from.File {
+		return fmt.Sprintf("line %d of %s", p.Line, p.File)
+	}
+	return fmt.Sprintf("line %d", p.Line)
+}
+
 // An Error is one fault.
 type Error struct {
 	Position Position
 	Reason   string // the cause and the likely fix, on one line
+	Excerpt  string // further lines that show the place, each after a line end; often empty
 
 	order Position // in the decoder's file, even when the fault is in another
 }
 
-func (e Error) Error() string { return e.Position.String() + ": " + e.Reason }
+func (e Error) Error() string { return e.Position.String() + ": " + e.Reason + e.Excerpt }
 
 // Errors are all the faults of a file, in order.
 type Errors []Error
 
-// Error returns one line for each fault.
+// Error starts a line for each fault.
 func (errs Errors) Error() string {
 	lines := make([]string, len(errs))
 	for i, e := range errs {
@@ -68,13 +77,22 @@ func (d *Decoder) Err() error {
 		seen[e.Error()] = true
 		return repeat
 	})
-	slices.SortStableFunc(errs, func(a, b Error) int { return a.order.Compare(b.order) })
+	slices.SortStableFunc(errs, func(a, b Error) int { return cmp.Or(a.order.Compare(b.order), a.Position.Compare(b.Position)) })
 	return errs
 }
 
 // Refuse reports a fault that belongs to no entry.
 func (d *Decoder) Refuse(at Position, format string, args ...any) {
-	d.faults = append(d.faults, Error{at, printable(fmt.Sprintf(format, args...)), at})
+	d.add(Error{Position: at, Reason: printable(fmt.Sprintf(format, args...)), order: at})
+}
+
+func (d *Decoder) add(fault Error) {
+	if d.includer == nil {
+		d.faults = append(d.faults, fault)
+		return
+	}
+	fault.Excerpt, fault.order = d.excerpt(fault.Position), d.includer.place
+	d.includer.decoder.add(fault)
 }
 
 // Refuse reports a fault at the entry's key.
@@ -117,7 +135,7 @@ func (e *Entry) record(at Position, reason string) {
 	if at.File != e.decoder.File {
 		order = e.place
 	}
-	e.decoder.faults = append(e.decoder.faults, Error{at, printable(reason), order})
+	e.decoder.add(Error{Position: at, Reason: printable(reason), order: order})
 	for ; e != nil; e = e.parent {
 		e.faulty = true
 	}

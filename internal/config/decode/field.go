@@ -100,3 +100,30 @@ func hasKeys(t reflect.Type) bool {
 		return f.Tag.Get("key") != ""
 	})
 }
+
+// A Key is a setting by its dotted name, such as tls.ca.
+type Key struct {
+	Name  string
+	List  bool // it takes a list of values
+	Named bool // it takes keys that the user chooses, as headers does
+}
+
+// Keys returns every key of the struct t, at any depth, that takes a value.
+func (d *Decoder) Keys(t reflect.Type) (keys []Key) {
+	for _, f := range d.fields(t) {
+		t := f.typ
+		if t.Kind() == reflect.Pointer {
+			t = t.Elem()
+		}
+		if text := isText(t); text || !hasKeys(t) {
+			keys = append(keys, Key{f.key, !text && t.Kind() == reflect.Slice, !text && t.Kind() == reflect.Map})
+		}
+		if hasKeys(t) {
+			for _, inner := range d.Keys(t) {
+				inner.Name = f.key + "." + inner.Name
+				keys = append(keys, inner)
+			}
+		}
+	}
+	return keys
+}

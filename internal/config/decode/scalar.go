@@ -20,10 +20,10 @@ import (
 // readText sets the entry's text from its scalar node, and reports whether it could.
 func (e *Entry) readText(tag reflect.StructTag) bool {
 	e.text = e.node.Value
-	if tag.Get("verbatim") == "true" {
+	if e.decoder.Verbatim || tag.Get("verbatim") == "true" {
 		return true
 	}
-	text, err := expand(e.text, e.decoder.Getenv)
+	text, err := setting.Expand(e.text, e.decoder.Getenv)
 	if err != nil {
 		e.giveUp("%v", err)
 		return false

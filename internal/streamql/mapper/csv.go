@@ -36,6 +36,7 @@ type cell struct {
 
 type row struct {
 	line  int
+	text  string // as it stands, with its line end
 	cells []cell
 }
 
@@ -46,6 +47,7 @@ func (d dialect) rows(text string) ([]row, error) {
 	reader.Comma, reader.FieldsPerRecord = rune(d), -1
 	var rows []row
 	for {
+		start := reader.InputOffset()
 		fields, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return rows, nil
@@ -53,7 +55,7 @@ func (d dialect) rows(text string) ([]row, error) {
 		if err != nil {
 			return nil, message.Problemf("the text is not valid CSV").With(err.Error())
 		}
-		r := row{cells: make([]cell, len(fields))}
+		r := row{text: text[start:reader.InputOffset()], cells: make([]cell, len(fields))}
 		r.line, _ = reader.FieldPos(0)
 		for i, field := range fields {
 			line, column := reader.FieldPos(i)
@@ -115,13 +117,16 @@ func (d *Decoder) csvReader(s *settings) func(string, *batch) error {
 	layout := d.csvLayout(s, hasHeader)
 	return func(text string, b *batch) error {
 		rows, err := dialect.rows(text)
-		layout := layout
+		layout, header := layout, ""
 		if hasHeader && len(rows) > 0 {
-			layout, rows = layout.under(rows[0].cells), rows[1:]
+			layout, header, rows = layout.under(rows[0].cells), rows[0].text, rows[1:]
 		}
 		for _, r := range rows {
-			event, err := layout.event(r.cells, b)
-			b.add(event, err, "line", r.line)
+			if event, err := layout.event(r.cells, b); err != nil {
+				b.misfits = append(b.misfits, Misfit{value.Locate(err, "line", r.line), new(csvPayload([]byte(header + r.text)))})
+			} else {
+				b.events = append(b.events, event)
+			}
 		}
 		return err
 	}

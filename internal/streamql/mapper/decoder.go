@@ -101,19 +101,28 @@ func (d *Decoder) Properties() (names []string) {
 	return names
 }
 
-// Decode returns the events in p that fit, and a Problem for each that does not,
+// A Misfit is a part of a payload that gives no event.
+type Misfit struct {
+	Problem message.Problem
+	// Payload holds that part and no other, in a form that the decoder reads, so
+	// that correcting it repeats none of its neighbours. It is nil if the fault is
+	// the whole payload's.
+	Payload *message.Payload
+}
+
+// Decode returns the events in p that fit, and a Misfit for each that does not,
 // or one for a payload that cannot be read at all. The names of properties are
 // matched in any case.
-func (d *Decoder) Decode(p message.Payload, properties message.Meta) ([]value.Event, []message.Problem) {
+func (d *Decoder) Decode(p message.Payload, properties message.Meta) ([]value.Event, []Misfit) {
 	b := batch{Decoder: d, properties: properties}
 	text, err := payload.Open(p).Text()
 	if err == nil {
 		err = d.read(text, &b)
 	}
 	if err != nil {
-		return nil, []message.Problem{message.ProblemOf(err)}
+		return nil, []Misfit{{Problem: message.ProblemOf(err)}}
 	}
-	return b.events, b.problems
+	return b.events, b.misfits
 }
 
 // A batch gathers what one payload holds.
@@ -121,16 +130,7 @@ type batch struct {
 	*Decoder
 	properties message.Meta
 	events     []value.Event
-	problems   []message.Problem
-}
-
-// add keeps an event, or else its fault with the place in the payload.
-func (b *batch) add(event value.Event, err error, noun string, number int) {
-	if err != nil {
-		b.problems = append(b.problems, value.Locate(err, noun, number))
-	} else {
-		b.events = append(b.events, event)
-	}
+	misfits    []Misfit
 }
 
 // A lookup finds the value of column i in one record of a payload.

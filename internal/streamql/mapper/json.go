@@ -29,7 +29,21 @@ func (d *Decoder) jsonReader(s *settings) func(string, *batch) error {
 			paths[i] = s.path(a.selector, a.Position)
 		}
 	}
-	custom := d.isCustom()
+	records := d.columns.EventsIn
+	read := func(record value.JSON, _ *batch) (value.Event, error) { return d.columns.FromJSON(record, d.partial) }
+	if d.isCustom() {
+		records = func(j value.JSON) []value.JSON { return slices.Collect(j.Elements()) }
+		read = func(record value.JSON, b *batch) (value.Event, error) {
+			return b.assemble(func(i int) (value.Value, bool, error) {
+				found := record.Find(paths[i])
+				if !found.Exists() && d.attributes[i].selector == "" {
+					found = record.Member(value.Wrapper).Find(paths[i])
+				}
+				v, err := found.Coerce(d.columns[i].Type)
+				return v, found.Exists(), err
+			})
+		}
+	}
 	return func(text string, b *batch) error {
 		j, err := value.ParseJSON(text)
 		if err != nil {
@@ -38,26 +52,31 @@ func (d *Decoder) jsonReader(s *settings) func(string, *batch) error {
 		if j = j.Find(enclosing); !j.Exists() {
 			return message.Problemf("the payload has nothing at %s", keyEnclosing)
 		}
-		if !custom {
-			for n, record := range d.columns.EventsIn(j) {
-				event, err := d.columns.FromJSON(record, d.partial)
-				b.add(event, err, "event", n+1)
+		for n, record := range records(j) {
+			if event, err := read(record, b); err != nil {
+				b.misfits = append(b.misfits, Misfit{value.Locate(err, "event", n+1), enclose(record, enclosing)})
+			} else {
+				b.events = append(b.events, event)
 			}
-			return nil
-		}
-		for n, record := range slices.Collect(j.Elements()) {
-			event, err := b.assemble(func(i int) (value.Value, bool, error) {
-				found := record.Find(paths[i])
-				if !found.Exists() && d.attributes[i].selector == "" {
-					found = record.Member(value.Wrapper).Find(paths[i])
-				}
-				v, err := found.Coerce(d.columns[i].Type)
-				return v, found.Exists(), err
-			})
-			b.add(event, err, "event", n+1)
 		}
 		return nil
 	}
+}
+
+// enclose returns the least payload in which path finds record as its only one.
+func enclose(record value.JSON, path value.Path) *message.Payload {
+	text := record.String()
+	if record.IsArray() && !slices.Contains(path, payload.Step{Kind: payload.Every}) {
+		text = "[" + text + "]" // or its own elements could be taken for the records
+	}
+	for _, step := range slices.Backward(path) {
+		if step.Kind == payload.Member {
+			text = "{" + string(value.AppendQuoted(nil, step.Key)) + ":" + text + "}"
+		} else {
+			text = "[" + strings.Repeat("null,", step.Index) + text + "]"
+		}
+	}
+	return new(jsonPayload([]byte(text)))
 }
 
 func (s *settings) jsonEncoder() Encoder {

@@ -14,7 +14,7 @@ func (p Position) Pos() Position { return p }
 
 // A Script is a parsed file. A definition with AS SELECT gives a query too.
 type Script struct {
-	Name        string // from @App:name
+	Name        Name // from @App:name
 	Definitions []*Definition
 	Queries     []*Query
 }

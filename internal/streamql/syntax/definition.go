@@ -23,10 +23,10 @@ func (p *parser) annotations() (notes annotations) {
 		switch strings.ToLower(name) {
 		case "@app:name":
 			t := p.annotationText()
-			if p.script.Name != "" || t.text == "" {
+			if p.script.Name.Text != "" || t.text == "" {
 				p.fail(at, "%s must give one name, once", name)
 			}
-			p.script.Name = t.text
+			p.script.Name = Name{t.Position, t.text}
 		case "@app:description":
 			p.annotationText()
 		case "@app:qlversion":

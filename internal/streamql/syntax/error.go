@@ -15,14 +15,13 @@ type Error struct {
 	File         string
 	Line, Column int
 	Reason       string // the cause and the likely fix, on one line
-
-	excerpt string
+	Excerpt      string // see [File.Excerpt]
 }
 
 // Error returns "file:line:column: reason", then the line with its secrets
 // masked, then a caret under the column.
 func (e *Error) Error() string {
-	return fmt.Sprintf("%s:%d:%d: %s%s", e.File, e.Line, e.Column, e.Reason, e.excerpt)
+	return fmt.Sprintf("%s:%d:%d: %s%s", e.File, e.Line, e.Column, e.Reason, e.Excerpt)
 }
 
 // A File is the text of a script. It is safe for concurrent use.
@@ -51,15 +50,16 @@ func (f *File) Errorf(at Position, format string, args ...any) error {
 	return &Error{
 		File: f.name, Line: at.Line, Column: at.Column,
 		Reason:  strings.Map(visible, fmt.Sprintf(format, args...)),
-		excerpt: f.excerpt(at),
+		Excerpt: f.Excerpt(at),
 	}
 }
 
 // The most characters that an excerpt shows before and from the caret.
 const excerptBefore, excerptAfter = 70, 50
 
-// excerpt returns the line at a position and a caret, each after a line end.
-func (f *File) excerpt(at Position) string {
+// Excerpt returns the line at a position, with its secrets masked, and a caret,
+// each after a line end.
+func (f *File) Excerpt(at Position) string {
 	lines := strings.Split(f.text, "\n")
 	if at.Line < 1 || at.Line > len(lines) {
 		return ""

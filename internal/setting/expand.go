@@ -1,4 +1,4 @@
-package decode
+package setting
 
 import (
 	"errors"
@@ -9,10 +9,10 @@ import (
 
 var reference = regexp.MustCompile(`(?s)^([A-Za-z_][A-Za-z0-9_]*)(:-.*)?$`)
 
-// expand replaces ${NAME} and ${NAME:-default} in text, and $${ with ${. As in
+// Expand replaces ${NAME} and ${NAME:-default} in text, and $${ with ${. As in
 // a shell, the default also stands in for an empty value. What a variable holds
 // is not expanded again. An error quotes nothing but a variable's name.
-func expand(text string, getenv func(string) (string, bool)) (string, error) {
+func Expand(text string, getenv func(string) (string, bool)) (string, error) {
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, "${")
@@ -47,7 +47,7 @@ func lookUp(ref string, getenv func(string) (string, bool)) (string, error) {
 	value, set := getenv(name)
 	switch {
 	case hasFallback && (!set || value == ""):
-		return expand(fallback, getenv)
+		return Expand(fallback, getenv)
 	case !set:
 		return "", fmt.Errorf("the variable %s is not set; set it, or write ${%[1]s:-default}", name)
 	}
