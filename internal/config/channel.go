@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/policy"
 	"github.com/sluice-engine/sluice/internal/script"
+	"github.com/sluice-engine/sluice/internal/streamql"
 )
 
 func (b *builder) buildChannels() {
@@ -42,9 +43,14 @@ func (b *builder) buildChannel(spec channelSpec, e *decode.Entry) *channel {
 		Index:          spec.Index,
 		Rules:          c.levels.resolve(false),
 	}
+	if b.alone != nil || e.Get("script").Stated() {
+		b.buildScript(c, string(spec.Script))
+		return c
+	}
 	if spec.Source != nil {
 		if chosen := chooseType(e.Get("source"), "source", b.typeNames(sourceVariants)); chosen != nil {
-			c.Sources = []Source{{chosen.Key(), spec.Source.Connectors[chosen.Key()], fingerprint(chosen, c.env())}}
+			kind := chosen.Key()
+			c.addSource(chosen, Source{Name: kind, Type: kind, Settings: spec.Source.Connectors[kind], Fingerprint: fingerprint(chosen, c.env())})
 		}
 	}
 	c.checkIndex()
@@ -53,21 +59,24 @@ func (b *builder) buildChannel(spec channelSpec, e *decode.Entry) *channel {
 	for entry := range entries.All() {
 		checkName(entry, "destination")
 		if s := spec.Destinations[entry.Key()]; isEnabled(s.Enabled, entry) {
-			d := b.buildDestination(c, s, entry, cmp.Or(s.ScriptTimeout, spec.ScriptTimeout, b.spec.ScriptTimeout))
-			c.destinations = append(c.destinations, d)
-			c.Destinations = append(c.Destinations, d.Destination)
+			b.addDestination(c, s, entry, nil, cmp.Or(s.ScriptTimeout, spec.ScriptTimeout, b.spec.ScriptTimeout))
 		}
 	}
 	switch {
-	case entries.Empty():
+	case entries.Empty() && e.Lacks("script"):
 		entries.Refuse("channel %s has no destinations; add one under destinations, such as print: {log: {}}", c.Name)
-	case len(c.destinations) == 0 && entries.Sound():
+	case len(c.destinations) == 0 && entries.Sound() && !entries.Empty():
 		entries.Refuse("every destination of channel %s is disabled, so its messages would go nowhere; enable one, or disable the channel", c.Name)
 	}
 	return c
 }
 
-func (b *builder) buildDestination(c *channel, spec destinationSpec, e *decode.Entry, scriptTimeout time.Duration) *destination {
+func (c *channel) addSource(settings *decode.Entry, s Source) {
+	c.sources, c.Sources = append(c.sources, settings), append(c.Sources, s)
+}
+
+// addDestination gives c the destination that e states. sink is nil outside a script.
+func (b *builder) addDestination(c *channel, spec destinationSpec, e *decode.Entry, sink *streamql.Stream, scriptTimeout time.Duration) {
 	d := &destination{channel: c, entry: e, levels: c.levels}
 	d.Destination = Destination{
 		Name:        e.Key(),
@@ -75,6 +84,7 @@ func (b *builder) buildDestination(c *channel, spec destinationSpec, e *decode.E
 		Filter:      compile(b, script.CompileFilter, spec.Filter, e.Get("filter"), scriptTimeout),
 		Transform:   compile(b, script.CompileTransform, spec.Transform, e.Get("transform"), scriptTimeout),
 		Ack:         compile(b, script.CompileAck, spec.AckScript, e.Get("ack_script"), scriptTimeout),
+		Sink:        sink,
 		Interface:   spec.Interface,
 		Limits:      spec.Limits,
 		LimitPlaces: map[string]string{},
@@ -95,7 +105,7 @@ func (b *builder) buildDestination(c *channel, spec destinationSpec, e *decode.E
 	d.levels = d.levels.with(newLevel(policy.LevelDestination, spec.Errors, e.Get("errors")))
 	d.Rules = d.levels.resolve(d.Interface != "")
 	d.checkRules()
-	return d
+	c.destinations, c.Destinations = append(c.destinations, d), append(c.Destinations, d.Destination)
 }
 
 func (b *builder) typeNames(variants string) []string {

@@ -21,8 +21,8 @@ func (b *builder) checkClaims() {
 	admin := b.adminClaim()
 	var earlier []claimant
 	for _, c := range b.channels {
-		for _, s := range c.Sources {
-			e := c.entry.Get("source", s.Type)
+		for i, s := range c.Sources {
+			e := c.sources[i]
 			if !e.Sound() {
 				continue
 			}
@@ -51,17 +51,17 @@ func (b *builder) adminClaim() string {
 
 // checkSharing refuses c unless it can share its resource with other.
 func (c claimant) checkSharing(other claimant) {
-	line := other.entry.Place().Line
+	line := other.entry.Place().LineFrom(c.entry.Place())
 	switch {
 	case c.Resource != other.Resource:
-		c.entry.Refuse("%s overlaps %s, which channel %s takes on line %d; use another port", c.Resource, other.Resource, other.channel, line)
+		c.entry.Refuse("%s overlaps %s, which channel %s takes on %s; use another port", c.Resource, other.Resource, other.channel, line)
 	case c.Terms == "" || other.Terms == "":
-		c.entry.Refuse("%s is already taken by channel %s on line %d; use another, or give that channel more destinations", c.Resource, other.channel, line)
+		c.entry.Refuse("%s is already taken by channel %s on %s; use another, or give that channel more destinations", c.Resource, other.channel, line)
 	case c.Terms != other.Terms:
-		c.entry.Refuse("%s cannot be shared with channel %s on line %d, which takes it for %s; make the two agree, or use another",
+		c.entry.Refuse("%s cannot be shared with channel %s on %s, which takes it for %s; make the two agree, or use another",
 			c.Resource, other.channel, line, other.Terms)
 	case c.Part == other.Part:
-		c.entry.Refuse("%s on %s is already taken by channel %s on line %d; change one of the two", c.Part, c.Resource, other.channel, line)
+		c.entry.Refuse("%s on %s is already taken by channel %s on %s; change one of the two", c.Part, c.Resource, other.channel, line)
 	}
 }
 

@@ -1,4 +1,5 @@
-// Package config turns a YAML file, flags and variables into checked values.
+// Package config turns a YAML file or a stream script, flags and variables into
+// checked values.
 //
 // [Load] either returns a configuration that can be run as it stands, or every
 // fault that it found, each with its position and likely fix. It reads the
@@ -6,13 +7,17 @@
 package config
 
 import (
+	"time"
+
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/route"
 	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/script"
 	"github.com/sluice-engine/sluice/internal/setting"
+	"github.com/sluice-engine/sluice/internal/streamql"
 )
 
 // FileName is the configuration file that [Load] looks for in a folder.
@@ -30,6 +35,8 @@ type Options struct {
 	Email connector.Type
 	// Getenv looks up a variable. When it is nil, none is set.
 	Getenv func(string) (string, bool)
+	// Zone is the time zone of stream scripts. When it is nil, that is UTC.
+	Zone *time.Location
 	// ApplRetryMsgIDs is the flag --appl-retry-msg-ids, if it was given.
 	ApplRetryMsgIDs *string
 	// Admin, unless it is empty, outranks the file's admin address.
@@ -59,7 +66,7 @@ type Route struct {
 	Fingerprint string // see [Source.Fingerprint]
 }
 
-// A Channel is a source and its destinations.
+// A Channel is a source and its destinations, or a stream script.
 type Channel struct {
 	Name           string
 	Format         message.Format // empty unless stated
@@ -67,12 +74,16 @@ type Channel struct {
 	Sources        []Source // at most one from YAML
 	Index          map[string][]payload.Path
 	Rules          policy.Rules  // resolved, up to the channel's level
-	Destinations   []Destination // in file order; at least one
+	Destinations   []Destination // in file order; at least one, unless it is a script
+	Script         *streamql.App // or nil
 }
 
 // A Source is where a channel's messages come from.
 type Source struct {
+	Name     string // distinct within the channel: Stream, or else Type
 	Type     string
+	Stream   string   // the one that it feeds, in a script
+	Headers  []string // see [connector.Env]
 	Settings connector.SourceSettings
 	// Fingerprint changes when the connector must be built again: with its
 	// settings, the contents of the files that they name, or the channel's
@@ -92,6 +103,8 @@ type Destination struct {
 	Filter    *script.Filter
 	Transform *script.Transform
 	Ack       *script.Ack
+	// Sink is the stream that it delivers, in a script.
+	Sink *streamql.Stream
 
 	Queue       string // a key of [Config.Queues]
 	Interface   string // NAME~VERSION, or empty
@@ -108,6 +121,11 @@ type Warning struct {
 }
 
 func (w Warning) String() string { return w.Place + ": warning: " + w.Reason }
+
+// Route returns what decides which messages the destination gets.
+func (d Destination) Route() route.Destination {
+	return route.Destination{Name: d.Name, Queue: d.Queue, Filter: d.Filter, Transform: d.Transform, Sink: d.Sink}
+}
 
 // Target says where the destination's deliveries go. It holds no secret.
 func (d Destination) Target() string {

@@ -37,8 +37,12 @@ func (b *builder) checkLinks() {
 	}
 	for _, c := range b.channels {
 		for _, l := range links[c] {
-			if refer(l.entry, "channel", table) && enabled[l.entry.Text()] == nil {
+			switch to := enabled[l.entry.Text()]; {
+			case !refer(l.entry, "channel", table):
+			case to == nil:
 				l.entry.RefuseValue("channel %s is disabled, so it cannot be handed messages; enable it, or name another", l.entry.Text())
+			default:
+				l.checkInput(to)
 			}
 		}
 		// A misspelt error_channel is refused even while nothing uses it.

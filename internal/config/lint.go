@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -38,7 +39,7 @@ func (b *builder) lint() []Warning {
 			}
 		}
 	}
-	slices.SortStableFunc(b.warnings, func(a, b warning) int { return a.at.Compare(b.at) })
+	slices.SortStableFunc(b.warnings, func(a, b warning) int { return cmp.Or(cmp.Compare(a.at.File, b.at.File), a.at.Compare(b.at)) })
 	var warnings []Warning
 	for _, w := range slices.CompactFunc(b.warnings, func(a, b warning) bool { return a.at == b.at }) {
 		warnings = append(warnings, Warning{w.at.String(), w.reason})
@@ -53,6 +54,11 @@ func (b *builder) warnOfUnused() {
 		for c := range b.root.Get("channels").All() {
 			for d := range c.Get("destinations").All() {
 				used[d.Get(kind).Text()] = true
+			}
+		}
+		for _, c := range b.channels {
+			for _, d := range c.destinations { // a script's are not in the file
+				used[d.entry.Get(kind).Text()] = true
 			}
 		}
 		for e := range b.root.Get(kind + "s").All() {

@@ -16,11 +16,14 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/ibresponse"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/streamql"
 )
 
-// Load reads a YAML file, or the [FileName] in a folder. Faults in the file
-// come as [decode.Errors], which prints one on each line.
+// Load reads a YAML file, a stream script, or the [FileName] in a folder. Faults
+// come as [decode.Errors], or as a [*streamql.Error] if path is a script that
+// does not compile.
 func Load(path string, o Options) (*Config, error) {
 	file := cmp.Or(path, ".")
 	if info, err := os.Stat(file); err == nil && info.IsDir() {
@@ -47,7 +50,12 @@ func Load(path string, o Options) (*Config, error) {
 		Lists:    []reflect.Type{reflect.TypeFor[ibresponse.Matchers]()},
 		Locate:   locate,
 	}
-	node, err := decoder.Parse(text)
+	b := &builder{options: o, decoder: decoder}
+	parse := decoder.Parse
+	if strings.EqualFold(filepath.Ext(file), scriptExtension) {
+		parse = b.standIn
+	}
+	node, err := parse(text)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +64,6 @@ func Load(path string, o Options) (*Config, error) {
 			"the file is empty; add a channel under channels, or run `sluice init` in an empty folder for an example")
 		return nil, decoder.Err()
 	}
-	b := &builder{options: o, decoder: decoder}
 	b.spec, b.root = decode.Decode[fileSpec](decoder, node)
 	return b.build()
 }
@@ -66,6 +73,10 @@ func missing(file string) error {
 		if _, err := os.Stat(base + ".yml"); err == nil {
 			return fmt.Errorf("%s does not exist, but %s.yml does; rename it, or give its path", file, base)
 		}
+	}
+	if scripts, _ := filepath.Glob(filepath.Join(filepath.Dir(file), "*"+scriptExtension)); len(scripts) > 0 {
+		return fmt.Errorf("%s does not exist; to use a script instead, give its path, as in `sluice run %s`, or `--config %[2]s` for explain and simulate",
+			file, phrase.Argument(scripts[0]))
 	}
 	return fmt.Errorf("%s does not exist; run `sluice init` to start a project, or give the path of one", file)
 }
@@ -77,6 +88,7 @@ type builder struct {
 	decoder *decode.Decoder
 	spec    *fileSpec
 	root    *decode.Entry
+	alone   *streamql.App // the script, if the file is one
 
 	config   Config
 	global   levels     // what every channel inherits, lowest rank first
@@ -89,6 +101,7 @@ type channel struct {
 	Channel
 	entry        *decode.Entry
 	levels       levels
+	sources      []*decode.Entry // of the settings of each of Sources
 	destinations []*destination
 }
 
@@ -127,7 +140,7 @@ func (b *builder) build() (*Config, error) {
 
 // fingerprint hashes all that a connector is built from.
 func fingerprint(settings *decode.Entry, env connector.Env) string {
-	sum := sha256.Sum256(fmt.Appendf(settings.Digest(), "%q %d", env.Format, env.MaxMessageSize))
+	sum := sha256.Sum256(fmt.Appendf(settings.Digest(), "%q %d %q", env.Format, env.MaxMessageSize, env.Headers))
 	return hex.EncodeToString(sum[:])
 }
 

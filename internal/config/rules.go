@@ -95,7 +95,8 @@ func locate(err error) (column int, reason string) {
 
 // checkRules refuses resolved rules that contradict each other.
 func (d *destination) checkRules() {
-	if d.Rules.OnError == policy.Stream && d.Rules.ErrorChannel == "" && d.levels.sound("on_error", "error_channel") {
+	hasFaultStream := d.Sink != nil && d.Sink.OnError == policy.Stream
+	if d.Rules.OnError == policy.Stream && d.Rules.ErrorChannel == "" && !hasFaultStream && d.levels.sound("on_error", "error_channel") {
 		d.levels.entry("on_error").Refuse("on_error: stream needs a channel to hand failures to; add error_channel: NAME")
 	}
 	if !d.levels.sound("retry_on", "fail_on") {
@@ -107,8 +108,8 @@ func (d *destination) checkRules() {
 			if first.Place().Compare(second.Place()) > 0 {
 				first, second = second, first
 			}
-			second.Refuse("%s is in both %s and the %s on line %d; take it out of one, or turn an inherited one off",
-				status, second.Key(), first.Key(), first.Place().Line)
+			second.Refuse("%s is in both %s and the %s on %s; take it out of one, or turn an inherited one off",
+				status, second.Key(), first.Key(), first.Place().LineFrom(second.Place()))
 		}
 	}
 }

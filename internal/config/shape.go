@@ -36,6 +36,7 @@ type alertsSpec struct {
 
 type channelSpec struct {
 	Enabled        bool                       `key:"enabled" default:"true" switch:"true" doc:"False leaves the channel out."`
+	Script         setting.Path               `key:"script" doc:"The file of a stream script, which takes the place of source and destinations."`
 	Source         *sourceSpec                `key:"source" doc:"Where messages come from, besides sluice send and the API."`
 	Format         message.Format             `key:"format" oneof:"hl7,json,xml,text,binary" doc:"How messages are read; by default, as the source says."`
 	MaxMessageSize setting.Size               `key:"max_message_size" max:"512MB" doc:"The largest message that this channel accepts."`

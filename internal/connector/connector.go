@@ -49,6 +49,8 @@ type Claim struct {
 type Env struct {
 	Format         message.Format // the channel's stated format, or empty
 	MaxMessageSize setting.Size
+	// Headers names the request headers that a source keeps with each message.
+	Headers []string
 	// Notice records something on the channel for an operator to see. The
 	// engine fills in the time.
 	Notice func(message.Notice)

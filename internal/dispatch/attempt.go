@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"strconv"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/connector"
@@ -95,9 +93,11 @@ func (d *Dispatcher) attempt(j *job) bool {
 		dest.channel.Crashed("destination "+dest.Name, now)
 	}
 	decision := dest.Attempted(p.Delivery, j.start, judgement, now)
-	handTo := j.plan.HandTo
+	var next *message.Message
 	if decision.HandOn {
-		handTo = dest.Rules.ErrorChannel
+		next = new(route.Fault(&p, dest.Rules.ErrorChannel, decision.Delivery.Problem, now))
+	} else if j.plan.HandTo != "" {
+		next = new(route.HandOver(&p, j.plan.HandTo, now))
 	}
 	d.logAttempt(dest, decision)
 	d.refresh(dest.channel, now)
@@ -111,11 +111,11 @@ func (d *Dispatcher) attempt(j *job) bool {
 	// An outcome that cannot be written is written again, never sent again.
 	return d.persist("store the outcome of an attempt", func() error {
 		defer func() { pending = outbox{} }()
-		if handTo == "" {
+		if next == nil {
 			return d.writeWith(pending, settle)
 		}
 		return d.withRoutes(func(routes *route.Table) error {
-			settle.Successor = routes.RouteOrFail(successor(&p, decision, handTo, now))
+			settle.Successor = routes.RouteOrFail(*next)
 			return nil
 		}, func() error { return d.writeWith(pending, settle) })
 	})
@@ -171,17 +171,3 @@ func (d outOfTime) Error() string {
 }
 
 func (outOfTime) Is(err error) bool { return errors.Is(context.DeadlineExceeded, err) }
-
-// successor returns the message that a delivery hands to another channel: what
-// it would send, or, after an error, the original with that error.
-func successor(p *message.Parcel, decision policy.Decision, channel string, now time.Time) message.Message {
-	m := message.Message{Channel: channel, Received: now, Payload: p.Payload, Meta: message.Meta{}}
-	maps.Copy(m.Meta, p.Message.Meta)
-	m.Meta[message.MetaSource] = "channel"
-	m.Meta["from"] = p.Address.String()
-	m.Meta["from_id"] = strconv.FormatInt(int64(p.ID), 10)
-	if decision.HandOn {
-		m.Payload, m.Meta["error"] = p.Message.Payload, decision.Delivery.Problem.Full()
-	}
-	return m
-}

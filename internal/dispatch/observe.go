@@ -77,6 +77,8 @@ func (d *Dispatcher) accepted(m *message.Routed, now time.Time) {
 		switch delivery := &m.Deliveries[i].Delivery; delivery.State {
 		case message.Queued:
 			d.recent.add(m, i)
+		case message.Cancelled:
+			d.log.Error("event cancelled by on_error: log", "channel", m.Channel, "id", delivery.ID, "error", delivery.Problem.Cause)
 		case message.Failed:
 			d.logFailure(delivery)
 			if dest := d.destination(delivery.Address); dest != nil {

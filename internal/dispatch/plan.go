@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/script"
 	"github.com/sluice-engine/sluice/internal/store"
+	"github.com/sluice-engine/sluice/internal/streamql"
 )
 
 // A Plan is a checked configuration, with its connectors made.
@@ -34,7 +35,8 @@ type Channel struct {
 	Format       message.Format
 	Index        map[string][]payload.Path
 	Rules        policy.Rules
-	Sources      []string // their names
+	Script       *streamql.App // or nil
+	Sources      []string      // their names
 	Destinations []Destination
 }
 
@@ -159,7 +161,7 @@ func (d *Dispatcher) enrol(plan Plan, now time.Time) error {
 func (p *Plan) routes(queues map[string]schedule.Settings) (*route.Table, error) {
 	t := &route.Table{Channels: map[string]*route.Channel{}, Queues: map[string]payload.Path{}}
 	for _, c := range p.channels() {
-		r := &route.Channel{Format: c.Format, Index: c.Index}
+		r := &route.Channel{Format: c.Format, Index: c.Index, Script: c.Script}
 		for _, dest := range c.Destinations {
 			r.Destinations = append(r.Destinations, dest.Destination)
 		}

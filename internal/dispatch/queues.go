@@ -96,7 +96,7 @@ func (d *Dispatcher) relocations(ctx context.Context, routes *route.Table, store
 				if err != nil {
 					return nil, err
 				}
-				step.Line = routes.Line(target, p.Message)
+				step.Line = routes.Line(target, route.Original(&p))
 			}
 			steps = append(steps, step)
 		}

@@ -18,6 +18,7 @@ import (
 // An Inlet is the [connector.Inlet] of one source, or of the API, on one channel.
 type Inlet struct {
 	channel  string
+	stream   string // see [Source]
 	isSource bool
 	entrance dispatch.Entrance
 	marks    store.Reader
@@ -46,6 +47,7 @@ func (in *Inlet) Receive(_ context.Context, key string, messages ...connector.In
 	if key != "" {
 		digest := sha256.New()
 		for _, m := range messages {
+			digest.Write([]byte(in.message(m, now).Meta[message.MetaStream])) // the same bytes for another stream are no repeat
 			digest.Write(m.Payload.Bytes)
 		}
 		step.Once = &store.Once{Channel: in.channel, Key: key, Digest: digest.Sum(nil), Time: now}
@@ -103,6 +105,9 @@ func (in *Inlet) Collect(_ context.Context, mark connector.Mark, messages ...con
 }
 
 func (in *Inlet) message(m connector.Incoming, now time.Time) message.Message {
+	if in.stream != "" {
+		m.Meta = m.Meta.With(message.MetaStream, in.stream)
+	}
 	return message.Message{Channel: in.channel, Received: now, Payload: m.Payload, Meta: m.Meta}
 }
 

@@ -17,6 +17,7 @@ import (
 type Source struct {
 	Channel string
 	Name    string
+	Stream  string // the one that it feeds, if the channel is a script
 	// Fingerprint differs if the source must be replaced.
 	Fingerprint string
 	Connector   connector.Source
@@ -72,6 +73,7 @@ func (in *Intake) Apply(sources []Source) {
 		ctx, stop := context.WithCancel(context.Background())
 		r, inlet := &runner{stop, make(chan struct{})}, in.inlet(s.Channel, s.Name)
 		in.running[id] = r
+		inlet.stream = s.Stream
 		if gate, _ := inlet.Gate(); gate == connector.Open {
 			starting = append(starting, inlet)
 		}

@@ -76,7 +76,7 @@ type Marks struct {
 	Refused bool
 	// Edited: a person has corrected what it sends.
 	Edited bool
-	// Unscripted: its filter or transform failed, so it has nothing to send
+	// Unscripted: its filter, transform, query or mapper failed, so it has nothing to send
 	// until they are run again.
 	Unscripted bool
 	// Replay: it repeats a delivery that was finished.
@@ -102,7 +102,8 @@ type Draft struct {
 	// Payload is what to send, or nil to send the message as it came.
 	Payload *Payload
 	// Event is the stream event that Payload was made from, as package streamql
-	// encodes it, or nil. It never changes.
+	// encodes it, or nil. It never changes. With no destination, it says instead
+	// which query failed on the event that Payload shows.
 	Event []byte
 }
 

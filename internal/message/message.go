@@ -5,6 +5,7 @@ package message
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"strings"
 	"time"
 )
@@ -45,7 +46,33 @@ const (
 	MetaSource   = "source"   // the type of source, or "api" or "channel"
 	MetaPeer     = "peer"     // the sender's network address
 	MetaFilename = "filename" // the base name of the file that held the message
+	MetaError    = "error"    // why on_error: stream handed the message on
+	MetaStream   = "stream"   // the stream of a script that the message is for
+	MetaQuery    = "query"    // the query at which its one event is to resume
 )
+
+// SourceAPI is the [MetaSource] of what sluice send and the API are given.
+const SourceAPI = "api"
+
+// HeaderKey returns the key of [Meta] under which a request's header is kept.
+func HeaderKey(name string) string { return "header." + strings.ToLower(name) }
+
+// With returns a copy of m in which key has the value.
+func (m Meta) With(key, value string) Meta {
+	with := make(Meta, len(m)+1)
+	maps.Copy(with, m)
+	with[key] = value
+	return with
+}
+
+// KeepHeaders adds those of the named headers that have a value.
+func (m Meta) KeepHeaders(names []string, header func(name string) string) {
+	for _, name := range names {
+		if value := header(name); value != "" {
+			m[HeaderKey(name)] = value
+		}
+	}
+}
 
 // A Message is the bytes that a channel accepted. It never changes.
 type Message struct {

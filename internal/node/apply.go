@@ -96,16 +96,18 @@ func (b *builder) plan(cfg *config.Config) dispatch.Plan {
 }
 
 func (b *builder) channel(c config.Channel) dispatch.Channel {
-	channel, env := dispatch.Channel{Name: c.Name, Format: c.Format, Index: c.Index, Rules: c.Rules}, b.env(c)
+	channel, env := dispatch.Channel{Name: c.Name, Format: c.Format, Index: c.Index, Rules: c.Rules, Script: c.Script}, b.env(c)
 	for _, s := range c.Sources {
+		env := env
+		env.Headers = s.Headers
 		source, err := s.Settings.NewSource(env)
 		b.check(c.Name, err)
-		channel.Sources = append(channel.Sources, s.Type)
-		b.sources = append(b.sources, intake.Source{Channel: c.Name, Name: s.Type, Fingerprint: s.Fingerprint, Connector: source})
+		channel.Sources = append(channel.Sources, s.Name)
+		b.sources = append(b.sources, intake.Source{Channel: c.Name, Name: s.Name, Stream: s.Stream, Fingerprint: s.Fingerprint, Connector: source})
 	}
 	for _, d := range c.Destinations {
 		dest := dispatch.Destination{
-			Destination: route.Destination{Name: d.Name, Queue: d.Queue, Filter: d.Filter, Transform: d.Transform},
+			Destination: d.Route(),
 			Target:      d.Target(), HandTo: d.HandTo, Ack: d.Ack, Interface: d.Interface, Rules: d.Rules, Limits: d.Limits,
 		}
 		if d.Settings != nil {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/connector"
@@ -22,6 +23,7 @@ func ConfigOptions() config.Options {
 		Connectors: []connector.Type{http.Type(), mllp.Type(), file.Type(), log.Type()},
 		Email:      email.Type(),
 		Getenv:     os.LookupEnv,
+		Zone:       time.Local,
 	}
 }
 

@@ -32,6 +32,9 @@ func (r *Rules) describeErrors() []string {
 	case Store:
 		return []string{"Any error sends the delivery to the error queue at once."}
 	case Stream:
+		if r.ErrorChannel == "" {
+			return []string{"Any error hands the event on to the sink's fault stream at once, and cancels the delivery."}
+		}
 		return []string{fmt.Sprintf("Any error hands the message on to %s at once, and cancels the delivery.", r.ErrorChannel)}
 	case Log:
 		return []string{"Any error is logged and cancels the delivery: the message is not sent again."}

@@ -1,6 +1,7 @@
 // Package route turns a message into its deliveries: it runs each destination's
-// filter and transform, and reads the values that index and order the message.
-// It does no I/O, and what it holds never changes, so it is safe for concurrent use.
+// filter and transform, or the channel's stream script, and reads the values that
+// index and order the message. It does no I/O, and what it holds never changes,
+// so it is safe for concurrent use.
 package route
 
 import (
@@ -14,6 +15,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/script"
+	"github.com/sluice-engine/sluice/internal/streamql"
 )
 
 // A Table holds the routes of one configuration.
@@ -28,6 +30,9 @@ type Channel struct {
 	Format       message.Format // empty unless stated
 	Index        map[string][]payload.Path
 	Destinations []Destination
+	// Script, if not nil, decides what each destination gets. Each of its sinks
+	// is the Sink of one.
+	Script *streamql.App
 }
 
 // A Destination says which messages one destination wants, and in what form.
@@ -36,6 +41,7 @@ type Destination struct {
 	Queue     string
 	Filter    *script.Filter    // or nil
 	Transform *script.Transform // or nil
+	Sink      *streamql.Stream  // nil unless the channel is a script
 }
 
 // Destination returns the destination at an address.
@@ -52,11 +58,48 @@ func (t *Table) Destination(to message.Address) (Destination, bool) {
 //
 // A message must be well formed if it is HL7, if its channel states a format,
 // or if it is indexed or ordered by a path. Otherwise Sluice only carries it.
+// For a script, all of its events must fit their stream.
 func (t *Table) Route(m message.Message) (*message.Routed, error) {
-	c := t.Channels[m.Channel]
-	if c == nil {
-		return nil, message.Problemf("channel %s is no longer in the configuration", m.Channel)
+	r, misfits, err := t.route(m)
+	if len(misfits) > 0 {
+		return nil, misfits[0].Problem
 	}
+	return r, err
+}
+
+// RouteOrFail is [Table.Route] for a message that has nobody to be refused to.
+// One that cannot be read is bound for the error queue. So is each event that
+// does not fit, while the others go on.
+func (t *Table) RouteOrFail(m message.Message) *message.Routed {
+	r, misfits, err := t.route(m)
+	if err != nil {
+		return Unreadable(m, err)
+	}
+	for _, misfit := range misfits {
+		d := nowhere(m, message.Failed, misfit.Problem)
+		d.Payload = misfit.Payload
+		r.Deliveries = append(r.Deliveries, d)
+	}
+	return r
+}
+
+func (t *Table) route(m message.Message) (r *message.Routed, misfits []streamql.Misfit, err error) {
+	switch c := t.Channels[m.Channel]; {
+	case c == nil:
+		err = message.Problemf("channel %s is no longer in the configuration", m.Channel)
+	case c.Script != nil:
+		r, misfits, err = t.routeScript(c, m)
+	default:
+		r, err = t.routeWhole(c, m)
+	}
+	if err == nil && len(r.Deliveries)+len(misfits) == 0 {
+		r.Deliveries = append(r.Deliveries, nowhere(m, message.Filtered, message.Problem{}))
+	}
+	return r, misfits, err
+}
+
+// routeWhole returns m with a delivery for each destination that wants it.
+func (t *Table) routeWhole(c *Channel, m message.Message) (*message.Routed, error) {
 	m.Payload.Format = cmp.Or(c.Format, m.Payload.Format)
 	original := read(m)
 	if c.Format != "" || m.Payload.Format == message.HL7 {
@@ -81,7 +124,7 @@ func (t *Table) Route(m message.Message) (*message.Routed, error) {
 	r.Terms = slices.Compact(r.Terms)
 
 	for _, dest := range c.Destinations {
-		d := message.Draft{Delivery: message.Delivery{Address: message.Address{Channel: m.Channel, Destination: dest.Name}, Queue: dest.Queue}}
+		d := dest.draft(m)
 		if dest.Prepare(&d, m, m.Payload); d.State == message.Filtered {
 			continue
 		}
@@ -91,36 +134,32 @@ func (t *Table) Route(m message.Message) (*message.Routed, error) {
 		}
 		r.Deliveries = append(r.Deliveries, d)
 	}
-	if len(r.Deliveries) == 0 {
-		r.Deliveries = nowhere(m, message.Filtered, message.Problem{})
-	}
 	return r, nil
-}
-
-// RouteOrFail is [Table.Route] for a message that has nobody to be refused to.
-// One that cannot be read is bound for the error queue.
-func (t *Table) RouteOrFail(m message.Message) *message.Routed {
-	r, err := t.Route(m)
-	if err != nil {
-		return Unreadable(m, err)
-	}
-	return r
 }
 
 // Unreadable returns m bound for the error queue, because of err.
 func Unreadable(m message.Message, err error) *message.Routed {
-	return &message.Routed{Message: m, Deliveries: nowhere(m, message.Failed, message.ProblemOf(err))}
+	return &message.Routed{Message: m, Deliveries: []message.Draft{nowhere(m, message.Failed, message.ProblemOf(err))}}
 }
 
-func nowhere(m message.Message, state message.State, problem message.Problem) []message.Draft {
-	return []message.Draft{{Delivery: message.Delivery{Address: message.Address{Channel: m.Channel}, State: state, Problem: problem}}}
+func nowhere(m message.Message, state message.State, problem message.Problem) message.Draft {
+	return message.Draft{Delivery: message.Delivery{Address: message.Address{Channel: m.Channel}, State: state, Problem: problem}}
+}
+
+func (dest Destination) draft(m message.Message) message.Draft {
+	return message.Draft{Delivery: message.Delivery{Address: message.Address{Channel: m.Channel, Destination: dest.Name}, Queue: dest.Queue}}
 }
 
 // Prepare runs the destination's scripts on input, which is m's payload or a
 // correction of it. It leaves d queued under a new key, filtered, or failed, and
-// sets d.Payload if the transform changed anything.
+// sets d.Payload if the transform changed anything. A sink's input is a stored
+// event, and its mapper is its transform.
 func (dest Destination) Prepare(d *message.Draft, m message.Message, input message.Payload) {
 	wanted, out, err := dest.run(m, input)
+	conclude(d, wanted, out, err)
+}
+
+func conclude(d *message.Draft, wanted bool, out *message.Payload, err error) {
 	d.Key, d.Payload, d.Unscripted, d.Problem = message.NewKey(), out, err != nil, message.Problem{}
 	switch {
 	case err != nil:
@@ -133,6 +172,10 @@ func (dest Destination) Prepare(d *message.Draft, m message.Message, input messa
 }
 
 func (dest Destination) run(m message.Message, input message.Payload) (wanted bool, out *message.Payload, err error) {
+	if dest.Sink != nil {
+		out, err = encode(dest.Sink, input)
+		return true, out, err
+	}
 	if dest.Filter == nil && dest.Transform == nil {
 		return true, nil, nil
 	}

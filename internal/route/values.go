@@ -44,11 +44,12 @@ func (r reading) line(orderBy payload.Path) (string, error) {
 	return bounded(value), err
 }
 
-// Values returns what fills a parcel's templates: its original message.
+// Values returns what fills a parcel's templates: its [Original].
 //
 // A correction counts as the original where no transform stands between them,
 // so that a corrected patient number is not sent to the old one's URL. Behind a
-// transform it only supplies a value that the original lacks.
+// transform it only supplies a value that the original lacks. A sink's
+// correction counts if it can be read as an event.
 func (dest Destination) Values(p *message.Parcel) payload.Values {
 	var original *payload.Document
 	return func(path payload.Path) (string, error) {
@@ -56,14 +57,23 @@ func (dest Destination) Values(p *message.Parcel) payload.Values {
 			return parcelMeta(p, name), nil
 		}
 		if original == nil {
-			original = payload.Open(p.Message.Payload)
+			original = payload.Open(dest.valuesOf(p))
 		}
 		value, err := original.Get(path)
-		if p.Edited && (dest.Transform == nil || value == "") {
+		if p.Edited && dest.Sink == nil && (dest.Transform == nil || value == "") {
 			return payload.Open(p.Payload).Get(path)
 		}
 		return value, err
 	}
+}
+
+func (dest Destination) valuesOf(p *message.Parcel) message.Payload {
+	if p.Edited && dest.Sink != nil {
+		if events, err := dest.Sink.Parse(p.Payload.Bytes); err == nil && len(events) == 1 {
+			return eventPayload(dest.Sink.Marshal(events[0]))
+		}
+	}
+	return Original(p).Payload
 }
 
 func parcelMeta(p *message.Parcel, name string) string {

@@ -212,6 +212,7 @@ func (e *endpoint) store(r *http.Request, body []byte) (message.ID, *rejection) 
 		return 0, reject(http.StatusBadRequest, "the body holds no message")
 	}
 	meta := message.Meta{message.MetaSource: name, message.MetaPeer: r.RemoteAddr}
+	meta.KeepHeaders(e.env.Headers, r.Header.Get)
 	messages := make([]connector.Incoming, len(parts))
 	for i, part := range parts {
 		messages[i] = connector.Incoming{Payload: part.Payload, Meta: meta, Unreadable: part.Err}

@@ -1,0 +1,201 @@
+package config
+
+import (
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/phrase"
+	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/streamql"
+	"github.com/sluice-engine/sluice/internal/streamql/value"
+)
+
+// A translation turns the options of one source or sink into YAML nodes that
+// have the options' own positions.
+type translation struct {
+	scriptBuilder
+	stream  *streamql.Stream
+	kind    string // the value of type
+	node    *yaml.Node
+	keys    map[string]decode.Key // by the option that sets each
+	refused bool
+}
+
+// sinkKeys are the keys of a destination that a sink takes besides its connector's.
+var sinkKeys = []string{"queue", "interface", "errors", "rate_limit", "max_concurrency"}
+
+func (s scriptBuilder) translateSource(stream *streamql.Stream) *translation {
+	t := &translation{scriptBuilder: s, stream: stream, node: mappingAt(stream.Position)}
+	if t.chooseType(s.builder.typeNames(sourceVariants)) {
+		t.translate(reflect.TypeFor[sourceSpec](), nil, sourceDialect[t.kind])
+	}
+	return t
+}
+
+func (s scriptBuilder) translateSink(stream *streamql.Stream) *translation {
+	t := &translation{scriptBuilder: s, stream: stream, node: mappingAt(stream.Position)}
+	if !t.chooseType(append(s.builder.typeNames(destinationVariants), TypeChannel)) {
+		return t
+	}
+	t.translate(reflect.TypeFor[destinationSpec](), sinkKeys, sinkDialect[t.kind])
+
+	if _, stated := t.option("prefix"); t.kind == typeLog && !stated {
+		t.set(streamql.Option{KeyPos: stream.Position, ValuePos: stream.Position}, "prefix", stream.Name+":")
+	}
+	if _, stated := t.option(TypeChannel); t.kind == TypeChannel && !stated {
+		t.refuse(stream.Position, "%s needs the option channel, which names the channel to hand events to", stream.Name)
+	}
+	action := streamql.Option{KeyPos: stream.OnErrorPos, ValuePos: stream.OnErrorPos}
+	if stream.OnError != "" {
+		t.set(action, "errors.on_error", string(stream.OnError))
+	}
+	// The script reads the fault stream, so an inherited channel must not take its place.
+	if _, stated := t.option("errors.error_channel"); stream.OnError == policy.Stream && !stated {
+		t.set(action, "errors.error_channel", "off")
+	}
+	return t
+}
+
+func (t *translation) refuse(at streamql.Position, format string, args ...any) {
+	t.refused = true
+	t.scriptBuilder.refuse(at, format, args...)
+}
+
+func (t *translation) option(key string) (streamql.Option, bool) {
+	if i := slices.IndexFunc(t.stream.Options, func(o streamql.Option) bool { return o.Key == key }); i >= 0 {
+		return t.stream.Options[i], true
+	}
+	return streamql.Option{}, false
+}
+
+// chooseType reports whether the stream's type is one of types.
+func (t *translation) chooseType(types []string) bool {
+	o, stated := t.option("type")
+	if !stated { // a SINK STREAM
+		o = streamql.Option{Value: typeLog, KeyPos: t.stream.Position}
+		t.builder.warn(t.place(o.KeyPos), "%s has no type, so its events are printed; give it one, as in WITH (type='log')", t.stream.Name)
+	}
+	t.kind = strings.ToLower(o.Value)
+	switch {
+	case !slices.Contains(types, t.kind):
+		t.refuse(o.ValuePos, "Sluice has no %s of type %q; %s", t.stream.Kind, o.Value, phrase.Hint(t.kind, types, "use "+phrase.Or(types)))
+	case t.kind != TypeChannel: // which is a name, and has no keys
+		put(t.node, []string{t.kind}, o.KeyPos, mappingAt(o.KeyPos))
+	}
+	return !t.refused
+}
+
+// translate sets what each option says: one of the dialect's, a key of the
+// connector in spec, or a key under one of spec's general ones.
+func (t *translation) translate(spec reflect.Type, general []string, dialect dialect) {
+	t.keys = map[string]decode.Key{}
+	for _, key := range t.decoder.Keys(spec) {
+		if first, _, _ := strings.Cut(key.Name, "."); first == t.kind || slices.Contains(general, first) {
+			t.keys[strings.TrimPrefix(key.Name, t.kind+".")] = key
+		}
+	}
+	for _, o := range t.stream.Options {
+		_, own := t.keys[o.Key]
+		switch parent, name, _ := strings.Cut(o.Spelling, "."); {
+		case o.Key == "type":
+		case dialect[o.Key] != nil:
+			dialect[o.Key](t, o)
+		case t.keys[strings.ToLower(parent)].Named && name != "":
+			t.set(o, strings.ToLower(parent), o.Value, name)
+		case own:
+			t.set(o, o.Key, o.Value)
+		default:
+			known := slices.Concat(slices.Sorted(maps.Keys(dialect)), slices.Sorted(maps.Keys(t.keys)))
+			t.refuse(o.KeyPos, "Sluice does not support the option %s on a %s of type %s; %s", o.Spelling, t.stream.Kind, t.kind,
+				phrase.Hint(o.Key, known, "remove it, or see docs/streams.md for those that it does"))
+		}
+	}
+}
+
+// apiOnly reports whether a source is an http one with no settings, and so no port.
+func (t *translation) apiOnly() bool {
+	return t.kind == typeHTTP && len(t.node.Content[1].Content) == 0
+}
+
+// set gives text to one of t.keys, or to a name under it, on behalf of an option.
+func (t *translation) set(o streamql.Option, key, text string, name ...string) {
+	if t.stream.Kind == streamql.Sink && slices.Contains(templateKeys, key) {
+		text = t.withPaths(o, text)
+	}
+	node := scalarAt(o.ValuePos, text)
+	if items := strings.Split(text, ","); t.keys[key].List && len(items) > 1 {
+		node.Kind, node.Tag = yaml.SequenceNode, "!!seq"
+		for _, item := range items {
+			node.Content = append(node.Content, scalarAt(o.ValuePos, strings.TrimSpace(item)))
+		}
+	}
+	if earlier := put(t.node, append(strings.Split(t.keys[key].Name, "."), name...), o.KeyPos, node); earlier != nil {
+		t.refuse(o.KeyPos, "%s sets %s, which is already set at %d:%d; keep one", o.Spelling, earlier.Value, earlier.Line, earlier.Column)
+	}
+}
+
+// templateKeys are the keys in which {{column}} stands for a value.
+var templateKeys = []string{"url", "headers", "name"}
+
+var (
+	hole      = regexp.MustCompile(`\{\{[^{}]*\}\}`)
+	plainWord = regexp.MustCompile(`^\w+$`)
+)
+
+// withPaths writes each {{column}} as the path that finds it in a stored event.
+func (t *translation) withPaths(o streamql.Option, text string) string {
+	return hole.ReplaceAllStringFunc(text, func(hole string) string {
+		name, columns := strings.TrimSpace(strings.Trim(hole, "{}")), t.stream.Columns
+		switch i := columns.Index(name); {
+		case i < 0 && strings.HasPrefix(name, "meta."):
+			return hole
+		case i < 0: // not quoted, since it may be part of a secret
+			t.refuse(o.ValuePos, "a {{…}} in %s names no column of %s; %s", o.Spelling, t.stream.Name, phrase.Hint(name, columns.Names(), "it has "+columns.String()))
+		case columns[i].Type == value.Object:
+			t.refuse(o.ValuePos, "the column %s is an object, which cannot stand in %s; make it a string with convert", name, o.Spelling)
+		}
+		return "{{" + columnPath(name) + "}}"
+	})
+}
+
+func columnPath(name string) string {
+	if plainWord.MatchString(name) {
+		return "$." + name
+	}
+	return "$['" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(name) + "']"
+}
+
+func scalarAt(at streamql.Position, text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text, Line: at.Line, Column: at.Column}
+}
+
+func mappingAt(at streamql.Position) *yaml.Node {
+	return &yaml.Node{Kind: yaml.MappingNode, Tag: "!!map", Line: at.Line, Column: at.Column}
+}
+
+// put adds a value to a mapping under nested keys, which it gives a position.
+// If another value is in the way, it returns that one's key.
+func put(mapping *yaml.Node, keys []string, at streamql.Position, value *yaml.Node) (earlier *yaml.Node) {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		switch {
+		case pair[0].Value != keys[0]:
+		case len(keys) == 1 || pair[1].Kind != yaml.MappingNode:
+			return pair[0]
+		default:
+			return put(pair[1], keys[1:], at, value)
+		}
+	}
+	if len(keys) > 1 {
+		inner := mappingAt(at)
+		put(inner, keys[1:], at, value)
+		value = inner
+	}
+	mapping.Content = append(mapping.Content, scalarAt(at, keys[0]), value)
+	return nil
+}
