@@ -82,11 +82,14 @@ func operation(pattern, id, summary string) huma.Operation {
 
 // An Upload gives an operation its request's body unread, so that the limit on
 // its size can be the channel's.
-type Upload struct{ body io.Reader }
+type Upload struct {
+	body   io.Reader
+	header func(name string) string
+}
 
 // Resolve implements [huma.Resolver].
 func (b *Upload) Resolve(ctx huma.Context) []error {
-	b.body = ctx.BodyReader()
+	b.body, b.header = ctx.BodyReader(), ctx.Header
 	return nil
 }
 

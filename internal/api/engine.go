@@ -14,7 +14,7 @@ type named struct {
 
 type submission struct {
 	Upload
-	Name        string `path:"name"`
+	Name        string `path:"name" doc:"A channel, a stream, or CHANNEL/STREAM with the slash escaped."`
 	ContentType string `header:"Content-Type"`
 	Key         string `header:"Idempotency-Key" maxLength:"255"`
 	Filename    string `query:"filename" doc:"Its extension tells the format when the content type does not."`
@@ -34,10 +34,10 @@ func (s *server) engineRoutes() {
 	handle(s, operation("POST /alerts/test", "test-alerts", "Send a test alert by each route"),
 		func(context.Context, *struct{}) ([]ops.AlertTest, error) { return e.TestAlerts() })
 
-	send := operation("POST /channels/{name}/messages", "send", "Give a channel a message")
+	send := operation("POST /channels/{name}/messages", "send", "Give a channel a message, or a stream events")
 	send.DefaultStatus = http.StatusAccepted
 	handle(s, send, func(ctx context.Context, in *submission) (ops.Receipt, error) {
-		return e.Send(ctx, in.Name, ops.Submission{Body: in.body, ContentType: in.ContentType, Filename: in.Filename, Key: in.Key})
+		return e.Send(ctx, in.Name, ops.Submission{Body: in.body, ContentType: in.ContentType, Filename: in.Filename, Key: in.Key, Header: in.header})
 	})
 	documentUpload(s.api.OpenAPI().Paths[send.Path].Post)
 	handle(s, operation("POST /channels/{name}/stop", "stop-channel", "Stop a channel"),

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/config/decode"
 	"github.com/sluice-engine/sluice/internal/phrase"
+	"github.com/sluice-engine/sluice/internal/streamql"
 	"github.com/sluice-engine/sluice/internal/terminal"
 	"github.com/sluice-engine/sluice/internal/version"
 )
@@ -46,7 +47,8 @@ func Main(args []string) int {
 			&cli.BoolFlag{Name: "json", Usage: "print JSON, one object a line"},
 		},
 		Commands: []*cli.Command{
-			demoCommand(), initCommand(), checkCommand(), runCommand(), sendCommand(), listenCommand(), explainCommand(), simulateCommand(),
+			demoCommand(), initCommand(), checkCommand(), testCommand(), runCommand(), sendCommand(), listenCommand(),
+			evalCommand(), explainCommand(), simulateCommand(),
 			statusCommand(), listCommand(), showCommand(), errorsCommand(),
 			retryCommand(), editCommand(), cancelCommand(), moveCommand(), replayCommand(),
 			channelCommand(), queueCommand(), overrideCommand(), reloadCommand(), alertCommand(),
@@ -135,7 +137,7 @@ func report(w io.Writer, err error) int {
 		return 0
 	}
 	prefix := "sluice: "
-	if _, positioned := errors.AsType[decode.Errors](err); positioned {
+	if errors.As(err, new(decode.Errors)) || errors.As(err, new(*streamql.Error)) {
 		prefix = "" // editors look for FILE:LINE at the start of a line
 	}
 	if !errors.Is(err, errReported) {

@@ -35,7 +35,7 @@ func explainCommand() *cli.Command {
 }
 
 func configPathFlag() cli.Flag {
-	return &cli.StringFlag{Name: "config", Usage: "the configuration's `PATH` (default: sluice.yaml)", TakesFile: true}
+	return &cli.StringFlag{Name: "config", Usage: "the `PATH` of the configuration or stream script (default: sluice.yaml)", TakesFile: true}
 }
 
 func addressArgument(c *cli.Command) (message.Address, error) {

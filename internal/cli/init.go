@@ -33,12 +33,17 @@ var nextSteps = map[string][]string{
 		"sluice send orders order.json         # it waits, since the warehouse is down",
 		"sluice listen http://127.0.0.1:8081   # play the warehouse, and it arrives",
 	},
+	"stream": {
+		"sluice run                            # start the engine, and in other terminals:",
+		"sluice send Vitals vitals.json        # the fever waits, since the pager is down",
+		"sluice listen http://127.0.0.1:8081   # play the pager, and it arrives",
+	},
 }
 
 func initCommand() *cli.Command {
 	return &cli.Command{
 		Name: "init", Category: groupProject, Usage: "Write a starting project into this folder", ArgsUsage: "[TEMPLATE]",
-		Description: examples("TEMPLATE is hl7 (the default) or http. Nothing is overwritten.", "sluice init", "sluice init http"),
+		Description: examples("TEMPLATE is hl7 (the default), http or stream. Nothing is overwritten.", "sluice init", "sluice init http", "sluice init stream"),
 		Action: func(_ context.Context, c *cli.Command) error {
 			if err := arguments(c, 0, 1); err != nil {
 				return err
@@ -57,6 +62,7 @@ func initCommand() *cli.Command {
 				}
 				p.line("")
 				p.line("Next:")
+				p.line("  sluice test                           # run the cases in tests/")
 				for _, step := range nextSteps[name] {
 					p.line("  %s", step)
 				}

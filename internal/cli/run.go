@@ -42,8 +42,8 @@ func load(c *cli.Command, path string) (*config.Config, error) {
 func runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Category: groupProject, Usage: "Run the engine", ArgsUsage: "[PATH]",
-		Description: examples("PATH is a YAML file, or a folder that holds sluice.yaml. SIGHUP reloads it.\nSIGTERM or Ctrl-C lets attempts in flight finish for 10 s.",
-			"sluice run", "sluice run /etc/sluice --data /var/lib/sluice --log-format json"),
+		Description: examples("PATH is a YAML file, a folder that holds sluice.yaml, or a .sql stream script. SIGHUP reloads it.\nSIGTERM or Ctrl-C lets attempts in flight finish for 10 s.",
+			"sluice run", "sluice run fevers.sql", "sluice run /etc/sluice --data /var/lib/sluice --log-format json"),
 		Flags: append(configFlags(),
 			&cli.StringFlag{Name: "log-format", Value: "text", Usage: "text or json", Sources: cli.EnvVars("SLUICE_LOG_FORMAT")},
 			&cli.StringFlag{Name: "log-level", Value: "info", Usage: "info, warn or error", Sources: cli.EnvVars("SLUICE_LOG_LEVEL")},
@@ -106,7 +106,7 @@ func logger(c *cli.Command) (*slog.Logger, error) {
 func checkCommand() *cli.Command {
 	return &cli.Command{
 		Name: "check", Category: groupProject, Usage: "Check a configuration without running it", ArgsUsage: "[PATH]",
-		Description: examples("Errors fail the check. Warnings, such as a rule that can never fire, do not.", "sluice check", "sluice check staging/sluice.yaml"),
+		Description: examples("Errors fail the check. Warnings, such as a rule that can never fire, do not.", "sluice check", "sluice check staging/sluice.yaml", "sluice check fevers.sql"),
 		Flags:       configFlags(),
 		Action: func(_ context.Context, c *cli.Command) error {
 			if err := arguments(c, 0, 1); err != nil {

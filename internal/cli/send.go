@@ -19,9 +19,10 @@ import (
 
 func sendCommand() *cli.Command {
 	return &cli.Command{
-		Name: "send", Category: groupProject, Usage: "Give messages to a channel", ArgsUsage: "TARGET [FILE...]",
-		Description: examples("With no FILE and no --body, it reads standard input. An HL7 file gives one message\nfor each MSH. Each file is stored whole or not at all.",
-			"sluice send admissions admission.hl7", `sluice send orders --body '{"id": 1}'`, "cat order.xml | sluice send orders"),
+		Name: "send", Category: groupProject, Usage: "Give messages to a channel, or events to a stream", ArgsUsage: "TARGET [FILE...]",
+		Description: examples("TARGET is a channel, a stream, or CHANNEL/STREAM where several have the name.\nWith no FILE and no --body, it reads standard input. An HL7 file gives one message\nfor each MSH. Each file is stored whole or not at all.",
+			"sluice send admissions admission.hl7", `sluice send orders --body '{"id": 1}'`, "cat order.xml | sluice send orders",
+			`sluice send Vitals --body "['B-12', 38.5]"`),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "body", Usage: "the message, as `TEXT`"},
 			&cli.StringFlag{Name: "content-type", Usage: "the message's media `TYPE` (default: by its extension or content)"},
@@ -121,16 +122,22 @@ func readFile(ctx context.Context, name string) ([]byte, error) {
 	if name != "-" {
 		return os.ReadFile(name)
 	}
-	if isTerminal(os.Stdin) {
-		remark("Reading standard input; end it with Ctrl-D.")
-	}
+	announceStdin()
 	return interruptible(ctx, func() ([]byte, error) { return io.ReadAll(os.Stdin) })
 }
 
+func announceStdin() {
+	if isTerminal(os.Stdin) {
+		remark("Reading standard input; end it with Ctrl-D.")
+	}
+}
+
+var errInterrupted = errors.New("interrupted")
+
 // interruptible lets Ctrl-C end a wait for standard input.
-func interruptible(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+func interruptible[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
 	type result struct {
-		data []byte
+		data T
 		err  error
 	}
 	done := make(chan result, 1)
@@ -142,6 +149,6 @@ func interruptible(ctx context.Context, read func() ([]byte, error)) ([]byte, er
 	case r := <-done:
 		return r.data, r.err
 	case <-ctx.Done():
-		return nil, errors.New("interrupted")
+		return none, errInterrupted
 	}
 }

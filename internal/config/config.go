@@ -59,6 +59,22 @@ type Config struct {
 	Warnings    []Warning // in file order
 }
 
+// Routes returns what decides where each channel's messages go.
+func (c *Config) Routes() *route.Table {
+	t := &route.Table{Channels: map[string]*route.Channel{}, Queues: map[string]payload.Path{}}
+	for _, channel := range c.Channels {
+		r := &route.Channel{Format: channel.Format, Index: channel.Index, Script: channel.Script}
+		for _, d := range channel.Destinations {
+			r.Destinations = append(r.Destinations, d.Route())
+		}
+		t.Channels[channel.Name] = r
+	}
+	for name, q := range c.Queues {
+		t.Queues[name], _ = payload.ParsePath(q.OrderBy) // it was checked, and none gives the zero path
+	}
+	return t
+}
+
 // A Route is one way by which alerts leave.
 type Route struct {
 	Name        string // webhook or email

@@ -47,12 +47,13 @@ func requeue(step *store.Revise, p *message.Parcel, dest route.Destination, repr
 	if !reprocess && !d.Unscripted {
 		return
 	}
-	input := p.Payload // the original, or a person's correction of it
-	if reprocess {
-		input, step.Original, d.Edited = p.Message.Payload, true, false
-	}
 	draft := message.Draft{Delivery: *d}
-	dest.Prepare(&draft, p.Message, input)
+	if reprocess {
+		step.Original, draft.Edited = true, false
+		dest.Reprocess(&draft, p)
+	} else {
+		dest.Prepare(&draft, p.Message, p.Payload) // the original, or a person's correction of it
+	}
 	step.Delivery, step.Payload, step.Reason = draft.Delivery, draft.Payload, store.ByTransform
 }
 
@@ -93,9 +94,10 @@ func (r Repair) retry(p message.Parcel, routes *route.Table, now time.Time) (sto
 
 // reroute gives a message that found no destination to its channel again, as a new one.
 func reroute(step *store.Revise, p *message.Parcel, routes *route.Table, now time.Time) (store.Step, error) {
-	again := message.Message{Channel: p.Message.Channel, Received: now, Payload: p.Payload, Meta: p.Message.Meta}
-	routed, err := routes.Route(again)
+	routed, err := routes.Again(p, now)
 	switch {
+	case err != nil && p.Unscripted:
+		return nil, fmt.Errorf("delivery %d still fails: %s; correct it with sluice edit %[1]d, or mend the script and run sluice reload", p.ID, message.ProblemOf(err).Full())
 	case err != nil:
 		return nil, fmt.Errorf("delivery %d still cannot be read: %s; correct it with sluice edit %[1]d", p.ID, message.ProblemOf(err).Full())
 	case p.State == message.Filtered && routed.Deliveries[0].State == message.Filtered:
@@ -121,6 +123,10 @@ func (r Repair) move(p message.Parcel, routes *route.Table, now time.Time) (stor
 		return nil, misfit(&p, "moved", "waiting or failed")
 	}
 	from, queue := p.Address, r.To
+	if from.Destination == "" && p.Message.Meta[message.MetaStream] != "" {
+		return nil, fmt.Errorf("delivery %d has yet to pass its script's queries, so it cannot be moved; edit and retry it", p.ID)
+	}
+	original := route.Original(&p)
 	if r.ToDestination != "" {
 		p.Address, _ = message.ParseAddress(r.ToDestination) // it was checked
 	} else if from.Destination == "" {
@@ -130,13 +136,16 @@ func (r Repair) move(p message.Parcel, routes *route.Table, now time.Time) (stor
 	if err != nil {
 		return nil, err
 	}
+	if from != p.Address && dest.Sink != nil && p.Event == nil {
+		return nil, fmt.Errorf("delivery %d is not a stream event, so the sink %s cannot take it; give its payload to a stream with sluice send", p.ID, p.Address)
+	}
 	if queue = cmp.Or(queue, dest.Queue); p.State != message.Failed && queue == p.Queue && from == p.Address {
 		return nil, fmt.Errorf("delivery %d is already %s in queue %s", p.ID, p.State, queue)
 	}
 
 	step := revision(&p, now)
 	d := &step.Delivery
-	d.Queue, d.Line, d.Key = queue, routes.Line(queue, p.Message), cmp.Or(d.Key, message.NewKey())
+	d.Queue, d.Line, d.Key = queue, routes.Line(queue, original), cmp.Or(d.Key, message.NewKey())
 	// What was made for another destination stays as it is, but an original
 	// does not slip past the new destination's scripts.
 	untouched := from.Destination == "" || bytes.Equal(p.Payload.Bytes, p.Message.Payload.Bytes)
@@ -158,12 +167,12 @@ func (r Repair) replay(p message.Parcel, routes *route.Table, now time.Time) (st
 		return nil, fmt.Errorf("delivery %d went to %s, which is not in the configuration", p.ID, p.Address)
 	}
 	draft := message.Draft{Delivery: message.Delivery{
-		MessageID: p.MessageID, Address: p.Address, Queue: dest.Queue, Line: routes.Line(dest.Queue, p.Message),
+		MessageID: p.MessageID, Address: p.Address, Queue: dest.Queue, Line: routes.Line(dest.Queue, route.Original(&p)),
 		State: message.Queued, Key: message.NewKey(), Created: now, Marks: message.Marks{Replay: true, Edited: p.Edited && !r.Reprocess},
-	}}
+	}, Event: p.Event}
 	if r.Reprocess {
-		dest.Prepare(&draft, p.Message, p.Message.Payload)
-	} else if p.Payload.ContentType != p.Message.Payload.ContentType || !bytes.Equal(p.Payload.Bytes, p.Message.Payload.Bytes) {
+		dest.Reprocess(&draft, &p)
+	} else if p.Event != nil || p.Payload.ContentType != p.Message.Payload.ContentType || !bytes.Equal(p.Payload.Bytes, p.Message.Payload.Bytes) {
 		draft.Payload = &p.Payload
 	}
 	return &store.Replay{Drafts: []message.Draft{draft}}, nil

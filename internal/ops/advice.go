@@ -113,9 +113,11 @@ func adviseHeldUp(snapshot *dispatch.Snapshot, queue dispatch.QueueSnapshot, d, 
 func adviseFailed(d message.Delivery, queue dispatch.QueueSnapshot) *Advice {
 	retry := fmt.Sprintf("sluice retry %d", d.ID)
 	switch {
+	case d.Address.Destination == "" && d.Unscripted && !d.Edited:
+		return advice(retry, "a query failed on it; mend the script and run sluice reload, or correct the event with sluice edit, and a retry goes on from that query")
 	case d.Address.Destination == "" && !d.Edited:
 		return advice(fmt.Sprintf("sluice edit %d --start", d.ID), "it cannot be read, and waits for a person to correct or cancel it")
-	case d.Unscripted:
+	case d.Unscripted && d.Address.Destination != "":
 		return advice(retry, "its script failed; mend that and run sluice reload, and a retry runs it again")
 	case d.Blocking && queue.SingleLine():
 		return advice(retry, "it blocks queue %s until a person corrects, retries, cancels or moves it", d.Queue)

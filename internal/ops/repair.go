@@ -35,7 +35,7 @@ type Repair struct {
 
 	DryRun        bool   `json:"dry_run,omitempty" doc:"Change nothing, and say what would be done."`
 	Start         bool   `json:"start,omitempty" doc:"Afterwards, start the queues that the deliveries were in."`
-	Reprocess     bool   `json:"reprocess,omitempty" doc:"Run today's filter and transform on the original."`
+	Reprocess     bool   `json:"reprocess,omitempty" doc:"Run today's filter and transform on the original, or a sink's mapper on its event."`
 	Now           bool   `json:"now,omitempty" doc:"For retry: also end the wait of waiting deliveries."`
 	Force         bool   `json:"force,omitempty" doc:"For retry: do not try a few first."`
 	To            string `json:"to,omitempty" doc:"For move: a queue."`

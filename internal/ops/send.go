@@ -8,16 +8,17 @@ import (
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
-	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/setting"
 )
 
-// A Submission is bytes that a person or a program gives to a channel.
+// A Submission is bytes that a person or a program gives to a channel or a stream.
 type Submission struct {
 	Body        io.Reader
 	ContentType string
 	Filename    string
 	Key         string // an idempotency key, or empty
+	// Header, if not nil, gives the request's headers to a stream that maps them.
+	Header func(name string) string
 }
 
 // A Receipt says that a submission is stored.
@@ -36,25 +37,19 @@ func (e *Engine) channel(name string) (config.Channel, error) {
 	return config.Channel{}, unknown("channel", name, names)
 }
 
-// Send stores a submission's messages on a channel: all of them, or none.
+// Send stores a submission's messages, all of them or none, for the target
+// that [FindTarget] finds.
 func (e *Engine) Send(ctx context.Context, target string, s Submission) (Receipt, error) {
-	c, err := e.channel(target)
+	t, err := FindTarget(e.node.Config(), target)
 	if err != nil {
 		return Receipt{}, err
 	}
+	c := t.Channel
 	body, err := readBody(s.Body, c.MaxMessageSize)
 	if err != nil {
 		return Receipt{}, err
 	}
-	meta := message.Meta{message.MetaSource: "api"}
-	if s.Filename != "" {
-		meta[message.MetaFilename] = s.Filename
-	}
-	var messages []connector.Incoming
-	for _, part := range payload.Split(payload.Detect(c.Format, s.ContentType, s.Filename, body)) {
-		messages = append(messages, connector.Incoming{Payload: part.Payload, Meta: meta, Unreadable: part.Err})
-	}
-
+	messages := t.Messages(s, body)
 	inlet := e.intake.API(c.Name)
 	id, err := inlet.Receive(ctx, s.Key, messages...)
 	if unreadable, ok := errors.AsType[*connector.UnreadableError](err); ok {

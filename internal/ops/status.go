@@ -34,7 +34,7 @@ type Channel struct {
 	Sources      []Source       `json:"sources"`
 	Destinations []Destination  `json:"destinations"`
 	Filtered     int            `json:"filtered" doc:"Messages that no destination wanted."`
-	Unreadable   int            `json:"unreadable" doc:"Messages in the error queue because they cannot be read."`
+	Unreadable   int            `json:"unreadable" doc:"Messages in the error queue because they cannot be read, and events on which a query failed."`
 	NoticeCount  int            `json:"notice_count"`
 	Notices      []Notice       `json:"notices,omitempty" doc:"The latest, newest first."`
 }

@@ -1,0 +1,4 @@
+# The script also runs alone: sluice run bedside.sql
+channels:
+  bedside:
+    script: bedside.sql

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/streamql"
+)
+
+const aboutEval = `It reads lines such as {"stream": "Vitals", "values": ["B-12", 38.5]} from standard input, and
+prints every event that a query inserts, in the same form. Sources and sinks are not connected.
+A query that fails is reported on standard error. So is a line that does not fit, which also
+makes the exit status 1. Either way the next line goes on.`
+
+func evalCommand() *cli.Command {
+	return &cli.Command{
+		Name: "eval", Category: groupProject, Usage: "Run a stream script's queries, with no engine", ArgsUsage: "SCRIPT",
+		Description: examples(aboutEval, "sluice eval fevers.sql < events.jsonl", `echo '{"stream": "Vitals", "values": ["B-12", 38.5]}' | sluice eval fevers.sql`),
+		Action: func(ctx context.Context, c *cli.Command) error {
+			if err := arguments(c, 1, 1); err != nil {
+				return err
+			}
+			app, err := config.LoadScript(c.Args().First(), configOptions(c))
+			if err != nil {
+				return err
+			}
+			announceStdin()
+			refused, err := interruptible(ctx, func() (int, error) { return eval(app, bufio.NewReader(os.Stdin), bufio.NewWriter(os.Stdout)) })
+			if err == nil && refused > 0 {
+				return errReported
+			}
+			return err
+		},
+	}
+}
+
+// eval runs each line as a batch of its own, and returns how many did not fit.
+func eval(app *streamql.App, in *bufio.Reader, out *bufio.Writer) (refused int, _ error) {
+	complain := func(number int, problem message.Problem) {
+		_ = out.Flush() // to keep the two in order; out keeps the error
+		remark("line %d: %s", number, problem.Full())
+	}
+	for number := 1; ; number++ {
+		line, readErr := in.ReadBytes('\n')
+		if len(bytes.TrimSpace(line)) > 0 {
+			var result streamql.Result
+			if r, err := app.ParseLine(line); err != nil {
+				refused++
+				complain(number, message.ProblemOf(err))
+			} else {
+				result = app.Trace(r.Stream, []streamql.Event{r.Event})
+			}
+			for _, r := range result.Inserted {
+				_, _ = out.Write(r.AppendLine(out.AvailableBuffer())) // out keeps the error
+			}
+			for _, f := range result.Failures {
+				complain(number, f.Problem)
+			}
+		}
+		if in.Buffered() > 0 {
+			continue
+		}
+		// Whoever writes the input may be waiting for this output.
+		if err := out.Flush(); err != nil || errors.Is(readErr, io.EOF) {
+			return refused, err
+		} else if readErr != nil {
+			return refused, readErr
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/phrase"
+	"github.com/sluice-engine/sluice/internal/streamql"
+)
+
+// A Target is where a submission goes.
+type Target struct {
+	Channel config.Channel
+	Stream  *streamql.Stream // nil unless the channel is a script
+}
+
+// String returns CHANNEL or CHANNEL/STREAM.
+func (t Target) String() string {
+	if t.Stream == nil {
+		return t.Channel.Name
+	}
+	return t.Channel.Name + "/" + t.Stream.Name
+}
+
+// FindTarget returns what a name stands for: a channel, which if it is a script
+// must have one input stream; or else a stream, as STREAM or CHANNEL/STREAM.
+func FindTarget(cfg *config.Config, name string) (Target, error) {
+	var (
+		streams, inputs []Target
+		known           []string
+		what            = "channel"
+	)
+	for _, c := range cfg.Channels {
+		if c.Name == name && c.Script == nil {
+			return Target{Channel: c}, nil
+		}
+		if known = append(known, c.Name); c.Script == nil {
+			continue
+		}
+		what = "channel or stream"
+		for _, s := range c.Script.Streams() {
+			t := Target{c, s}
+			if known = append(known, s.Name); s.Name == name || t.String() == name {
+				streams = append(streams, t)
+			}
+			if c.Name == name && slices.Contains(c.Script.Inputs(), s) {
+				inputs = append(inputs, t)
+			}
+		}
+	}
+	if len(inputs) == 1 || len(streams) == 0 {
+		streams = inputs
+	}
+	switch len(streams) {
+	case 0:
+		return Target{}, unknown(what, name, known)
+	case 1:
+		return streams[0], nil
+	}
+	choices := make([]string, len(streams))
+	for i, t := range streams {
+		choices[i] = t.String()
+	}
+	return Target{}, refuse(Invalid, "%s could mean several streams; write %s", name, phrase.Or(choices))
+}
+
+// Messages returns the messages in a submission whose bytes are body.
+func (t Target) Messages(s Submission, body []byte) []connector.Incoming {
+	whole := payload.Detect(t.Channel.Format, s.ContentType, s.Filename, body)
+	meta := message.Meta{message.MetaSource: message.SourceAPI}
+	if s.Filename != "" {
+		meta[message.MetaFilename] = s.Filename
+	}
+	if t.Stream != nil {
+		if meta[message.MetaStream] = t.Stream.Name; s.Header != nil {
+			meta.KeepHeaders(t.Stream.Properties(), s.Header)
+		}
+		if whole.Format == message.Binary { // a stream reads nothing but text
+			whole = payload.Detect(message.Text, s.ContentType, s.Filename, body)
+		}
+	}
+	var messages []connector.Incoming
+	for _, part := range payload.Split(whole) {
+		messages = append(messages, connector.Incoming{Payload: part.Payload, Meta: meta, Unreadable: part.Err})
+	}
+	return messages
+}
