@@ -50,9 +50,11 @@ func (d *Dispatcher) attempt(j *job) ending {
 	} else {
 		decision = dest.Attempted(p.Delivery, j.start, judgement, now)
 	}
-	handTo := j.plan.HandTo
+	var next *message.Message
 	if decision.HandOn {
-		handTo = dest.Rules.ErrorChannel
+		next = new(route.Fault(&p, dest.Rules.ErrorChannel, decision.Delivery.Problem, now))
+	} else if j.plan.HandTo != "" {
+		next = new(route.HandOver(&p, j.plan.HandTo, now))
 	}
 	d.logAttempt(dest, decision)
 	d.refresh(dest.channel, now)
@@ -63,10 +65,6 @@ func (d *Dispatcher) attempt(j *job) ending {
 	settle := &store.Settle{Delivery: decision.Delivery, Due: decision.Due, Attempt: message.Attempt{
 		Number: decision.Delivery.Attempts, Started: j.start.At, Duration: now.Sub(j.start.At), Report: judgement.Report,
 	}}
-	var next *message.Message
-	if handTo != "" {
-		next = new(successor(&p, decision, handTo, now))
-	}
 	return d.settle(j.claim.Lease, settle, next, pending)
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/script"
 	"github.com/sluice-engine/sluice/internal/store"
+	"github.com/sluice-engine/sluice/internal/streamql"
 )
 
 // A Plan is a checked configuration, with its connectors made.
@@ -34,7 +35,8 @@ type Channel struct {
 	Format       message.Format
 	Index        map[string][]payload.Path
 	Rules        policy.Rules
-	Sources      []string // their names
+	Script       *streamql.App // or nil
+	Sources      []string      // their names
 	Destinations []Destination
 }
 

@@ -50,7 +50,7 @@ func (d *Dispatcher) layOut(plan Plan, now time.Time) (steps []store.Step, homes
 	reline := func(to message.Address, from, target string) store.Step {
 		step := &store.Reline{Destination: to, From: from, To: target}
 		if path := orderBy(queues[target]); !path.IsZero() {
-			step.Line = func(m message.Message) string { return route.Line(path, m) }
+			step.Line = func(m message.Message, event []byte) string { return route.Line(path, m, event) }
 		}
 		return step
 	}
@@ -96,7 +96,7 @@ func orderBy(s schedule.Settings) (path payload.Path) {
 func (d *Dispatcher) reroute() {
 	t := &route.Table{Channels: map[string]*route.Channel{}, Queues: map[string]payload.Path{}}
 	for _, c := range d.plan.channels() {
-		r := &route.Channel{Format: c.Format, Index: c.Index}
+		r := &route.Channel{Format: c.Format, Index: c.Index, Script: c.Script}
 		for _, dest := range c.Destinations {
 			dest.Queue = cmp.Or(d.stored.homeQueues[message.Address{Channel: c.Name, Destination: dest.Name}.String()], dest.Queue)
 			r.Destinations = append(r.Destinations, dest.Destination)

@@ -1,12 +1,7 @@
 package dispatch
 
 import (
-	"maps"
-	"strconv"
-	"time"
-
 	"github.com/sluice-engine/sluice/internal/message"
-	"github.com/sluice-engine/sluice/internal/policy"
 	"github.com/sluice-engine/sluice/internal/route"
 	"github.com/sluice-engine/sluice/internal/store"
 )
@@ -46,18 +41,4 @@ func (d *Dispatcher) settle(lease store.Token, step *store.Settle, next *message
 		return overruled
 	}
 	return settled
-}
-
-// successor returns the message that a delivery hands to another channel: what
-// it would send, or, after an error, the original with that error.
-func successor(p *message.Parcel, decision policy.Decision, channel string, now time.Time) message.Message {
-	m := message.Message{Channel: channel, Received: now, Payload: p.Payload, Meta: message.Meta{}}
-	maps.Copy(m.Meta, p.Message.Meta)
-	m.Meta[message.MetaSource] = "channel"
-	m.Meta["from"] = p.Address.String()
-	m.Meta["from_id"] = strconv.FormatInt(int64(p.ID), 10)
-	if decision.HandOn {
-		m.Payload, m.Meta["error"] = p.Message.Payload, decision.Delivery.Problem.Full()
-	}
-	return m
 }

@@ -115,8 +115,9 @@ type CatchUp struct{}
 type Reline struct {
 	Destination message.Address // only its deliveries, unless this is zero
 	From, To    string
-	// Line returns a message's line in To. If it is nil, there is one line.
-	Line func(message.Message) string
+	// Line returns a delivery's line in To, from its message and its stream event,
+	// if it has one. If Line is nil, there is one line.
+	Line func(m message.Message, event []byte) string
 }
 
 func (*Heartbeat) durable() bool { return true }

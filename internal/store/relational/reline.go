@@ -41,7 +41,7 @@ func (w *writer) reline(s *store.Reline) {
 }
 
 // linesOf returns what line makes of each delivery's message.
-func (w *writer) linesOf(page []place, line func(message.Message) string) map[message.ID]string {
+func (w *writer) linesOf(page []place, line func(message.Message, []byte) string) map[message.ID]string {
 	if line == nil {
 		return nil
 	}
@@ -64,9 +64,14 @@ func (w *writer) linesOf(page []place, line func(message.Message) string) map[me
 			id := r.id()
 			messages[id] = w.scanMessage(r)
 		}
+		events := map[message.ID][]byte{}
+		for r := range w.sql("SELECT delivery_id, event FROM versions WHERE delivery_id IN ? AND length(event) > 0").list(group).rows() {
+			id := r.id()
+			events[id] = r.blob()
+		}
 		// line may be slow, and a server does not wait long for its rows to be read.
 		for id, m := range messages {
-			lines[id] = line(m)
+			lines[id] = line(m, events[id])
 		}
 	}
 	return lines

@@ -91,7 +91,7 @@ func TestHistoryIsNotScanned(t *testing.T) {
 		{"suspect", "INDEX waiting", write(&store.Suspect{Lane: lane, Fresh: 9, Before: time.Now()})},
 		{"claim", "PRIMARY KEY", write(&store.Claim{ID: 4}, &store.Claim{ID: 2})},
 		{"claimed", "INDEX claimed", func() error { _, err := s.Claimed(ctx); return err }},
-		{"reline", "INDEX unfinished", write(&store.Reline{From: "q", To: "q", Line: func(message.Message) string { return "a" }})},
+		{"reline", "INDEX unfinished", write(&store.Reline{From: "q", To: "q", Line: func(message.Message, []byte) string { return "a" }})},
 		{"parcel", "PRIMARY KEY", func() error { _, err := s.Parcel(ctx, 2); return err }},
 		{"history", "INDEX versions_by_delivery", func() error { _, err := s.History(ctx, 3); return err }},
 		{"head", "INDEX lines", func() error { _, err := s.Head(ctx, "q", "a"); return err }},

@@ -222,7 +222,7 @@ func (w *world) reload() {
 		return !d.unfinished() || !follows && (d.queue != name || s == before)
 	})
 	var steps []store.Step
-	lineOf := func(m message.Message) string { return line(s, m.Meta["patient"]) }
+	lineOf := func(m message.Message, _ []byte) string { return line(s, m.Meta["patient"]) }
 	if from := w.homes[to]; from != name {
 		steps = append(steps, &store.Reline{Destination: to, From: from, To: name, Line: lineOf})
 	}

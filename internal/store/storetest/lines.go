@@ -192,8 +192,8 @@ func testModeChange(f *fixture) {
 }
 
 // lineByID returns a [store.Reline.Line] that gives message 1 the first of lines, and so on.
-func lineByID(lines ...string) func(message.Message) string {
-	return func(m message.Message) string { return lines[m.ID-1] }
+func lineByID(lines ...string) func(message.Message, []byte) string {
+	return func(m message.Message, _ []byte) string { return lines[m.ID-1] }
 }
 
 func testReline(f *fixture) {
@@ -235,7 +235,7 @@ func testRelineBacklog(f *fixture) {
 		step.Messages = append(step.Messages, m)
 	}
 	f.commit(step)
-	f.do(&store.Reline{From: "q", To: "q", Line: func(m message.Message) string { return m.Meta["ward"] + string(m.Payload.Bytes) }})
+	f.do(&store.Reline{From: "q", To: "q", Line: func(m message.Message, _ []byte) string { return m.Meta["ward"] + string(m.Payload.Bytes) }})
 	f.wantTickets("q", 1, 501, 1001)
 	equal(f, "the length of the last line", len(f.find(store.Filter{Line: new("w2")})), 100)
 }
