@@ -1,0 +1,121 @@
+package postgres
+
+import (
+	"context"
+	"crypto/rand"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	// hintGap is the least time between a node's hints. Those due meanwhile become one.
+	hintGap = 3 * time.Millisecond
+	// listenCheck is how often a quiet listener makes sure that it is still connected.
+	listenCheck = 5 * time.Second
+	// hintRetry is the wait after a failure.
+	hintRetry = 250 * time.Millisecond
+)
+
+// hints tell nodes of each other's commits, by NOTIFY. That has a connection of
+// its own, since within a commit it would take a lock on the whole server.
+type hints struct {
+	sender     string // tells this node's own from the others'
+	due, heard chan struct{}
+	stop       func()
+}
+
+func startHints(s server) *hints {
+	ctx, cancel := context.WithCancel(context.Background())
+	var loops sync.WaitGroup
+	h := &hints{rand.Text(), make(chan struct{}, 1), make(chan struct{}, 1), func() { cancel(); loops.Wait() }}
+
+	listener := server{s.config.Copy()}
+	listener.config.OnNotification = func(_ *pgconn.PgConn, n *pgconn.Notification) {
+		if n.Payload != h.sender {
+			signal(h.heard)
+		}
+	}
+	loops.Go(func() { listener.keepConnected(ctx, h.listen) })
+	loops.Go(func() { s.keepConnected(ctx, h.send) })
+	return h
+}
+
+func (h *hints) Hint()                  { signal(h.due) }
+func (h *hints) Hints() <-chan struct{} { return h.heard }
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// keepConnected calls use with one connection after another, until it returns
+// nil or ctx ends. Failures go unreported: commits meet them too.
+func (s server) keepConnected(ctx context.Context, use func(context.Context, *pgconn.PgConn) error) {
+	for {
+		pg, err := s.connect(ctx)
+		if err == nil {
+			err = use(ctx, pg)
+			hangUp(pg)
+		}
+		if err == nil || !pause(ctx, hintRetry) {
+			return
+		}
+	}
+}
+
+// pause reports whether d has passed before ctx ended.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// send sends hints as they are due, and the last one too: that a node has left
+// is what the others most need to hear at once.
+func (h *hints) send(ctx context.Context, pg *pgconn.PgConn) error {
+	for {
+		select {
+		case <-h.due:
+		case <-ctx.Done():
+			if len(h.due) == 0 {
+				return nil
+			}
+			<-h.due
+		}
+		if _, err := ask(context.WithoutCancel(ctx), pg, "NOTIFY sluice, '"+h.sender+"'"); err != nil {
+			signal(h.due)
+			return err
+		}
+		pause(ctx, hintGap)
+	}
+}
+
+func (h *hints) listen(ctx context.Context, pg *pgconn.PgConn) error {
+	// A pooler makes up the process ID that it greets with. Through one, LISTEN
+	// would stick to a server connection that strangers go on to use.
+	pid, err := ask(ctx, pg, "SELECT pg_backend_pid()")
+	if err != nil || pid != strconv.Itoa(int(pg.PID())) {
+		return err
+	}
+	if _, err := ask(ctx, pg, "LISTEN sluice"); err != nil {
+		return err
+	}
+	signal(h.heard) // for those that came while nobody listened
+	for {
+		quiet, cancel := context.WithTimeout(ctx, listenCheck)
+		err := pg.WaitForNotification(quiet)
+		if cancel(); err != nil {
+			if _, err := ask(ctx, pg, "SELECT 1"); err != nil {
+				return err
+			}
+		}
+	}
+}

@@ -1,0 +1,73 @@
+// Package postgres is the store that several nodes share.
+//
+// Its tables are in the schema sluice. Nothing but the listener for hints
+// outlasts a transaction, so that it works through PgBouncer in transaction mode.
+// Writers take turns by one lock, and a node that freezes with it is cut off.
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/store"
+	"github.com/sluice-engine/sluice/internal/store/relational"
+	"github.com/sluice-engine/sluice/internal/store/sqlite"
+)
+
+const (
+	term = 6 * time.Second
+
+	engineReaders   = 8
+	operatorReaders = 4
+)
+
+// A Store is a [store.Store] in a PostgreSQL database.
+type Store struct {
+	*relational.Store
+	driver *driver
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open opens the store in an existing database, creating or migrating it as
+// needed. Any number of nodes may do so at once. If the database cannot be
+// reached, the error wraps [store.ErrUnavailable]. No error repeats the URL's
+// password or query.
+func Open(ctx context.Context, url string) (*Store, error) {
+	server, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	pool := relational.NewPool(server.newConn(), engineReaders, operatorReaders, server.newConn)
+	if err := pool.Lend(ctx, relational.Write, func(c *conn) error { return c.transact(ctx, relational.Write, migrate) }); err != nil {
+		_ = pool.Close()
+		return nil, fmt.Errorf("open the store at %s: %w", server, err)
+	}
+	d := &driver{pool, startHints(server)}
+	return &Store{relational.New(d), d}, nil
+}
+
+// Backup implements [store.Store].
+func (s *Store) Backup(ctx context.Context, path string) error {
+	return sqlite.WriteBackup(ctx, s.Store, path)
+}
+
+// A driver is a [relational.Driver] for one database.
+type driver struct {
+	pool *relational.Pool[*conn]
+	*hints
+}
+
+func (d *driver) Transact(ctx context.Context, access relational.Access, f func(relational.Tx) error) error {
+	return d.pool.Lend(ctx, access, func(c *conn) error {
+		return c.transact(ctx, access, func(t *tx) error { return f(t) })
+	})
+}
+
+func (*driver) Term() time.Duration { return term }
+
+func (d *driver) Close() error {
+	defer d.hints.stop()
+	return d.pool.Close()
+}

@@ -1,0 +1,185 @@
+package postgres
+
+import (
+	"context"
+	"encoding/binary"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sluice-engine/sluice/internal/store/relational"
+)
+
+// A tx is a [relational.Tx]. It sends nothing until it needs an answer, and then
+// all that it has put off, in one trip.
+type tx struct {
+	*conn
+	ctx    context.Context
+	access relational.Access
+	outbox outbox
+	begun  bool
+	clock  relational.Clock
+
+	// busy is held while the connection is in use, since the watch uses it too.
+	busy sync.Mutex
+	// waiting is set while it is the server's turn to act, and not the caller's.
+	waiting atomic.Bool
+	unwatch func()
+}
+
+func (c *conn) transact(ctx context.Context, access relational.Access, f func(*tx) error) error {
+	t := &tx{conn: c, ctx: ctx, access: access, unwatch: func() {}}
+	defer t.end()
+	if err := f(t); err != nil {
+		return err
+	}
+	if !t.begun { // begin may repeat what it sends
+		if err := t.flush(); err != nil {
+			return err
+		}
+	}
+	t.outbox.add("COMMIT", nil)
+	return t.flush()
+}
+
+// end leaves the connection closed, or outside any transaction.
+func (t *tx) end() {
+	const idle = 'I'
+	if t.unwatch(); t.connected() && t.pg.TxStatus() != idle {
+		if _, err := ask(context.WithoutCancel(t.ctx), t.pg, "ROLLBACK"); err != nil {
+			hangUp(t.pg)
+		}
+	}
+}
+
+// attach connects if need be, and has the connection watched.
+func (t *tx) attach() error {
+	if !t.connected() {
+		pg, err := t.server.connect(t.ctx)
+		if err != nil {
+			return err
+		}
+		t.pg = pg
+	}
+	ctx, cancel := context.WithCancel(t.ctx)
+	var watcher sync.WaitGroup
+	w := wireOf(t.pg)
+	watcher.Go(func() { t.watch(ctx, w) })
+	t.unwatch = func() { cancel(); watcher.Wait() }
+	return nil
+}
+
+func (t *tx) Clock() relational.Clock { return t.clock }
+
+func (t *tx) Exec(sql string, args []relational.Value) error {
+	const enough = 4 << 20 // bytes
+	if t.outbox.add(sql, args); t.outbox.bytes > enough {
+		return t.flush()
+	}
+	return nil
+}
+
+func (t *tx) Query(sql string, args []relational.Value) (relational.Rows, error) {
+	t.outbox.add(sql, args)
+	return t.send()
+}
+
+func (t *tx) flush() error {
+	r, err := t.send()
+	if err != nil {
+		return err
+	}
+	return r.Close()
+}
+
+// script runs statements without parameters, once the transaction has begun.
+func (t *tx) script(sql string) error {
+	t.takeTurn()
+	defer t.endTurn()
+	return t.judge(t.pg.Exec(t.ctx, t.tag+sql).Close())
+}
+
+// send empties the outbox, and returns the rows of its last statement.
+func (t *tx) send() (*rows, error) {
+	if !t.begun {
+		return t.begin(t.outbox.take())
+	}
+	return t.exchange(t.outbox.take())
+}
+
+func (t *tx) takeTurn() {
+	t.busy.Lock()
+	t.waiting.Store(true)
+}
+
+func (t *tx) endTurn() {
+	t.waiting.Store(false)
+	t.busy.Unlock()
+}
+
+var binaryFormat = []int16{1}
+
+func (t *tx) exchange(commands []command) (*rows, error) {
+	var batch pgconn.Batch
+	for _, c := range commands {
+		batch.ExecParams(t.tag+c.sql, c.params, c.types, binaryFormat, binaryFormat)
+	}
+	t.takeTurn()
+	r := &rows{tx: t, all: t.pg.ExecBatch(t.ctx, &batch)}
+	for i, c := range commands {
+		if !r.all.NextResult() {
+			return nil, r.Close() // only an error ends the results early
+		}
+		r.last = r.all.ResultReader()
+		if strings.HasPrefix(c.sql, selectClock) && r.Next() {
+			t.clock = relational.Clock{Started: r.time(0), Now: r.time(1)}
+		}
+		if i < len(commands)-1 {
+			_, _ = r.last.Close() // r.all keeps the error
+		}
+	}
+	return r, nil
+}
+
+// rows are [relational.Rows], which come from the network as they are read.
+type rows struct {
+	tx   *tx
+	all  *pgconn.MultiResultReader
+	last *pgconn.ResultReader
+}
+
+func (r *rows) Next() bool {
+	r.tx.waiting.Store(true)
+	defer r.tx.waiting.Store(false)
+	return r.last.NextRow()
+}
+
+func (r *rows) Close() error {
+	r.tx.waiting.Store(true)
+	defer r.tx.endTurn()
+	return r.tx.judge(r.all.Close())
+}
+
+func (r *rows) Text(column int) string { return string(r.last.Values()[column]) }
+func (r *rows) Blob(column int) []byte { return append([]byte(nil), r.last.Values()[column]...) }
+
+func (r *rows) Int(column int) int64 {
+	switch b := r.last.Values()[column]; len(b) {
+	case 8:
+		return int64(binary.BigEndian.Uint64(b))
+	case 4:
+		return int64(int32(binary.BigEndian.Uint32(b)))
+	case 1:
+		return int64(b[0])
+	default:
+		return 0
+	}
+}
+
+func (r *rows) time(column int) time.Time {
+	epoch := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+	return epoch.Add(time.Duration(r.Int(column)) * time.Microsecond)
+}

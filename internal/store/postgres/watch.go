@@ -1,0 +1,98 @@
+package postgres
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// No fixed deadline suits both a cut network and a statement that takes a minute.
+// So a transaction is watched: when its connection falls silent, the server is
+// asked by another connection whether it is still at work.
+
+const (
+	watchEvery = 500 * time.Millisecond
+	// Silence is counted in looks, not by the clock, which runs on while a process is frozen.
+	silentLooks = 4
+)
+
+// A wire is a network connection that shows whether bytes are moving.
+type wire struct {
+	net.Conn
+	moves     atomic.Int64
+	abandoned atomic.Bool
+}
+
+func wireOf(pg *pgconn.PgConn) *wire {
+	c := pg.Conn()
+	if secured, ok := c.(*tls.Conn); ok {
+		c = secured.NetConn()
+	}
+	return c.(*wire)
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	defer w.moves.Add(1)
+	return w.Conn.Read(p)
+}
+
+func (w *wire) Write(p []byte) (written int, err error) {
+	const piece = 128 << 10
+	for written < len(p) && err == nil {
+		var n int
+		n, err = w.Conn.Write(p[written:min(written+piece, len(p))])
+		written += n
+		w.moves.Add(1)
+	}
+	return written, err
+}
+
+func (w *wire) abandon() {
+	w.abandoned.Store(true)
+	_ = w.Close()
+}
+
+// watch looks after the transaction until ctx ends.
+func (t *tx) watch(ctx context.Context, w *wire) {
+	look := time.NewTicker(watchEvery)
+	defer look.Stop()
+	for last, silent := w.moves.Load(), 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-look.C:
+		}
+		if moves := w.moves.Load(); moves != last {
+			last, silent = moves, 0
+			continue
+		}
+		if t.busy.TryLock() {
+			// This node is at work itself, and must not be taken for frozen.
+			_, _ = ask(context.WithoutCancel(ctx), t.pg, t.tag+"SELECT 1") // the next statement meets the same failure
+			t.busy.Unlock()
+			last, silent = w.moves.Load(), 0
+		} else if silent++; silent == silentLooks {
+			if silent = 0; !t.serverAtWork(ctx) && ctx.Err() == nil && t.waiting.Load() && w.moves.Load() == last {
+				w.abandon()
+			}
+		}
+	}
+}
+
+// serverAtWork reports whether the server is running a statement of this connection.
+func (c *conn) serverAtWork(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	pg, err := c.server.connect(ctx)
+	if err != nil {
+		return code(err) == tooManyConnections // it is there, and cannot say
+	}
+	defer hangUp(pg)
+	n, err := ask(ctx, pg, "SELECT count(*) FROM pg_stat_activity WHERE starts_with(query, '"+c.tag+
+		"') AND state = 'active' AND wait_event_type IS DISTINCT FROM 'Client'")
+	return err == nil && n != "0"
+}
