@@ -19,7 +19,7 @@ import (
 )
 
 // patience is how long a test waits for an event before it calls it missing.
-const patience = 2 * time.Minute
+const patience = time.Minute
 
 // A project is a folder in which the binary is run.
 type project struct {

@@ -112,10 +112,11 @@ channels:
 	lab := newPeer(t, "http", "ok")
 	p := newProject(t, configuration, lab.URL(), `if (msg.json.id == 1) throw new Error("no " + msg.json.name); while (msg.json.id == 2) {}`)
 	e := p.start()
-	e.send("orders", `{"id":1,"name":"Private"}`, `{"id":2,"name":"Private"}`, `{"id":3,"name":"Private"}`)
+	looping := e.send("orders", `{"id":1,"name":"Private"}`, `{"id":2,"name":"Private"}`)
+	e.send("orders", `{"id":3,"name":"Private"}`)
 	equal(t, "the other destination", e.drained("orders/plain").Delivered, 3)
 	contains(t, e.await(1, message.Failed).Error, "sluice.yaml:8", "no Private")
-	contains(t, e.await(3, message.Failed).Error, "script_timeout")
+	contains(t, e.await(looping, message.Failed).Error, "script_timeout")
 	contains(t, p.refused(1, "retry", "1"), "failed again")
 	lacks(t, e.output.String(), "no Private")
 

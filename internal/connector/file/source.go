@@ -64,9 +64,6 @@ func (f *sighting) verify() error {
 	return err
 }
 
-// Polls implements [connector.Poller].
-func (*source) Polls() {}
-
 func (s *source) Run(ctx context.Context, in connector.Inlet) error {
 	for ctx.Err() == nil {
 		gate, changed := in.Gate()
