@@ -37,8 +37,9 @@ func TestDemoAccountsForEveryMessage(t *testing.T) {
 func TestInitProjectsRun(t *testing.T) {
 	t.Parallel()
 	for template, c := range map[string]struct{ channel, sample, scheme, want string }{
-		"hl7":  {"admissions", "admission.hl7", "mllp", "|LAB|"},
-		"http": {"orders", "order.json", "http", `{"order":1001,`},
+		"hl7":    {"admissions", "admission.hl7", "mllp", "|LAB|"},
+		"http":   {"orders", "order.json", "http", `{"order":1001,`},
+		"stream": {"Vitals", "vitals.json", "http", "fever of 38.5"},
 	} {
 		t.Run(template, func(t *testing.T) {
 			t.Parallel()
@@ -50,6 +51,9 @@ func TestInitProjectsRun(t *testing.T) {
 			ports := strings.NewReplacer("127.0.0.1:2575", source, "127.0.0.1:8080", source, "127.0.0.1:2576", destination, "127.0.0.1:8081", destination)
 			edited := ports.Replace(p.read("sluice.yaml"))
 			p.write("sluice.yaml", edited)
+			if template == "stream" {
+				p.write("fevers.sql", ports.Replace(p.read("fevers.sql")))
+			}
 			contains(t, p.refused(1, "init", template), "already exists")
 			equal(t, "the file after a second init", p.read("sluice.yaml"), edited)
 

@@ -76,6 +76,9 @@ func (o *outcome) add(r *message.Routed) {
 	}
 }
 
+// anyError, under fails, matches whatever the error says.
+const anyError = "true"
+
 // compareErrors pairs the errors with the parts of them that are wanted, in order.
 func compareErrors(want, got []string) (differences []Difference) {
 	differ := func(format string, args ...any) {
@@ -85,9 +88,11 @@ func compareErrors(want, got []string) (differences []Difference) {
 		switch {
 		case i >= len(want):
 			differ("an error came that was not expected: %s", got[i])
+		case i >= len(got) && want[i] == anyError:
+			differ("an error was expected, and did not come")
 		case i >= len(got):
 			differ("the error %q was expected, and did not come", want[i])
-		case want[i] != "true" && !strings.Contains(got[i], want[i]):
+		case want[i] != anyError && !strings.Contains(got[i], want[i]):
 			differ("the error %q was expected, and this came: %s", want[i], got[i])
 		}
 	}

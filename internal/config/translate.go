@@ -136,7 +136,7 @@ func (t *translation) set(o streamql.Option, key, text string, name ...string) {
 		}
 	}
 	if earlier := put(t.node, append(strings.Split(t.keys[key].Name, "."), name...), o.KeyPos, node); earlier != nil {
-		t.refuse(o.KeyPos, "%s sets %s, which is already set at %d:%d; keep one", o.Spelling, earlier.Value, earlier.Line, earlier.Column)
+		t.refuse(o.KeyPos, "%s contradicts or repeats the setting at %d:%d; keep one", o.Spelling, earlier.Line, earlier.Column)
 	}
 }
 

@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/receiver"
+	"github.com/sluice-engine/sluice/internal/testenv"
+)
+
+// A waitAndRetry is a script that sends some readings to a logger under on_error: wait.
+type waitAndRetry struct {
+	script, stream, sink string
+	logger               string // HOST:PORT
+	alarming, ordinary   string // two readings
+	want                 string // what the logger gets for the first
+}
+
+func (c waitAndRetry) play(p *project) {
+	t := p.t
+	e := p.start(c.script)
+	p.run("send", c.stream, "--body", c.alarming)
+	e.awaitOutput("connection refused")
+	e.awaitPushingBack(strings.Split(c.sink, "/")[0], true)
+	heldBack := func() {
+		contains(t, p.refused(1, "send", c.stream, "--body", c.alarming, "--timeout", "1ms"), "pushing back")
+	}
+	heldBack()
+	e = e.crash(c.script)
+	heldBack()
+
+	logger := &peer{t: t, arrival: make(chan struct{}, 1)}
+	logger.replyWith("ok")
+	t.Cleanup(must(t, func() (*receiver.Receiver, error) { return receiver.Listen("http://"+c.logger, logger.receive) }).Close)
+	p.run("send", c.stream, "--body", c.ordinary) // it waits until the first has gone
+	e.await(1, message.Delivered)
+	e.await(2, message.Filtered)
+	equal(t, "backlog", e.destination(c.sink).Backlog, 0)
+	e.stop()
+	equal(t, "what the logger got", logger.bodies(), []string{c.want})
+}
+
+func TestMacrometasGlucoseScriptRunsUnchanged(t *testing.T) {
+	t.Parallel()
+	script := must(t, func() ([]byte, error) { return os.ReadFile(testenv.Shared(t, "samples/streamql/glucose.sql")) })
+	const logger = "127.0.0.1:8080"
+	l, err := net.Listen("tcp", logger)
+	if err != nil && os.Getenv("CI") == "" {
+		t.Skipf("the script sends to port 8080, which is taken: %v", err)
+	}
+	check(t, err)
+	check(t, l.Close())
+
+	p := newProject(t, "")
+	p.write("glucose.sql", string(script))
+	waitAndRetry{
+		script: "glucose.sql", stream: "GlucoseReadingStream", sink: "glucose/AbnormalGlucoseReadingStream", logger: logger,
+		alarming: `['Get-1024', 'Level2', '1576829362', 10348, 'Alex', 'John', 250]`,
+		ordinary: `['Get-1024', 'Level2', '1576829362', 10348, 'Alex', 'John', 220]`,
+		want: `{"event":{"timeStampInLong":1576829362,"locationRoom":"Get-1024","locationBed":"Level2",` +
+			`"sensorID":10348,"patientFullName":"Alex John","sensorReadingValue":250.0}}`,
+	}.play(p)
+}
+
+func TestGlucoseExample(t *testing.T) {
+	t.Parallel()
+	logger := freeAddress(t)
+	p := vendorExample(t, "glucose", "LOGGER_PORT="+strings.TrimPrefix(logger, "127.0.0.1:"))
+	contains(t, p.run("test", filepath.Join(testenv.Root(), "examples", "glucose")), "3 passed, 0 failed")
+	waitAndRetry{
+		script: "bedside.sql", stream: "Meter", sink: "bedside/Lows", logger: logger,
+		alarming: `['4B', 'Mara', 'Lindqvist', '1772353815', 3.1]`,
+		ordinary: `['4B', 'Mara', 'Lindqvist', '1772353815', 3.9]`,
+		want:     `{"event":{"patient":"Lindqvist, Mara","ward":"4B","mmol":3.1,"epoch":1772353815}}`,
+	}.play(p)
+}
+
+func TestEvalPassesTheStatelessCases(t *testing.T) {
+	t.Parallel()
+	type record struct {
+		Stream string          `json:"stream"`
+		Values json.RawMessage `json:"values"`
+	}
+	text := func(r record) string { return string(must(t, func() ([]byte, error) { return json.Marshal(r) })) }
+	p, ran := newProject(t, ""), 0
+	all := must(t, func() ([]byte, error) { return os.ReadFile(testenv.Shared(t, "samples/streamql/cases.jsonl")) })
+	for line := range strings.Lines(string(all)) {
+		var c struct {
+			Name, Tier, Script string
+			Input, Expect      []record
+		}
+		if check(t, json.Unmarshal([]byte(line), &c)); c.Tier != "stateless" {
+			continue
+		}
+		p.write("case.sql", c.Script)
+		for _, r := range c.Input {
+			p.stdin += text(r) + "\n"
+		}
+		var got, want []string
+		for _, r := range lines[record](p, "eval", "case.sql") {
+			// A case lists only the streams at the ends of its script.
+			if !strings.Contains(c.Script, "FROM "+r.Stream) {
+				got = append(got, text(r))
+			}
+		}
+		for _, r := range c.Expect {
+			want = append(want, text(r))
+		}
+		equal(t, c.Name, got, want)
+		ran++
+	}
+	equal(t, fmt.Sprint("some of the cases ran: ", ran), ran > 0, true)
+}
