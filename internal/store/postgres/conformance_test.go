@@ -10,26 +10,41 @@ import (
 	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
-func database(url string) storetest.Database {
-	return storetest.Database{
-		Open: func() (store.Store, error) { return postgres.Open(context.Background(), url) },
-		Lapse: func(node string) error {
-			_, err := testenv.SQL(url, "UPDATE sluice.nodes SET expires = expires - 7e9 WHERE id = '"+node+"'")
-			return err
-		},
+// recycling returns databases from create, and again once they are emptied, which
+// takes less time than making new ones.
+func recycling(suite *testing.T, create func(testing.TB) string) func(*testing.T) storetest.Database {
+	var free []string
+	return func(t *testing.T) storetest.Database {
+		if len(free) == 0 {
+			free = append(free, create(suite))
+		}
+		url := free[0]
+		free = free[1:]
+		t.Cleanup(func() {
+			if _, err := testenv.SQL(url, "DROP SCHEMA IF EXISTS sluice CASCADE"); err != nil {
+				t.Fatal(err)
+			}
+			free = append(free, url)
+		})
+		return storetest.Database{
+			Open: func() (store.Store, error) { return postgres.Open(context.Background(), url) },
+			Lapse: func(node string) error {
+				const pastItsTerm = "7000000000" // nanoseconds
+				_, err := testenv.SQL(url, "UPDATE sluice.nodes SET expires = expires - "+pastItsTerm+" WHERE id = '"+node+"'")
+				return err
+			},
+		}
 	}
 }
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	server := testenv.SharedPostgres(t)
-	storetest.Run(t, func(t *testing.T) storetest.Database { return database(server.Database(t)) })
+	storetest.Run(t, recycling(t, testenv.SharedPostgres(t).Database))
 }
 
 func TestConformanceThroughPgBouncer(t *testing.T) {
 	t.Parallel()
-	bouncer := testenv.PgBouncer(t, testenv.SharedPostgres(t))
-	storetest.RunQuick(t, func(t *testing.T) storetest.Database { return database(bouncer.Database(t)) })
+	storetest.RunQuick(t, recycling(t, testenv.PgBouncer(t, testenv.SharedPostgres(t)).Database))
 }
 
 func BenchmarkAcceptAndSettle(b *testing.B) {

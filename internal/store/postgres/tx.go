@@ -134,7 +134,7 @@ func (t *tx) exchange(commands []command) (*rows, error) {
 			return nil, r.Close() // only an error ends the results early
 		}
 		r.last = r.all.ResultReader()
-		if strings.HasPrefix(c.sql, selectClock) && r.Next() {
+		if strings.HasPrefix(c.sql, selectClock) && r.last.NextRow() {
 			t.clock = relational.Clock{Started: r.time(0), Now: r.time(1)}
 		}
 		if i < len(commands)-1 {

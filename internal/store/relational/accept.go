@@ -72,9 +72,9 @@ func (w *writer) insertDelivery(d *message.Draft) {
 	if d.Payload != nil {
 		version = w.insertVersion(d.Delivery, p.revision, store.ByTransform, d.Event, *d.Payload)
 	}
-	w.sql(`INSERT INTO deliveries (id, ` + placeColumns + `, message_id, version, key, created, updated, resends, failing_since, successor, marks, cause_id, cause, detail)
-		VALUES (?, ` + placeParameters + `, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
-		id(d.ID).place(p).id(d.MessageID).int(version).text(d.Key).time(d.Created).time(d.Updated).int(0).int(0).id(0).
+	w.sql(`INSERT INTO deliveries (id, ` + placeColumns + `, message_id, version, key, created, updated, marks, cause_id, cause, detail)
+		VALUES (?, ` + placeParameters + `, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
+		id(d.ID).place(p).id(d.MessageID).int(version).text(d.Key).time(d.Created).time(d.Updated).
 		int(encodeMarks(d.Marks)).text(causeID(d.Delivery)).problem(d.Problem).run()
 	w.arrive(p)
 }

@@ -67,9 +67,16 @@ func (b *batch) reset() {
 	b.effects, b.news, b.changed, b.doubtful = store.Effects{}, false, b.changed[:0], nil
 }
 
-func (b *batch) forgetPlaces() {
-	clear(b.places)
-	clear(b.occupied)
+func (b *batch) forgetPlaces() { b.places, b.occupied = emptied(b.places), emptied(b.occupied) }
+
+// emptied returns m cleared, or a new map if m is so large that clearing it would
+// slow every later commit.
+func emptied[K comparable, V any](m map[K]V) map[K]V {
+	if len(m) > 1000 {
+		return map[K]V{}
+	}
+	clear(m)
+	return m
 }
 
 // Commit implements [store.Committer].

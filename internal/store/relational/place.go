@@ -27,15 +27,22 @@ type place struct {
 	abandoned  bool // an earlier claim was never settled
 }
 
+// A place's standing is all of it but its lane and line, which seldom change.
 const (
-	placeColumns    = "lane, queue, line, long_line, state, in_line, behind, tries, tried, due, attempts, revision, claim, abandoned"
-	placeParameters = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
-	selectPlace     = "SELECT id, lane, line, long_line, state, in_line, behind, tries, tried, due, attempts, revision, claim, abandoned FROM deliveries "
+	standingColumns    = "state, in_line, behind, tries, tried, due, attempts, revision, claim, abandoned"
+	standingParameters = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+	placeColumns       = "lane, queue, line, long_line, " + standingColumns
+	placeParameters    = "?, ?, ?, ?, " + standingParameters
+	selectPlace        = "SELECT id, lane, line, long_line, " + standingColumns + " FROM deliveries "
 )
 
 func (s statement) place(p place) statement {
-	return s.int64(p.lane.id).text(p.lane.Lane.Queue).line(p.line).text(string(p.state)).bool(p.inLine).bool(p.behind).
-		int(p.tries).time(p.tried).time(p.due).int(p.attempts).int(p.revision).token(p.claim).bool(p.abandoned)
+	return s.int64(p.lane.id).text(p.lane.Lane.Queue).line(p.line).standing(p)
+}
+
+func (s statement) standing(p place) statement {
+	return s.text(string(p.state)).bool(p.inLine).bool(p.behind).int(p.tries).time(p.tried).time(p.due).
+		int(p.attempts).int(p.revision).token(p.claim).bool(p.abandoned)
 }
 
 func (w *writer) scanPlace(r *row) place {

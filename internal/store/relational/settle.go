@@ -77,9 +77,14 @@ func (w *writer) update(old place, l *lane, line string, d message.Delivery, due
 		}
 	}
 	w.move(old, next, func(p place) {
-		w.sql(`UPDATE deliveries SET (` + placeColumns + `, key, updated, resends, failing_since, successor, marks, cause_id, cause, detail)
-			= (` + placeParameters + `, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?`).
-			place(p).text(d.Key).time(d.Updated).int(d.Resends).time(d.FailingSince).id(d.Successor).
+		const rest, end = ", key, updated, resends, failing_since, successor, marks, cause_id, cause, detail) = (", ", ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
+		var s statement
+		if l == old.lane && line == old.line {
+			s = w.sql("UPDATE deliveries SET (" + standingColumns + rest + standingParameters + end).standing(p)
+		} else {
+			s = w.sql("UPDATE deliveries SET (" + placeColumns + rest + placeParameters + end).place(p)
+		}
+		s.text(d.Key).time(d.Updated).int(d.Resends).time(d.FailingSince).id(d.Successor).
 			int(encodeMarks(d.Marks)).text(causeID(d)).problem(d.Problem).id(d.ID).run()
 	})
 }

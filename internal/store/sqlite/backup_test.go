@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,19 +87,24 @@ func TestFailedRestoreLeavesNothing(t *testing.T) {
 	}
 }
 
-// A column that is left out fails any copy, since none has a default. A table
-// that is left out would be lost in silence.
-func TestEveryTableIsCopied(t *testing.T) {
+// What a copy leaves out would be lost in silence.
+func TestEveryColumnIsCopied(t *testing.T) {
 	s := open(t, t.TempDir(), schedule.Settings{})
 	check(t, s.Backup(t.Context(), filepath.Join(t.TempDir(), "backup.db")))
-	var plans string
+	var copied []string
 	for range readers {
-		more, _ := explain(t, borrow(t, s, relational.Inspect))
-		plans += more
+		for sql := range borrow(t, s, relational.Inspect).statements {
+			columns, table, _ := strings.Cut(strings.TrimPrefix(sql, "SELECT "), " FROM ")
+			for column := range strings.SplitSeq(columns, ", ") {
+				copied = append(copied, table+"."+column)
+			}
+		}
 	}
-	for table := range strings.FieldsSeq(scalar(t, s, "SELECT group_concat(name, ' ') FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('nodes', 'leases')")) {
-		if !strings.Contains(plans, "SCAN "+table+"\n") {
-			t.Errorf("a backup does not read the table %s", table)
+	all := scalar(t, s, `SELECT group_concat(t.name || '.' || c.name, ' ') FROM sqlite_schema t, pragma_table_info(t.name) c
+		WHERE t.type = 'table' AND t.name NOT IN ('nodes', 'leases') AND c.name <> 'syncs'`)
+	for column := range strings.SplitSeq(all, " ") {
+		if !slices.Contains(copied, column) {
+			t.Errorf("a backup does not read %q", column)
 		}
 	}
 }

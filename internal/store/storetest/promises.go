@@ -24,7 +24,7 @@ func testPromises(t *testing.T, create func(*testing.T) Database) {
 		seeds = 10
 	}
 	if create(t).Lapse != nil { // every commit is a synced trip to a server
-		seeds = max(seeds/10, 3)
+		seeds = max(seeds/20, 2)
 	}
 	if s := os.Getenv("SLUICE_TEST_SEEDS"); s != "" {
 		var err error

@@ -119,9 +119,9 @@ CREATE TABLE deliveries (
     updated       INTEGER NOT NULL,
     revision      INTEGER NOT NULL,
     attempts      INTEGER NOT NULL,
-    resends       INTEGER NOT NULL,
-    failing_since INTEGER NOT NULL,
-    successor     INTEGER NOT NULL,
+    resends       INTEGER NOT NULL DEFAULT 0,
+    failing_since INTEGER NOT NULL DEFAULT 0,
+    successor     INTEGER NOT NULL DEFAULT 0,
     marks         INTEGER NOT NULL, -- see encodeMarks
     cause_id      TEXT NOT NULL,    -- while it is failed
     cause         TEXT NOT NULL,
