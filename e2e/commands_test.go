@@ -120,7 +120,9 @@ func TestCommandsFindTheEngine(t *testing.T) {
 	p := newProject(t, logProject)
 	e := p.start()
 	equal(t, "the data folder's mode", must(t, func() (os.FileInfo, error) { return os.Stat(p.path(".sluice")) }).Mode().Perm(), 0o700)
-	contains(t, p.refused(1, "run"), "already running")
+	if !onPostgres {
+		contains(t, p.refused(1, "run"), "already running")
+	}
 
 	p.mkdir("a/b")
 	below, elsewhere := *p, newProject(t, "")

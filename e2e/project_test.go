@@ -16,10 +16,23 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
 // patience is how long a test waits for an event before it calls it missing.
 const patience = time.Minute
+
+// onPostgres gives each project a PostgreSQL database for its store.
+var onPostgres = os.Getenv("SLUICE_TEST_STORE") == "postgres"
+
+// needsStoreInFolder skips a test that is about SQLite, or that chooses its stores itself.
+func needsStoreInFolder(t testing.TB) {
+	t.Helper()
+	if onPostgres {
+		t.Skip("this test runs when SLUICE_TEST_STORE is not set")
+	}
+}
 
 // A project is a folder in which the binary is run.
 type project struct {
@@ -36,6 +49,9 @@ type project struct {
 func newProject(t testing.TB, format string, args ...any) *project {
 	t.Helper()
 	p := &project{t: t, dir: t.TempDir(), binary: must(t, checkedBinary), fast: must(t, fastBinary), env: []string{"SLUICE_ADMIN=127.0.0.1:0"}}
+	if onPostgres {
+		p.env = append(p.env, "SLUICE_STORE="+testenv.SharedPostgres(t).Database(t))
+	}
 	if format != "" {
 		p.configure(format, args...)
 	}

@@ -45,6 +45,7 @@ func parseTrace(trace string) (calls []call) {
 // sender answered. Deliveries flow meanwhile, and their commits are not synced.
 func TestEveryAcknowledgementFollowsASync(t *testing.T) {
 	t.Parallel()
+	needsStoreInFolder(t)
 	strace, lab := testenv.Program(t, "strace", "strace"), newPeer(t, "http", "ok")
 	p := newProject(t, `
 channels:

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/dispatch"
 	"github.com/sluice-engine/sluice/internal/setting"
 	"github.com/sluice-engine/sluice/internal/store"
+	"github.com/sluice-engine/sluice/internal/store/postgres"
 	"github.com/sluice-engine/sluice/internal/store/sqlite"
 )
 
@@ -21,7 +22,7 @@ func OpenStore(ctx context.Context, url setting.Secret, data string) (store.Stor
 		return nil, fmt.Errorf("the store: %w", err)
 	}
 	if url != "" {
-		return nil, errors.New("PostgreSQL is not supported yet")
+		return postgres.Open(ctx, string(url))
 	}
 	return sqlite.Open(data)
 }
