@@ -22,29 +22,49 @@ type DestinationSettings struct {
 	Name payload.Template `key:"name" doc:"The file's name, in which {{PATH}} takes a value from the message; by default the delivery's id, the start of its key and the format's extension."`
 }
 
+func (s *DestinationSettings) outbox() Outbox {
+	return Outbox{Volume: disk{}, Dir: string(s.Dir), Name: s.Name}
+}
+
 // Check implements [setting.Checker].
-func (s *DestinationSettings) Check() error {
-	if s.Dir == "" {
+func (s *DestinationSettings) Check() error { return s.outbox().Check() }
+
+// NewDestination implements [connector.DestinationSettings].
+func (s *DestinationSettings) NewDestination(connector.Env) (connector.Destination, error) {
+	return s.outbox().Destination(), nil
+}
+
+func (s *DestinationSettings) String() string { return disk{}.Address(string(s.Dir)) }
+
+// An Outbox is a folder to write files to. Its fields mean what those of
+// [DestinationSettings] do.
+type Outbox struct {
+	Volume Volume
+	Dir    string
+	Name   payload.Template
+}
+
+// Check blames the keys of [DestinationSettings].
+func (b Outbox) Check() error {
+	if b.Dir == "" {
 		return setting.Errorf("dir", "it is empty; name the folder to write to")
 	}
-	if s.Name.IsZero() {
+	if b.Name.IsZero() {
 		return nil
 	}
-	if _, err := s.nameFor(connector.Request{Values: func(payload.Path) (string, error) { return "x", nil }}); err != nil {
+	if _, err := b.nameFor(connector.Request{Values: func(payload.Path) (string, error) { return "x", nil }}); err != nil {
 		return setting.Errorf("name", "%v", err)
 	}
 	return nil
 }
 
-func (s *DestinationSettings) String() string { return address(string(s.Dir)) }
-
 // nameFor returns the name of a delivery's file.
-func (s *DestinationSettings) nameFor(req connector.Request) (string, error) {
-	if s.Name.IsZero() {
+func (b Outbox) nameFor(req connector.Request) (string, error) {
+	if b.Name.IsZero() {
 		// The id sorts the files, and the key keeps apart those of different stores.
 		return fmt.Sprintf("%012d-%.8s%s", req.ID, req.Key, payload.Extension(req.Payload.Format)), nil
 	}
-	name, err := s.Name.Fill(req.Values, escapeInName)
+	name, err := b.Name.Fill(req.Values, escapeInName)
 	switch {
 	case err != nil:
 		return "", err

@@ -1,5 +1,6 @@
 // Package file takes messages from the files in a folder, and delivers messages
-// as files. Neither side overwrites a file.
+// as files. Neither side overwrites a file. An [Inbox] and an [Outbox] do the
+// same on any [Volume], which is how package sftp comes to have the same rules.
 //
 // The names of files come from senders or from messages, so they stay out of a
 // problem's Cause.
@@ -7,22 +8,15 @@ package file
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
 const name = "file"
-
-// Files and folders that Sluice makes are closed to all but their owner and group.
-const (
-	fileMode = 0o640
-	dirMode  = 0o750
-)
 
 // Type returns the connector.
 func Type() connector.Type {
@@ -31,18 +25,6 @@ func Type() connector.Type {
 		Source:      func() connector.SourceSettings { return new(SourceSettings) },
 		Destination: func() connector.DestinationSettings { return new(DestinationSettings) },
 	}
-}
-
-// absolute returns the one spelling of a folder's path.
-func absolute(dir string) string {
-	if abs, err := filepath.Abs(dir); err == nil {
-		return abs
-	}
-	return filepath.Clean(dir)
-}
-
-func address(dir string) string {
-	return "file:///" + strings.TrimPrefix(filepath.ToSlash(absolute(dir)), "/")
 }
 
 // reason returns err without the paths that package os puts in it.
@@ -58,8 +40,11 @@ func reason(err error) error {
 
 // folderProblem says why an action, such as "read", failed on dir.
 func folderProblem(action, dir string, err error) message.Problem {
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case isUnreachable(err):
+		return message.ProblemOf(err)
+	case errors.Is(err, fs.ErrNotExist):
 		return message.Problemf("the folder %s does not exist; create it, or mount its share", dir)
 	}
-	return message.Problemf("cannot %s the folder %s: %v", action, dir, reason(err))
+	return message.ProblemOf(fmt.Errorf("cannot %s the folder %s: %w", action, dir, reason(err)))
 }

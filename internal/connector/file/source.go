@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"time"
 
@@ -14,15 +14,15 @@ import (
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
-// NewSource implements [connector.SourceSettings].
-func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {
-	return &source{settings: s, env: env, dir: string(s.Dir), doneDir: s.doneDir()}, nil
+// Source returns a source that polls a checked inbox.
+func (b Inbox) Source(env connector.Env) connector.Source {
+	return &source{Inbox: b, env: env, place: b.Volume.Place(b.Dir)}
 }
 
 type source struct {
-	settings     *SourceSettings
-	env          connector.Env
-	dir, doneDir string
+	Inbox
+	env   connector.Env
+	place string // the folder, as problems name it
 	// sightings are the files of the last poll, by name. They only save work
 	// and repeated notices: what has been taken is known from the store's marks.
 	sightings map[string]*sighting
@@ -49,15 +49,15 @@ const (
 
 // is reports whether info is still this version of the file.
 func (f *sighting) is(info fs.FileInfo) bool {
-	return info.Size() == f.info.Size() && info.ModTime().Equal(f.info.ModTime()) && os.SameFile(info, f.info)
+	return info.Size() == f.info.Size() && info.ModTime().Equal(f.info.ModTime()) && !isReplaced(f.info, info)
 }
 
 // errChanged ends the work on a sighting whose file has changed.
 var errChanged = errors.New("the file has changed")
 
 // verify returns nil if the file is still there as it was sighted.
-func (f *sighting) verify() error {
-	info, err := os.Lstat(f.path)
+func (f *sighting) verify(fsys FS) error {
+	info, err := fsys.Lstat(f.path)
 	if err == nil && !f.is(info) {
 		return errChanged
 	}
@@ -65,17 +65,18 @@ func (f *sighting) verify() error {
 }
 
 func (s *source) Run(ctx context.Context, in connector.Inlet) error {
+	defer s.Volume.Disconnect()
 	for ctx.Err() == nil {
 		gate, changed := in.Gate()
 		var next <-chan time.Time
 		if gate == connector.Open {
-			if err := s.poll(ctx, in); ctx.Err() != nil {
+			if err := s.Volume.Use(ctx, func(fsys FS) error { return s.poll(ctx, in, fsys) }); ctx.Err() != nil {
 				break
 			} else if err != nil {
 				return err
 			}
-			in.Ready(address(s.dir))
-			next = time.After(s.settings.Poll)
+			in.Ready(s.Volume.Address(s.Dir))
+			next = time.After(s.Poll)
 		}
 		select {
 		case <-ctx.Done():
@@ -86,33 +87,35 @@ func (s *source) Run(ctx context.Context, in connector.Inlet) error {
 	return nil
 }
 
-// poll takes the files that are due. Its error is the folder's or the store's:
-// trouble with one file is a notice, and its neighbours go on.
-func (s *source) poll(ctx context.Context, in connector.Inlet) error {
+// poll takes the files that are due. Its error is the volume's, the folder's or
+// the store's: trouble with one file is a notice, and its neighbours go on.
+func (s *source) poll(ctx context.Context, in connector.Inlet, fsys FS) error {
 	now := time.Now()
-	files, err := s.survey(now)
+	files, err := s.survey(fsys, now)
 	if err != nil {
-		return folderProblem("read", s.dir, err)
+		return folderProblem("read", s.place, err)
 	}
 	for _, f := range files {
 		if gate, _ := in.Gate(); gate != connector.Open || ctx.Err() != nil {
 			break
 		}
-		if now.Sub(f.since) < s.settings.StableFor {
+		if now.Sub(f.since) < s.StableFor {
 			// Newer files wait for this one, unless it has been changing for
 			// longer than they had to keep still.
-			if f.since.Sub(f.first) > s.settings.StableFor {
+			if f.since.Sub(f.first) > s.StableFor {
 				continue
 			}
 			break
 		}
 		if f.stage == unread {
-			if err := s.take(ctx, in, f); err != nil {
+			if err := s.take(ctx, in, fsys, f); err != nil {
 				return err
 			}
 		}
 		if f.stage == stored {
-			s.putAway(f)
+			if err := s.putAway(fsys, f); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -121,33 +124,22 @@ func (s *source) poll(ctx context.Context, in connector.Inlet) error {
 // survey renews the sightings, and returns those with work left, oldest first.
 // Stability is timed by our own clock: a file's time comes from another
 // machine's, and copying programs set it as they please.
-func (s *source) survey(now time.Time) ([]*sighting, error) {
-	entries, err := os.ReadDir(s.dir)
+func (s *source) survey(fsys FS, now time.Time) ([]*sighting, error) {
+	infos, err := fsys.List(s.Dir, s.wants)
 	if err != nil {
 		return nil, err
 	}
-	sightings := make(map[string]*sighting, len(entries))
+	sightings := make(map[string]*sighting, len(infos))
 	var files []*sighting
-	for _, entry := range entries {
-		if !entry.Type().IsRegular() || !s.settings.wants(entry.Name()) {
-			continue
-		}
-		// entry.Info may be stale on Windows while the file is being written.
-		path := filepath.Join(s.dir, entry.Name())
-		info, err := os.Lstat(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		f := s.sightings[entry.Name()]
+	for _, info := range infos {
+		f, path := s.sightings[info.Name()], path.Join(s.Dir, info.Name())
 		switch {
 		case f == nil || f.stage != unread && !f.is(info):
 			f = &sighting{path: path, info: info, first: now, since: now}
 		case !f.is(info):
 			f = &sighting{path: path, info: info, first: f.first, since: now}
 		}
-		sightings[entry.Name()] = f
+		sightings[info.Name()] = f
 		if f.stage != settled {
 			files = append(files, f)
 		}
@@ -159,21 +151,26 @@ func (s *source) survey(now time.Time) ([]*sighting, error) {
 	return files, nil
 }
 
-// putAway moves a stored file to the done folder. If it cannot, the next poll tries again.
-func (s *source) putAway(f *sighting) {
-	if s.doneDir == "" {
+// putAway moves a stored file to the done folder. If it cannot, the next poll
+// tries again. Its error is an [*UnreachableError].
+func (s *source) putAway(fsys FS, f *sighting) error {
+	if s.doneDir() == "" {
 		f.stage = settled
-		return
+		return nil
 	}
-	switch err := move(f, s.doneDir); {
+	switch err := move(fsys, f, s.doneDir()); {
 	case err == nil:
 		delete(s.sightings, f.info.Name())
+	case isUnreachable(err):
+		f.stage = unread // it may have moved, and a look-alike may take its place
+		return err
 	case errors.Is(err, errChanged):
 		s.noticeChange(f)
-	case !errors.Is(f.verify(), fs.ErrNotExist):
-		s.notice(f, message.Problemf("a file's messages are stored, but it cannot move to %s: %v; "+
-			"check that folder and dir, or set done_dir: off", s.doneDir, reason(err)))
+	case !errors.Is(f.verify(fsys), fs.ErrNotExist):
+		s.notice(f, message.ProblemOf(fmt.Errorf("a file's messages are stored, but it cannot move to %s: %w; "+
+			"check that folder and dir, or set done_dir: off", s.Volume.Place(s.doneDir()), reason(err))))
 	}
+	return nil
 }
 
 func (s *source) noticeChange(f *sighting) {

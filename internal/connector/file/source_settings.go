@@ -2,7 +2,6 @@ package file
 
 import (
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -20,49 +19,76 @@ type SourceSettings struct {
 	DoneDir   setting.Path  `key:"done_dir" doc:"Where a file goes once its messages are stored: by default the folder done inside dir; off leaves it in place."`
 }
 
-// Check implements [setting.Checker]. It does not ask for the folders to exist,
-// since a share may be mounted later.
-func (s *SourceSettings) Check() error {
-	_, err := path.Match(s.Pattern, "")
+func (s *SourceSettings) inbox() Inbox {
+	return Inbox{
+		Type: name, Volume: disk{}, Dir: string(s.Dir), DoneDir: string(s.DoneDir),
+		Pattern: s.Pattern, Poll: s.Poll, StableFor: s.StableFor,
+	}
+}
+
+// Check implements [setting.Checker].
+func (s *SourceSettings) Check() error { return s.inbox().Check() }
+
+// Claim implements [connector.SourceSettings].
+func (s *SourceSettings) Claim() connector.Claim { return s.inbox().Claim() }
+
+// NewSource implements [connector.SourceSettings].
+func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {
+	return s.inbox().Source(env), nil
+}
+
+// An Inbox is a folder to take files from. Its fields mean what those of
+// [SourceSettings] do.
+type Inbox struct {
+	Type            string // the connector's name, for meta.source
+	Volume          Volume
+	Dir, DoneDir    string
+	Pattern         string
+	Poll, StableFor time.Duration
+}
+
+// Check blames the keys of [SourceSettings]. It does not ask for the folders to
+// exist, since a share may be mounted later.
+func (b Inbox) Check() error {
+	_, err := path.Match(b.Pattern, "")
 	switch {
-	case s.Dir == "":
+	case b.Dir == "":
 		return setting.Errorf("dir", "it is empty; name the folder to take files from")
-	case err != nil || s.Pattern == "":
-		return setting.Errorf("pattern", "%q is not a pattern; write one like *.hl7 or adt-[0-9]*.txt", s.Pattern)
-	case strings.Contains(s.Pattern, "/"):
+	case err != nil || b.Pattern == "":
+		return setting.Errorf("pattern", "%q is not a pattern; write one like *.hl7 or adt-[0-9]*.txt", b.Pattern)
+	case strings.Contains(b.Pattern, "/"):
 		return setting.Errorf("pattern", "a pattern matches names within dir, not paths; put the folder under dir")
-	case isIgnored(strings.ToLower(s.Pattern)):
-		return setting.Errorf("pattern", "%q matches only hidden or temporary names, which are never taken", s.Pattern)
-	case s.doneDir() != "" && absolute(s.doneDir()) == absolute(string(s.Dir)):
+	case isIgnored(strings.ToLower(b.Pattern)):
+		return setting.Errorf("pattern", "%q matches only hidden or temporary names, which are never taken", b.Pattern)
+	case b.doneDir() != "" && b.Volume.Place(b.doneDir()) == b.Volume.Place(b.Dir):
 		return setting.Errorf("done_dir", "it is the same folder as dir; name another, or write off to leave files in place")
 	}
 	return nil
 }
 
-// Claim implements [connector.SourceSettings]. Sources may share a folder if
-// their patterns differ and neither takes everything.
-func (s *SourceSettings) Claim() connector.Claim {
-	claim := connector.Claim{Resource: "folder " + absolute(string(s.Dir)), Part: strings.ToLower(s.Pattern)}
-	if s.Pattern != "*" {
+// Claim lets sources share a folder if their patterns differ and neither takes everything.
+func (b Inbox) Claim() connector.Claim {
+	claim := connector.Claim{Resource: "folder " + b.Volume.Place(b.Dir), Part: strings.ToLower(b.Pattern)}
+	if b.Pattern != "*" {
 		claim.Terms = "files by pattern"
 	}
 	return claim
 }
 
 // doneDir returns "" if files stay in place.
-func (s *SourceSettings) doneDir() string {
-	switch s.DoneDir {
+func (b Inbox) doneDir() string {
+	switch b.DoneDir {
 	case setting.Off:
 		return ""
 	case "":
-		return filepath.Join(string(s.Dir), "done")
+		return path.Join(b.Dir, "done")
 	}
-	return string(s.DoneDir)
+	return b.DoneDir
 }
 
-func (s *SourceSettings) wants(name string) bool {
+func (b Inbox) wants(name string) bool {
 	name = strings.ToLower(name)
-	matches, _ := path.Match(strings.ToLower(s.Pattern), name) // Check has tried the pattern
+	matches, _ := path.Match(strings.ToLower(b.Pattern), name) // Check has tried the pattern
 	return matches && !isIgnored(name)
 }
 

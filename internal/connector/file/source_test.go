@@ -401,9 +401,7 @@ func sight(t *testing.T, content string) *sighting {
 
 func TestCopyAcross(t *testing.T) {
 	f, done := sight(t, "content"), t.TempDir()
-	target, err := reserve(done, "a.txt")
-	ct.Must(t, err)
-	ct.Must(t, copyAcross(f, target))
+	ct.Must(t, copyAcross(disk{}, f, filepath.Join(done, "a.txt")))
 	wantFiles(t, filepath.Dir(f.path))
 	if got := contents(t, done)["a.txt"]; got != "content" {
 		t.Errorf("the copy holds %q", got)
@@ -414,7 +412,7 @@ func TestAFileThatChangesAsItMovesComesBack(t *testing.T) {
 	f, done := sight(t, "half"), t.TempDir()
 	target := filepath.Join(done, "a.txt")
 	ct.Must(t, errors.Join(os.WriteFile(f.path, []byte("half and half"), 0o600), os.Rename(f.path, target)))
-	if err := recall(f, target); !errors.Is(err, errChanged) {
+	if err := recall(disk{}, f, target); !errors.Is(err, errChanged) {
 		t.Errorf("got %v", err)
 	}
 	wantFiles(t, filepath.Dir(f.path), "a.txt")

@@ -1,13 +1,13 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"strconv"
 	"time"
 
@@ -39,17 +39,20 @@ var (
 type storeError struct{ error }
 
 // take stores the messages of a stable file, and moves its stage on. It returns
-// an error only if the store fails or ctx ends.
-func (s *source) take(ctx context.Context, in connector.Inlet, f *sighting) error {
-	r := &reading{source: s, in: in, sighting: f}
+// an error only if the store or the volume fails, or ctx ends.
+func (s *source) take(ctx context.Context, in connector.Inlet, fsys FS, f *sighting) error {
+	r := &reading{source: s, in: in, fsys: fsys, sighting: f}
 	err := r.read(ctx)
+	if errors.Is(err, errShort) {
+		err = cmp.Or(f.verify(fsys), err)
+	}
 	if failure, ok := errors.AsType[storeError](err); ok {
 		return failure.error
 	}
 	switch {
 	case err == nil:
 		f.stage = stored
-	case ctx.Err() != nil:
+	case ctx.Err() != nil, isUnreachable(err):
 		return err
 	case errors.Is(err, fs.ErrNotExist):
 		if r.position > 0 {
@@ -62,14 +65,14 @@ func (s *source) take(ctx context.Context, in connector.Inlet, f *sighting) erro
 	case errors.Is(err, errEmpty):
 		// Its writer may have it open, and be slow to begin.
 		f.stage = settled
-		s.notice(f, message.Problemf("a file is empty, and stays in %s until it has content or is removed", s.dir))
+		s.notice(f, message.Problemf("a file is empty, and stays in %s until it has content or is removed", s.place))
 	case errors.Is(err, errTooLarge):
 		f.stage = settled
 		s.notice(f, message.Problemf("a file stays in %s because a message in it is larger than max_message_size (%s); "+
-			"raise that setting, or remove the file", s.dir, s.env.MaxMessageSize))
+			"raise that setting, or remove the file", s.place, s.env.MaxMessageSize))
 	default:
 		// The next poll tries again, since a cure such as chmod does not change the file.
-		s.notice(f, message.Problemf("a file stays in %s because it cannot be read: %v", s.dir, reason(err)))
+		s.notice(f, message.ProblemOf(fmt.Errorf("a file stays in %s because it cannot be read: %w", s.place, reason(err))))
 	}
 	return nil
 }
@@ -79,9 +82,10 @@ func (s *source) take(ctx context.Context, in connector.Inlet, f *sighting) erro
 type reading struct {
 	*source
 	in       connector.Inlet
+	fsys     FS
 	sighting *sighting
 
-	file     *os.File
+	file     File
 	key      string
 	position int // how many records are stored
 }
@@ -90,15 +94,15 @@ func (r *reading) read(ctx context.Context) (err error) {
 	if r.sighting.info.Size() == 0 {
 		return errEmpty
 	}
-	if err := r.sighting.verify(); err != nil {
+	if err := r.sighting.verify(r.fsys); err != nil {
 		return err
 	}
-	if r.file, err = os.Open(r.sighting.path); err != nil {
+	if r.file, err = r.fsys.Open(r.sighting.path); err != nil {
 		return err
 	}
 	defer r.file.Close()
 
-	head, err := io.ReadAll(io.LimitReader(r.content(ctx), headLength))
+	head, err := io.ReadAll(firstBytes(r.file, min(r.sighting.info.Size(), headLength)))
 	if err != nil {
 		return err
 	}
@@ -110,20 +114,30 @@ func (r *reading) read(ctx context.Context) (err error) {
 	switch {
 	case err != nil:
 		return err
-	case position == complete && r.doneDir != "":
+	case position == complete && r.doneDir() != "":
 		r.notice(r.sighting, message.Problemf("a file with this name and content was taken before, so nothing was stored again"))
 		return nil
 	case position == complete:
 		return nil
-	case kind.Format == message.HL7:
+	}
+	if scanner := r.split(r.content(ctx), kind.Format); scanner != nil {
 		r.position, _ = strconv.Atoi(position) // none is 0
-		return r.readRecords(ctx, kind)
+		return r.readRecords(ctx, scanner, kind)
 	}
 	data := make([]byte, r.sighting.info.Size())
 	if _, err := io.ReadFull(r.content(ctx), data); err != nil {
-		return errors.Join(err, r.sighting.verify())
+		return err
 	}
 	return r.collect(ctx, complete, connector.Incoming{Payload: r.detect(data), Meta: r.meta()})
+}
+
+// split returns a scanner of the messages in content, or nil if a file of this
+// format is one message.
+func (r *reading) split(content io.Reader, format message.Format) *hl7.Scanner {
+	if format == message.HL7 {
+		return hl7.NewScanner(content, int64(r.env.MaxMessageSize))
+	}
+	return nil
 }
 
 func (r *reading) detect(data []byte) message.Payload {
@@ -131,20 +145,19 @@ func (r *reading) detect(data []byte) message.Payload {
 }
 
 func (r *reading) meta() message.Meta {
-	return message.Meta{message.MetaSource: name, message.MetaFilename: r.sighting.info.Name()}
+	return message.Meta{message.MetaSource: r.Type, message.MetaFilename: r.sighting.info.Name()}
 }
 
 // checkSize refuses a whole file for one message that is too large. Storing the
 // others would put that one out of order, or beyond reach once the file has moved.
 func (r *reading) checkSize(ctx context.Context, format message.Format) error {
-	limit := int64(r.env.MaxMessageSize)
-	if r.sighting.info.Size() <= limit {
+	if r.sighting.info.Size() <= int64(r.env.MaxMessageSize) {
 		return nil
 	}
-	if format != message.HL7 {
+	scanner := r.split(r.content(ctx), format)
+	if scanner == nil {
 		return errTooLarge
 	}
-	scanner := hl7.NewScanner(r.content(ctx), limit)
 	for scanner.Scan() {
 		if errors.Is(scanner.Record().Err, hl7.ErrTooLarge) {
 			return errTooLarge
@@ -168,10 +181,9 @@ func (r *reading) lookUp(ctx context.Context) (string, error) {
 	return position, nil
 }
 
-func (r *reading) readRecords(ctx context.Context, kind message.Payload) error {
+func (r *reading) readRecords(ctx context.Context, scanner *hl7.Scanner, kind message.Payload) error {
 	var chunk []connector.Incoming
 	size, meta := 0, r.meta()
-	scanner := hl7.NewScanner(r.content(ctx), int64(r.env.MaxMessageSize))
 	for n := 0; scanner.Scan(); n++ {
 		if n < r.position {
 			continue
@@ -208,7 +220,7 @@ func (r *reading) readRecords(ctx context.Context, kind message.Payload) error {
 // hashing a large file again each time that back pressure lets a chunk through.
 func (r *reading) collect(ctx context.Context, position string, messages ...connector.Incoming) error {
 	for {
-		if err := r.sighting.verify(); err != nil {
+		if err := r.sighting.verify(r.fsys); err != nil {
 			return err
 		}
 		_, changed := r.in.Gate()
@@ -223,14 +235,14 @@ func (r *reading) collect(ctx context.Context, position string, messages ...conn
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-changed:
-		case <-time.After(r.settings.Poll):
+		case <-time.After(r.Poll):
 		}
 	}
 }
 
 // content reads the file from its start to its sighted size, until ctx ends.
 func (r *reading) content(ctx context.Context) io.Reader {
-	return interruptible{ctx, io.NewSectionReader(r.file, 0, r.sighting.info.Size())}
+	return interruptible{ctx, firstBytes(r.file, r.sighting.info.Size())}
 }
 
 type interruptible struct {

@@ -1,0 +1,121 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+)
+
+// Files and folders that Sluice makes are closed to all but their owner and group.
+const (
+	fileMode = 0o640
+	dirMode  = 0o750
+)
+
+// disk is this machine's file system, as a [Volume] and as an [FS].
+type disk struct{}
+
+func (disk) Place(dir string) string {
+	if abs, err := filepath.Abs(dir); err == nil {
+		return abs
+	}
+	return filepath.Clean(dir)
+}
+
+func (d disk) Address(dir string) string {
+	return "file:///" + strings.TrimPrefix(filepath.ToSlash(d.Place(dir)), "/")
+}
+
+func (d disk) Use(_ context.Context, work func(FS) error) error { return work(d) }
+func (disk) Disconnect()                                        {}
+
+func (disk) Lstat(path string) (fs.FileInfo, error) { return os.Lstat(path) }
+func (disk) Open(path string) (File, error)         { return os.Open(path) }
+func (disk) Rename(from, to string) error           { return renameNew(from, to) }
+func (disk) Remove(path string) error               { return os.Remove(path) }
+func (disk) MkdirAll(dir string) error              { return os.MkdirAll(dir, dirMode) }
+
+func (disk) List(dir string, wanted func(string) bool) ([]fs.FileInfo, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var infos []fs.FileInfo
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() || !wanted(entry.Name()) {
+			continue
+		}
+		// entry.Info may be stale on Windows while the file is being written.
+		switch info, err := os.Lstat(filepath.Join(dir, entry.Name())); {
+		case err == nil:
+			infos = append(infos, info)
+		case !errors.Is(err, fs.ErrNotExist):
+			return nil, err
+		}
+	}
+	return infos, nil
+}
+
+func createNew(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+}
+
+func (disk) Create(path string, content io.Reader) error {
+	file, err := createNew(path)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(file, content); err == nil {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
+}
+
+// Move reserves the name with an empty file, and replaces that in one step.
+func (disk) Move(from, to string) error {
+	reserved, err := createNew(to)
+	if err != nil {
+		return err
+	}
+	if err = reserved.Close(); err == nil {
+		err = os.Rename(from, to)
+	}
+	if err != nil {
+		os.Remove(to)
+	}
+	return err
+}
+
+func (disk) SyncDir(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	dir, err := os.Open(path)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil // a drop box, which may be written but not read
+	} else if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+func isCrossDevice(err error) bool {
+	const notSameDevice = syscall.Errno(17) // ERROR_NOT_SAME_DEVICE
+	return errors.Is(err, syscall.EXDEV) || runtime.GOOS == "windows" && errors.Is(err, notSameDevice)
+}
+
+// isReplaced reports whether two sights of a name are known to be of different
+// files. Only the local disk can tell, and only there is a file the same as itself.
+func isReplaced(before, now fs.FileInfo) bool {
+	return os.SameFile(now, now) && !os.SameFile(before, now)
+}

@@ -1,0 +1,88 @@
+package file
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// A Volume is where folders are: the local disk, or a server. It is safe for
+// concurrent use.
+type Volume interface {
+	// Use lends work the volume's files. If the volume can be cut off, the end
+	// of ctx does so.
+	Use(ctx context.Context, work func(FS) error) error
+	// Disconnect lets go of what Use keeps from one call to the next.
+	Disconnect()
+	// Place returns the one spelling of a folder, for people to read.
+	Place(dir string) string
+	// Address returns a folder's URL.
+	Address(dir string) string
+}
+
+// An FS is the files of a [Volume]. Slashes join its paths.
+//
+// No method replaces a file: a name that is taken gives [fs.ErrExist]. An error
+// names no file, except in an [*fs.PathError] or a problem's Detail.
+type FS interface {
+	// List returns the regular files in dir whose names are wanted.
+	List(dir string, wanted func(name string) bool) ([]fs.FileInfo, error)
+	Lstat(path string) (fs.FileInfo, error)
+	Open(path string) (File, error)
+	// Create writes a file through to the disk. An error may leave part of it.
+	Create(path string, content io.Reader) error
+	// Rename gives a name that readers may be watching for. They never find
+	// less than the whole file under it.
+	Rename(from, to string) error
+	// Move takes away a name that a sender may be about to use again. For a
+	// moment, readers may find an empty file under the new one.
+	Move(from, to string) error
+	Remove(path string) error
+	MkdirAll(dir string) error
+	// SyncDir makes the names in dir survive a power cut, where the system can.
+	SyncDir(dir string) error
+}
+
+// A File is open for reading.
+type File interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// An UnreachableError is the failure of a whole [Volume], as opposed to that of
+// one file. The call that returns it may or may not have taken effect.
+type UnreachableError struct{ message.Problem }
+
+func (e *UnreachableError) Unwrap() error { return e.Problem }
+
+func isUnreachable(err error) bool {
+	_, ok := errors.AsType[*UnreachableError](err)
+	return ok
+}
+
+// readAhead is large because each read of a server's file is a round trip.
+const readAhead = 1 << 20
+
+var errShort = errors.New("it ends before its stated size")
+
+// firstBytes reads size bytes from the start of a file. If there are fewer, the
+// error is errShort, so that part of a file never passes for all of it.
+func firstBytes(file File, size int64) io.Reader {
+	return bufio.NewReaderSize(exact{io.NewSectionReader(file, 0, size)}, int(min(size, readAhead)))
+}
+
+type exact struct{ section *io.SectionReader }
+
+func (r exact) Read(p []byte) (int, error) {
+	n, err := r.section.Read(p)
+	if errors.Is(err, io.EOF) {
+		if at, _ := r.section.Seek(0, io.SeekCurrent); at < r.section.Size() {
+			return n, errShort
+		}
+	}
+	return n, err
+}
