@@ -38,11 +38,11 @@ func yamlChannel(_ *project, name, errors string, source, out []string) string {
 
 func scriptChannel(p *project, name, errors string, source, out []string) string {
 	options := func(c []string) string {
-		text := fmt.Sprintf("map.type='raw', type='%s'", c[0])
+		all := []string{"map.type='raw'", "type='" + c[0] + "'"}
 		for _, setting := range c[1:] {
-			text += ", " + strings.Replace(setting, "=", "='", 1) + "'"
+			all = append(all, strings.Replace(setting, "=", "='", 1)+"'")
 		}
-		return text
+		return strings.Join(all, ", ")
 	}
 	if source == nil {
 		source = []string{"http"}
@@ -86,10 +86,11 @@ func (e *engine) crash(args ...string) *engine {
 	return e.start(args...)
 }
 
-// holdsOnly lets the first delivery fail several more times, which is long
+// holdsOnlyTheFirst lets that delivery fail several more times, which is long
 // enough for a source to take what it must not, and checks that it is alone.
-func (e *engine) holdsOnly(first message.ID) {
+func (e *engine) holdsOnlyTheFirst() {
 	e.t.Helper()
+	const first = 1
 	e.awaitAttempts(first, e.show(first).Attempts+8)
 	equal(e.t, "deliveries under back pressure", listedIDs(e.project), []message.ID{first})
 }
@@ -127,7 +128,7 @@ func TestWaitHoldsBackHTTPAndSend(t *testing.T) {
 
 		sender := e.spawn(e.fast, "send", "adt", "--body", admission(2, "7001"))
 		sender.awaitOutput("Waiting up to 1m")
-		e.holdsOnly(1)
+		e.holdsOnlyTheFirst()
 		lab.replyWith("ok")
 		sender.awaitExit()
 		expect(t, http.StatusAccepted, "POST", e.source("adt"), admission(3, "7001"))
@@ -148,7 +149,7 @@ func TestWaitHoldsBackMLLP(t *testing.T) {
 		e.awaitPushingBack("adt", true)
 		eventually(t, "new connections are refused", func() bool { return !connects() })
 		check(t, mllp.WriteFrame(sender, []byte(admission(2, "7001"))))
-		e.holdsOnly(1)
+		e.holdsOnlyTheFirst()
 
 		lab.replyWith("ok")
 		contains(t, string(must(t, sender.replies.ReadFrame)), "MSA|AA|2")
@@ -173,9 +174,9 @@ func TestWaitStopsPolling(t *testing.T) {
 		e.write("in/1.hl7", admission(1, "7001"))
 		e.awaitPushingBack("adt", true)
 		e.write("in/2.hl7", admission(2, "7001"))
-		e.holdsOnly(1)
+		e.holdsOnlyTheFirst()
 		e = e.crash()
-		e.holdsOnly(1)
+		e.holdsOnlyTheFirst()
 		_, err := os.Stat(e.path("in/2.hl7"))
 		check(t, err)
 		lab.replyWith("ok")

@@ -1,7 +1,6 @@
 package cases
 
 import (
-	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -102,6 +101,6 @@ func respell(tree any) any {
 
 // unified returns the hunks of a unified diff.
 func unified(wanted, came string) string {
-	lines := diff.Diff("expected", []byte(wanted), "got", []byte(came))
-	return string(lines[bytes.Index(lines, []byte("@@")):])
+	_, hunks, _ := strings.Cut(string(diff.Diff("expected", []byte(wanted), "got", []byte(came))), "+++ got\n")
+	return hunks
 }
