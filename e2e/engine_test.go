@@ -209,6 +209,11 @@ func (e *engine) awaitAttempts(id message.ID, n int) (d ops.Detail) {
 // drained waits until nothing waits for CHANNEL/DESTINATION, and returns its state.
 func (e *engine) drained(address string) (d ops.Destination) {
 	e.t.Helper()
+	defer func() {
+		if d.Backlog > 0 {
+			e.t.Logf("%s is left as %+v", address, d)
+		}
+	}()
 	eventually(e.t, address+" has no backlog", func() bool {
 		d = e.destination(address)
 		return d.Backlog == 0

@@ -39,6 +39,10 @@ func (d *Dispatcher) attempt(j *job) ending {
 	report := judgement.Report
 
 	d.mu.Lock()
+	if dest.lease != j.claim.Lease {
+		d.mu.Unlock()
+		return d.tooLate(&p.Delivery)
+	}
 	now := time.Now()
 	if crashed {
 		dest.channel.Crashed("destination "+dest.Name, now)

@@ -29,7 +29,7 @@ func (d *Dispatcher) MoveFences(old, next []schedule.Fence) error {
 		}
 	}
 	d.member.fences = own.Fences
-	d.outbox.add(store.Condition{}, d.stored.put(record(keyFences+d.member.node.Name, own), false))
+	d.outbox.add(store.Condition{}, d.stored.put(record(keyFences+d.member.node.Name, own), false), nil)
 	pending := d.takeOutbox()
 	d.raiseFences()
 	d.pump(time.Now())

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"sync"
+	"time"
 
 	"github.com/sluice-engine/sluice/internal/alert"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -28,6 +29,8 @@ type relay struct {
 type guardedPut struct {
 	guard *store.Guard
 	put   *store.Put // its one step
+	// undo, if not nil, takes back from memory what the store would not have.
+	undo func()
 }
 
 type raised struct {
@@ -37,12 +40,12 @@ type raised struct {
 
 func (o *outbox) empty() bool { return len(o.records) == 0 && len(o.alerts) == 0 }
 
-func (o *outbox) add(when store.Condition, put *store.Put) {
+func (o *outbox) add(when store.Condition, put *store.Put, undo func()) {
 	if o.records == nil {
 		o.records = map[string]guardedPut{}
 	}
 	if had, ok := o.records[put.Record.Key]; !ok || had.put.Version < put.Version {
-		o.records[put.Record.Key] = guardedPut{&store.Guard{Condition: when, Steps: []store.Step{put}}, put}
+		o.records[put.Record.Key] = guardedPut{&store.Guard{Condition: when, Steps: []store.Step{put}}, put, undo}
 	}
 }
 
@@ -90,15 +93,32 @@ func (d *Dispatcher) writeWith(o outbox, steps ...store.Step) error {
 	err := d.writer.Do(steps...)
 	if err != nil {
 		d.keepUnstored(o, routes)
+	} else if len(o.records) > 0 {
+		d.noteStored(o)
 	}
 	return err
+}
+
+func (d *Dispatcher) noteStored(o outbox) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for key, r := range o.records {
+		switch {
+		case r.undo == nil:
+		case r.guard.Passed:
+			d.stored.records[key] = r.put.Record.Value
+		default:
+			r.undo()
+			d.refreshAll(time.Now())
+		}
+	}
 }
 
 func (d *Dispatcher) keepUnstored(o outbox, routes []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, r := range o.records {
-		d.outbox.add(r.guard.Condition, r.put)
+		d.outbox.add(r.guard.Condition, r.put, r.undo)
 	}
 	for _, a := range o.alerts {
 		for _, route := range routes {

@@ -150,8 +150,8 @@ func (d *Dispatcher) enrol(plan Plan, now time.Time) {
 		for _, p := range append(slices.Clip(spec.Destinations), Destination{Rules: spec.Rules}) {
 			if c.destinations[p.Name] == nil {
 				dest := &destination{Destination: c.AddDestination(p.Name, p.Rules), channel: c, address: message.Address{Channel: c.Name, Destination: p.Name}}
-				dest.State = restore(&d.stored, keyDestination+dest.address.String(), dest.State)
-				dest.saved, c.destinations[p.Name] = dest.State, dest
+				d.restoreState(dest)
+				c.destinations[p.Name] = dest
 			}
 		}
 	}

@@ -37,8 +37,12 @@ func (d *Dispatcher) settle(lease store.Token, step *store.Settle, next *message
 	case !stored:
 		return abandoned
 	case !fence.Passed:
-		d.log.Warn("an outcome was not stored, because another node has taken over", "destination", step.Delivery.Address, "id", step.Delivery.ID)
-		return overruled
+		return d.tooLate(&step.Delivery)
 	}
 	return settled
+}
+
+func (d *Dispatcher) tooLate(delivery *message.Delivery) ending {
+	d.log.Warn("an outcome was not stored, because another node has taken over", "destination", delivery.Address, "id", delivery.ID)
+	return overruled
 }

@@ -34,7 +34,7 @@ type stored struct {
 	homeQueues   map[string]string
 	fences       map[string]fences // other nodes', by key
 
-	records map[string][]byte // as they were found, or as another node left them
+	records map[string][]byte // as they were last known to be stored, by key
 	damage  error             // the first that could not be read
 	seen    store.Serial      // the last commit that has been observed
 	version int64
@@ -113,8 +113,7 @@ func (d *Dispatcher) adoptRecord(r store.Record, now time.Time) *channel {
 	if address, ok := strings.CutPrefix(r.Key, keyDestination); ok {
 		channel, name, _ := strings.Cut(address, "/")
 		if dest := d.destination(message.Address{Channel: channel, Destination: name}); dest != nil {
-			dest.State = restore(s, r.Key, dest.State)
-			dest.saved = dest.State
+			d.restoreState(dest)
 			return dest.channel
 		}
 	}
@@ -141,19 +140,36 @@ func (d *Dispatcher) noteState(c *channel) {
 func (d *Dispatcher) save(c *channel) {
 	s := &d.stored
 	if c.State != c.saved {
+		before, state, when := c.saved, c.State, s.unchanged(keyChannel+c.Name)
+		if by := c.destinations[state.Halt.Destination]; before.Status == message.Running && by != nil && by.Name != "" {
+			when.Lease = by.lease // an outcome that comes too late halts nothing
+		}
 		d.noteState(c)
-		d.outbox.add(s.unchanged(keyChannel+c.Name), s.put(record(keyChannel+c.Name, c.State), true))
+		d.outbox.add(when, s.put(record(keyChannel+c.Name, state), true), func() {
+			if c.State.Since.Equal(state.Since) && c.State.Status == state.Status { // and not another node's since
+				c.State = restore(s, keyChannel+c.Name, before)
+				d.noteState(c)
+			}
+		})
 	}
 	for _, src := range c.sources {
 		if src.State != src.saved {
 			src.saved = src.State
-			d.outbox.add(store.Condition{}, s.put(record(keySource+c.Name+"/"+src.Name, src.State), false))
+			d.outbox.add(store.Condition{}, s.put(record(keySource+c.Name+"/"+src.Name, src.State), false), nil)
 		}
 	}
 	for _, dest := range c.destinations {
 		if dest.State != dest.saved && dest.lease != 0 {
 			dest.saved = dest.State
-			d.outbox.add(store.Condition{Lease: dest.lease}, s.put(record(keyDestination+dest.address.String(), dest.State), false))
+			d.outbox.add(store.Condition{Lease: dest.lease}, s.put(record(dest.key(), dest.State), false), func() { d.restoreState(dest) })
 		}
 	}
+}
+
+func (dest *destination) key() string { return keyDestination + dest.address.String() }
+
+// restoreState gives a destination the state that the store has for it.
+func (d *Dispatcher) restoreState(dest *destination) {
+	dest.State = restore(&d.stored, dest.key(), policy.DestinationState{})
+	dest.saved = dest.State
 }

@@ -64,6 +64,9 @@ func (f *sighting) verify(fsys FS) error {
 	return err
 }
 
+// Polls implements [connector.Poller].
+func (*source) Polls() {}
+
 func (s *source) Run(ctx context.Context, in connector.Inlet) error {
 	defer s.Volume.Disconnect()
 	for ctx.Err() == nil {
