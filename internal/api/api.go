@@ -3,11 +3,10 @@ package api
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -21,13 +20,10 @@ import (
 // Prefix begins the path of every operation.
 const Prefix = "/api/v1"
 
-type server struct {
-	api    huma.API
-	engine *ops.Engine
-}
+type server struct{ api huma.API }
 
-// Handler serves /healthz to anyone, and the API to the bearer of token.
-func Handler(engine *ops.Engine, token string) http.Handler {
+// Handler serves /healthz to anyone, and the API to the bearer of a token.
+func Handler(e *ops.Engine) http.Handler {
 	config := huma.DefaultConfig("Sluice", version.String())
 	config.OpenAPIPath = Prefix + "/openapi"
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // the docs page would load scripts from outside
@@ -36,7 +32,7 @@ func Handler(engine *ops.Engine, token string) http.Handler {
 	config.Security = []map[string][]string{{"token": {}}}
 
 	operations := http.NewServeMux()
-	s := &server{humago.New(operations, config), engine}
+	s := &server{humago.New(operations, config)}
 	s.engineRoutes()
 	s.deliveryRoutes()
 	s.repairRoutes()
@@ -45,34 +41,43 @@ func Handler(engine *ops.Engine, token string) http.Handler {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.Handle(Prefix+"/", authenticate(token, s.caughtUp(operations)))
+	mux.Handle(Prefix+"/", authenticate(e, operations))
 	return mux
 }
 
-func authenticate(token string, next http.Handler) http.Handler {
-	want := sha256.Sum256([]byte(token))
+type engineKey struct{}
+
+// engine returns the engine as a request's actor sees it.
+func engine(ctx context.Context) *ops.Engine { return ctx.Value(engineKey{}).(*ops.Engine) }
+
+// authenticate lets through the bearer of a token, unless another site's page sent it.
+func authenticate(e *ops.Engine, next http.Handler) http.Handler {
+	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if got := sha256.Sum256([]byte(given)); !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			writeError(w, huma.Error401Unauthorized("the token is missing or wrong; it is in the file token in the engine's data folder"))
+		if origins.Check(r) != nil {
+			writeError(w, huma.Error403Forbidden("a page of another site may not call this API"))
 			return
 		}
-		next.ServeHTTP(w, r)
+		actor, err := e.Bearer(bearerToken(r))
+		switch refusal, _ := errors.AsType[*ops.Error](err); {
+		case err == nil:
+			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), engineKey{}, e.As(actor))))
+		case refusal != nil && refusal.Kind == ops.Forbidden:
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			writeError(w, huma.Error401Unauthorized(refusal.Reason))
+		default:
+			writeError(w, httpError(err))
+		}
 	})
 }
 
-func (s *server) caughtUp(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := s.engine.CatchUp(); err != nil {
-			w.Header().Set("Retry-After", "1")
-			writeError(w, httpError(err))
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
+func bearerToken(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return token
+	}
+	return ""
 }
 
 // reply is an operation's JSON answer.
@@ -119,6 +124,7 @@ var statuses = map[ops.ErrorKind]int{
 	ops.Conflict:    http.StatusConflict,
 	ops.TooLarge:    http.StatusRequestEntityTooLarge,
 	ops.Unavailable: http.StatusServiceUnavailable,
+	ops.Forbidden:   http.StatusForbidden,
 	ops.Stopped:     http.StatusServiceUnavailable,
 }
 
@@ -139,6 +145,9 @@ func httpError(err error) error {
 // writeError answers as huma would, for a handler that writes its own answer.
 func writeError(w http.ResponseWriter, err error) {
 	status, _ := errors.AsType[huma.StatusError](err)
+	if more, ok := errors.AsType[huma.HeadersError](err); ok {
+		maps.Copy(w.Header(), more.GetHeaders())
+	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(status.GetStatus())
 	_ = json.NewEncoder(w).Encode(status) // it fails only if the client has gone

@@ -16,7 +16,7 @@ func (s *server) backupRoutes() {
 		return &huma.StreamResponse{Body: func(ctx huma.Context) {
 			r, w := humago.Unwrap(ctx)
 			begun := false
-			err := s.engine.Backup(r.Context(), func(backup io.Reader, size int64) error {
+			err := engine(r.Context()).Backup(r.Context(), func(backup io.Reader, size int64) error {
 				begun = true
 				w.Header().Set("Content-Type", "application/vnd.sqlite3")
 				w.Header().Set("Content-Length", strconv.FormatInt(size, 10)) // so that a copy cut short is noticed

@@ -37,29 +37,28 @@ type correction struct {
 }
 
 func (s *server) deliveryRoutes() {
-	e := s.engine
 	handle(s, operation("GET /deliveries", "list", "Deliveries, oldest first"),
 		func(ctx context.Context, in *listQuery) (ops.Listing, error) {
-			return e.List(ctx, in.Query, in.After, in.Limit)
+			return engine(ctx).List(ctx, in.Query, in.After, in.Limit)
 		})
 	handle(s, operation("GET /errors", "errors", "The error queue, by cause"),
-		func(ctx context.Context, in *ops.Query) ([]ops.Cause, error) { return e.Errors(ctx, *in) })
+		func(ctx context.Context, in *ops.Query) ([]ops.Cause, error) { return engine(ctx).Errors(ctx, *in) })
 	handle(s, operation("GET /deliveries/{id}", "show", "One delivery, with its attempts and what it waits for"),
 		func(ctx context.Context, in *struct {
 			ID message.ID `path:"id"`
 		}) (ops.Detail, error) {
-			return e.Show(ctx, in.ID)
+			return engine(ctx).Show(ctx, in.ID)
 		})
 
 	download := operation("GET /deliveries/{id}/payload", "payload", "A delivery's bytes")
 	download.Responses = map[string]*huma.Response{"200": {Description: "The bytes.", Content: anyBytes}}
 	huma.Register(s.api, download, func(ctx context.Context, in *payloadQuery) (*payloadReply, error) {
-		p, err := e.Payload(ctx, in.ID, in.Version)
+		p, err := engine(ctx).Payload(ctx, in.ID, in.Version)
 		return &payloadReply{"application/octet-stream", p.Bytes}, httpError(err)
 	})
 	handle(s, operation("PUT /deliveries/{id}/payload", "edit", "Correct a waiting or failed delivery"),
 		func(ctx context.Context, in *correction) (ops.Delivery, error) {
-			return e.Edit(ctx, in.ID, in.body, in.Start)
+			return engine(ctx).Edit(ctx, in.ID, in.body, in.Start)
 		})
 	documentUpload(s.api.OpenAPI().Paths[download.Path].Put)
 }

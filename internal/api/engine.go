@@ -26,48 +26,47 @@ type overrideRows struct {
 }
 
 func (s *server) engineRoutes() {
-	e := s.engine
 	handle(s, operation("GET /status", "status", "Channels, destinations and queues"),
-		func(ctx context.Context, _ *struct{}) (ops.Status, error) { return e.Status(ctx) })
+		func(ctx context.Context, _ *struct{}) (ops.Status, error) { return engine(ctx).Status(ctx) })
 	handle(s, operation("POST /reload", "reload", "Apply the configuration file again"),
-		func(ctx context.Context, _ *struct{}) (ops.Reloaded, error) { return e.Reload(ctx) })
+		func(ctx context.Context, _ *struct{}) (ops.Reloaded, error) { return engine(ctx).Reload(ctx) })
 	handle(s, operation("POST /alerts/test", "test-alerts", "Send a test alert by each route"),
-		func(context.Context, *struct{}) ([]ops.AlertTest, error) { return e.TestAlerts() })
+		func(ctx context.Context, _ *struct{}) ([]ops.AlertTest, error) { return engine(ctx).TestAlerts() })
 
 	send := operation("POST /channels/{name}/messages", "send", "Give a channel a message, or a stream events")
 	send.DefaultStatus = http.StatusAccepted
 	handle(s, send, func(ctx context.Context, in *submission) (ops.Receipt, error) {
-		return e.Send(ctx, in.Name, ops.Submission{Body: in.body, ContentType: in.ContentType, Filename: in.Filename, Key: in.Key, Header: in.header})
+		return engine(ctx).Send(ctx, in.Name, ops.Submission{Body: in.body, ContentType: in.ContentType, Filename: in.Filename, Key: in.Key, Header: in.header})
 	})
 	documentUpload(s.api.OpenAPI().Paths[send.Path].Post)
 	handle(s, operation("POST /channels/{name}/stop", "stop-channel", "Stop a channel"),
-		func(_ context.Context, in *named) (ops.Channel, error) {
-			return e.SetChannelState(in.Name, message.Stopped)
+		func(ctx context.Context, in *named) (ops.Channel, error) {
+			return engine(ctx).SetChannelState(in.Name, message.Stopped)
 		})
 	handle(s, operation("POST /channels/{name}/start", "start-channel", "Start a channel"),
-		func(_ context.Context, in *named) (ops.Channel, error) {
-			return e.SetChannelState(in.Name, message.Running)
+		func(ctx context.Context, in *named) (ops.Channel, error) {
+			return engine(ctx).SetChannelState(in.Name, message.Running)
 		})
 	handle(s, operation("GET /channels/{name}/destinations/{destination}/policy", "explain", "A destination's settings and their origins"),
-		func(_ context.Context, in *struct {
+		func(ctx context.Context, in *struct {
 			Name        string `path:"name"`
 			Destination string `path:"destination"`
 		}) (ops.Explanation, error) {
-			return e.Explain(in.Name + "/" + in.Destination)
+			return engine(ctx).Explain(in.Name + "/" + in.Destination)
 		})
 
 	handle(s, operation("GET /overrides", "list-overrides", "The stored overrides"),
-		func(context.Context, *struct{}) ([]ops.Override, error) { return e.Overrides(), nil })
+		func(ctx context.Context, _ *struct{}) ([]ops.Override, error) { return engine(ctx).Overrides(), nil })
 	handle(s, operation("POST /overrides", "set-overrides", "Store overrides, all or none"),
-		func(_ context.Context, in *struct{ Body overrideRows }) (ops.OverridesSet, error) {
-			return e.SetOverrides(in.Body.Overrides, in.Body.SkipUnmatched)
+		func(ctx context.Context, in *struct{ Body overrideRows }) (ops.OverridesSet, error) {
+			return engine(ctx).SetOverrides(in.Body.Overrides, in.Body.SkipUnmatched)
 		})
 	handle(s, operation("DELETE /overrides", "unset-override", "Remove an override, and list the rest"),
-		func(_ context.Context, in *struct {
+		func(ctx context.Context, in *struct {
 			Type string `query:"type" required:"true"`
 			Key  string `query:"key" required:"true"`
 		}) ([]ops.Override, error) {
-			err := e.UnsetOverride(in.Type, in.Key)
-			return e.Overrides(), err
+			err := engine(ctx).UnsetOverride(in.Type, in.Key)
+			return engine(ctx).Overrides(), err
 		})
 }

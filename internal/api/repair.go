@@ -45,7 +45,7 @@ func (s *server) repair(w http.ResponseWriter, r *http.Request, verb ops.Verb, r
 		_ = json.NewEncoder(w).Encode(p) // a failure ends the request's context
 		_ = http.NewResponseController(w).Flush()
 	}
-	last, err := s.engine.Repair(r.Context(), verb, repair, report)
+	last, err := engine(r.Context()).Repair(r.Context(), verb, repair, report)
 	switch {
 	case err != nil:
 		writeError(w, httpError(err))

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/api"
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/node"
+	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/setting"
 	"github.com/sluice-engine/sluice/internal/version"
@@ -82,7 +83,7 @@ func run(ctx context.Context, c *cli.Command) error {
 	for {
 		select {
 		case <-signals:
-			_ = n.Reload() // it logs its result
+			_, _ = n.Engine.As(ops.BuiltIn("signal")).Reload(ctx) // it logs its result
 		case <-ctx.Done():
 			log.Info("stopping")
 			if err := n.Stop(); err != nil {

@@ -79,7 +79,7 @@ func Run(ctx context.Context, length time.Duration, out io.Writer) (_ Tally, err
 		return Tally{}, err
 	}
 	defer closing(n.Stop)
-	p.engine = n.Engine
+	p.engine = n.Engine.As(ops.BuiltIn("demo"))
 
 	status, err := p.engine.Status(ctx)
 	if err != nil {

@@ -45,6 +45,7 @@ type Meta map[string]string
 const (
 	MetaSource   = "source"   // the type of source, or "api" or "channel"
 	MetaPeer     = "peer"     // the sender's network address
+	MetaActor    = "actor"    // who gave it to the API, as the audit log names them
 	MetaFilename = "filename" // the base name of the file that held the message
 	MetaError    = "error"    // why on_error: stream handed the message on
 	MetaStream   = "stream"   // the stream of a script that the message is for

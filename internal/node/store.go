@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/datadir"
 	"github.com/sluice-engine/sluice/internal/dispatch"
+	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/setting"
 	"github.com/sluice-engine/sluice/internal/store"
 	"github.com/sluice-engine/sluice/internal/store/sqlite"
@@ -28,7 +29,7 @@ func OpenStore(ctx context.Context, url setting.Secret, data string) (store.Stor
 
 // Restore copies a backup into an empty store, as [OpenStore] names it. Every
 // channel is left stopped, since the backup may hold deliveries that have gone
-// since it was made. It returns how many channels that is.
+// since it was made. It returns how many channels that is. Nobody stays signed in.
 func Restore(ctx context.Context, file string, url setting.Secret, data string) (channels int, err error) {
 	backup, err := sqlite.OpenBackup(ctx, file)
 	if err != nil {
@@ -50,5 +51,5 @@ func Restore(ctx context.Context, file string, url setting.Secret, data string) 
 	if err != nil {
 		return 0, err
 	}
-	return len(stops), errors.Join(backup.Restore(ctx, s, stops...), s.Close())
+	return len(stops), errors.Join(backup.Restore(ctx, s, append(stops, ops.EndSessions())...), s.Close())
 }

@@ -11,6 +11,12 @@ import (
 // Backup copies one moment of the store while the engine runs, and gives the
 // copy to send. It needs room for that in the data folder meanwhile.
 func (e *Engine) Backup(ctx context.Context, send func(backup io.Reader, size int64) error) (err error) {
+	if err := e.need(Admin); err != nil {
+		return err
+	}
+	if err := e.audit("backup", ""); err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp(e.node.DataFolder(), "backup-")
 	if err != nil {
 		return err

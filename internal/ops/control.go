@@ -13,13 +13,21 @@ import (
 
 // SetChannelState stops or starts a channel.
 func (e *Engine) SetChannelState(name string, state message.Status) (Channel, error) {
+	if err := e.need(Operator); err != nil {
+		return Channel{}, err
+	}
 	if _, err := e.channel(name); err != nil {
+		return Channel{}, err
+	}
+	if state != message.Running {
+		e.auditStop("channel stop", name)
+	} else if err := e.audit("channel start", name); err != nil {
 		return Channel{}, err
 	}
 	err := e.dispatcher.SetChannelStatus(name, state)
 	snapshot := e.dispatcher.Snapshot()
 	c, _ := snapshot.Channel(name)
-	return viewChannel(c, takeCensus(&snapshot, nil)), err
+	return e.viewChannel(c, takeCensus(&snapshot, nil)), err
 }
 
 func (e *Engine) queue(name string) (Queue, error) {
@@ -38,9 +46,13 @@ func (e *Engine) queue(name string) (Queue, error) {
 
 // StopQueue stops a queue. It goes on accepting deliveries, as suspended.
 func (e *Engine) StopQueue(name string) (Queue, error) {
+	if err := e.need(Operator); err != nil {
+		return Queue{}, err
+	}
 	if _, err := e.queue(name); err != nil {
 		return Queue{}, err
 	}
+	e.auditStop("queue stop", name)
 	if _, err := e.dispatcher.SetQueueStatus(name, message.Stopped); err != nil {
 		return Queue{}, err
 	}
@@ -50,7 +62,13 @@ func (e *Engine) StopQueue(name string) (Queue, error) {
 // StartQueue starts a queue, and first retries the deliveries that block it or
 // its lines and have been corrected. It is refused while one that has not blocks it.
 func (e *Engine) StartQueue(ctx context.Context, name string) (Queue, error) {
+	if err := e.need(Operator); err != nil {
+		return Queue{}, err
+	}
 	if _, err := e.queue(name); err != nil {
+		return Queue{}, err
+	}
+	if err := e.audit("queue start", name); err != nil {
 		return Queue{}, err
 	}
 	for d, err := range store.All(ctx, e.store, store.Filter{Queue: name, Blocking: true}) {
@@ -74,12 +92,15 @@ func (e *Engine) StartQueue(ctx context.Context, name string) (Queue, error) {
 // SetQueue changes a queue's mode, priority or thread count, and keeps any
 // earlier change to the others. The change outranks the configuration.
 func (e *Engine) SetQueue(name string, change dispatch.QueueChange) (Queue, error) {
+	if err := e.need(Operator); err != nil {
+		return Queue{}, err
+	}
 	if change.Mode != "" {
 		if err := change.Mode.UnmarshalText([]byte(change.Mode)); err != nil {
 			return Queue{}, refuse(Invalid, "%v", err)
 		}
 	}
-	return e.changeQueue(name, func(before dispatch.QueueChange, current schedule.Settings) (dispatch.QueueChange, error) {
+	return e.changeQueue(name, "queue set", describeQueueChange(name, change), func(before dispatch.QueueChange, current schedule.Settings) (dispatch.QueueChange, error) {
 		mode := cmp.Or(change.Mode, current.Mode)
 		switch {
 		case name == schedule.DefaultQueue && mode != schedule.InParallel:
@@ -100,13 +121,19 @@ func (e *Engine) SetQueue(name string, change dispatch.QueueChange) (Queue, erro
 
 // ResetQueue gives a queue back the settings of the configuration.
 func (e *Engine) ResetQueue(name string) (Queue, error) {
-	return e.changeQueue(name, func(dispatch.QueueChange, schedule.Settings) (dispatch.QueueChange, error) {
+	if err := e.need(Operator); err != nil {
+		return Queue{}, err
+	}
+	return e.changeQueue(name, "queue reset", name, func(dispatch.QueueChange, schedule.Settings) (dispatch.QueueChange, error) {
 		return dispatch.QueueChange{}, nil
 	})
 }
 
-func (e *Engine) changeQueue(name string, change func(dispatch.QueueChange, schedule.Settings) (dispatch.QueueChange, error)) (Queue, error) {
+func (e *Engine) changeQueue(name, action, subject string, change func(dispatch.QueueChange, schedule.Settings) (dispatch.QueueChange, error)) (Queue, error) {
 	if _, err := e.queue(name); err != nil {
+		return Queue{}, err
+	}
+	if err := e.audit(action, subject); err != nil {
 		return Queue{}, err
 	}
 	if err := e.dispatcher.ChangeQueue(name, change); err != nil {

@@ -18,6 +18,9 @@ import (
 // version. A failed delivery stays failed, unless start is set: that retries it
 // and starts its queue.
 func (e *Engine) Edit(ctx context.Context, id message.ID, body io.Reader, start bool) (Delivery, error) {
+	if err := e.need(Operator); err != nil {
+		return Delivery{}, err
+	}
 	d, err := e.get(ctx, id)
 	if err != nil {
 		return Delivery{}, err
@@ -28,6 +31,9 @@ func (e *Engine) Edit(ctx context.Context, id message.ID, body io.Reader, start 
 	}
 	corrected, err := readBody(body, limit)
 	if err != nil {
+		return Delivery{}, err
+	}
+	if err := e.audit("edit", describeDelivery(id)); err != nil {
 		return Delivery{}, err
 	}
 
@@ -43,7 +49,7 @@ func (e *Engine) Edit(ctx context.Context, id message.ID, body io.Reader, start 
 		}
 	}
 	d, err = e.get(ctx, id)
-	return viewDelivery(d), err
+	return e.viewDelivery(d), err
 }
 
 // resume retries a delivery if it is failed, and starts its queue.

@@ -50,6 +50,9 @@ func FindDestination(cfg *config.Config, address string) (config.Channel, config
 
 // Explain explains a destination as the engine runs it.
 func (e *Engine) Explain(address string) (Explanation, error) {
+	if err := e.need(Viewer); err != nil {
+		return Explanation{}, err
+	}
 	overrides, _ := e.dispatcher.Overrides()
 	return explain(e.node.Config(), address, overrides, func(queue string) dispatch.QueueChange { return e.dispatcher.Queue(queue).Change })
 }

@@ -16,8 +16,11 @@ type Override struct {
 	Destinations []string `json:"destinations" doc:"Empty if the configuration no longer has its key."`
 }
 
-// Overrides returns the stored overrides, by type and key.
+// Overrides returns the stored overrides, by type and key. An engine with no actor has none.
 func (e *Engine) Overrides() []Override {
+	if e.need(Viewer) != nil {
+		return nil
+	}
 	stored, reach := e.dispatcher.Overrides()
 	views := make([]Override, len(stored))
 	for i, o := range stored {
@@ -44,6 +47,9 @@ type OverridesSet struct {
 // SetOverrides stores overrides, all or none, each in place of any with its type
 // and key. A key that matches nothing refuses them all, unless it is to be skipped.
 func (e *Engine) SetOverrides(rows []OverrideRow, skipUnmatched bool) (OverridesSet, error) {
+	if err := e.need(Operator); err != nil {
+		return OverridesSet{}, err
+	}
 	_, reach := e.dispatcher.Overrides()
 	var (
 		result OverridesSet
@@ -67,6 +73,9 @@ func (e *Engine) SetOverrides(rows []OverrideRow, skipUnmatched bool) (Overrides
 	}
 	if len(faults) > 0 {
 		return OverridesSet{}, refuse(Invalid, "%s\nNo override was changed.", strings.Join(faults, "\n"))
+	}
+	if err := e.audit("override set", describeOverrides(good)); err != nil {
+		return OverridesSet{}, err
 	}
 	result.Set = len(good)
 	return result, e.dispatcher.ChangeOverrides(func(stored []policy.Override) ([]policy.Override, error) {
@@ -94,9 +103,15 @@ func compareOverrides(a, b policy.Override) int {
 
 // UnsetOverride removes an override.
 func (e *Engine) UnsetOverride(refType, key string) error {
+	if err := e.need(Operator); err != nil {
+		return err
+	}
 	t, err := policy.ParseRefType(refType)
 	if err != nil {
 		return refuse(Invalid, "%v", err)
+	}
+	if err := e.audit("override unset", string(t)+" "+key); err != nil {
+		return err
 	}
 	return e.dispatcher.ChangeOverrides(func(stored []policy.Override) ([]policy.Override, error) {
 		i := slices.IndexFunc(stored, func(o policy.Override) bool { return o.Type == t && o.Key == key })

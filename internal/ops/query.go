@@ -117,10 +117,18 @@ func (d Delivery) Address() string {
 	return message.Address{Channel: d.Channel, Destination: d.Destination}.String()
 }
 
+// viewDelivery returns as much of a delivery as the actor may see.
+func (e *Engine) viewDelivery(d message.Delivery) Delivery {
+	view := viewDelivery(d)
+	view.Error = e.tell(d.Problem)
+	return view
+}
+
+// viewDelivery returns what even a viewer may see of a delivery.
 func viewDelivery(d message.Delivery) Delivery {
 	return Delivery{
 		ID: d.ID, MessageID: d.MessageID, Channel: d.Address.Channel, Destination: d.Address.Destination, Queue: d.Queue,
-		State: d.State, Attempts: d.Attempts, Error: d.Problem.Full(), Accepted: d.Created, Updated: d.Updated,
+		State: d.State, Attempts: d.Attempts, Error: d.Problem.Cause, Accepted: d.Created, Updated: d.Updated,
 		PossibleDuplicate: d.PossibleDuplicate, Successor: d.Successor,
 	}
 }
@@ -167,6 +175,9 @@ type Listing struct {
 
 // List returns up to limit of the deliveries that match and have an ID above after.
 func (e *Engine) List(ctx context.Context, q Query, after message.ID, limit int) (Listing, error) {
+	if err := e.permitQuery(q); err != nil {
+		return Listing{}, err
+	}
 	f, err := q.filter()
 	if err != nil {
 		return Listing{}, err
@@ -178,14 +189,14 @@ func (e *Engine) List(ctx context.Context, q Query, after message.ID, limit int)
 	}
 	listing := Listing{Deliveries: []Delivery{}, More: len(found) > limit}
 	for _, d := range found[:min(len(found), limit)] {
-		listing.Deliveries = append(listing.Deliveries, viewDelivery(d))
+		listing.Deliveries = append(listing.Deliveries, e.viewDelivery(d))
 	}
 	return listing, err
 }
 
 // A Cause is a group of failed deliveries whose errors differ only in ids and times.
 type Cause struct {
-	Cause       string     `json:"cause" doc:"Its id, for the filter of that name."`
+	Cause       string     `json:"cause" doc:"Its id, for the filter of that name. A viewer gets none."`
 	Count       int        `json:"count"`
 	Channel     string     `json:"channel"`
 	Destination string     `json:"destination"`
@@ -197,6 +208,9 @@ type Cause struct {
 
 // Errors returns the error queue by cause, the largest group first.
 func (e *Engine) Errors(ctx context.Context, q Query) ([]Cause, error) {
+	if err := e.permitQuery(q); err != nil {
+		return nil, err
+	}
 	f, err := q.filter()
 	if err != nil {
 		return nil, err
@@ -205,10 +219,13 @@ func (e *Engine) Errors(ctx context.Context, q Query) ([]Cause, error) {
 	if err == nil && len(groups) == 0 {
 		err = e.checkNames(f)
 	}
+	if !e.seesPrivate() {
+		groups = store.PublicCauses(groups)
+	}
 	causes := make([]Cause, len(groups))
 	for i, g := range groups {
 		to := g.Example.Address
-		causes[i] = Cause{g.ID, g.Count, to.Channel, to.Destination, g.Example.Problem.Full(), g.Example.ID, g.First, g.Last}
+		causes[i] = Cause{g.ID, g.Count, to.Channel, to.Destination, e.tell(g.Example.Problem), g.Example.ID, g.First, g.Last}
 	}
 	return causes, err
 }

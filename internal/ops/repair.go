@@ -100,12 +100,18 @@ type job struct {
 // calls report as it goes. Each delivery changes in one atomic step, so a repair
 // that is cut short by ctx has lost nothing. An error means that it did not begin.
 func (e *Engine) Repair(ctx context.Context, verb Verb, r Repair, report func(Progress)) (Progress, error) {
+	if err := e.need(Operator); err != nil {
+		return Progress{}, err
+	}
 	j := &job{Engine: e, Repair: r, verb: verb, inFlight: map[line]message.ID{}, sources: map[string]bool{}, targets: map[string]bool{}}
 	if j.AsOf.IsZero() {
 		j.AsOf = time.Now()
 	}
 	j.progress.AsOf = j.AsOf
 	if err := j.prepare(ctx); err != nil {
+		return Progress{}, err
+	}
+	if err := e.audit(string(verb), j.describe()); err != nil {
 		return Progress{}, err
 	}
 	err := j.run(ctx, report)
@@ -171,9 +177,9 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	return err
 }
 
-func names(states []message.State) []string {
-	words := make([]string, len(states))
-	for i, s := range states {
+func names[S ~string](values []S) []string {
+	words := make([]string, len(values))
+	for i, s := range values {
 		words[i] = string(s)
 	}
 	return words
@@ -265,7 +271,7 @@ func (j *job) change(ctx context.Context, chunk []message.Delivery) ([]change, e
 	p.Refusals = append(p.Refusals, result.refusals[:min(len(result.refusals), maxExamples-len(p.Refusals))]...)
 	for _, c := range result.changes {
 		if len(p.Examples) < maxExamples {
-			p.Examples = append(p.Examples, viewDelivery(c.before))
+			p.Examples = append(p.Examples, j.viewDelivery(c.before))
 		}
 		if c.before.Queue != "" && j.verb != Replay {
 			j.sources[c.before.Queue] = true

@@ -40,6 +40,9 @@ func (e *Engine) channel(name string) (config.Channel, error) {
 // Send stores a submission's messages, all of them or none, for the target
 // that [FindTarget] finds.
 func (e *Engine) Send(ctx context.Context, target string, s Submission) (Receipt, error) {
+	if err := e.need(Operator); err != nil {
+		return Receipt{}, err
+	}
 	t, err := FindTarget(e.node.Config(), target)
 	if err != nil {
 		return Receipt{}, err
@@ -49,7 +52,13 @@ func (e *Engine) Send(ctx context.Context, target string, s Submission) (Receipt
 	if err != nil {
 		return Receipt{}, err
 	}
+	if err := e.auditSend(t.String()); err != nil {
+		return Receipt{}, err
+	}
 	messages := t.Messages(s, body)
+	for _, m := range messages {
+		m.Meta[message.MetaActor] = e.actor.Name
+	}
 	inlet := e.intake.API(c.Name)
 	id, err := inlet.Receive(ctx, s.Key, messages...)
 	if unreadable, ok := errors.AsType[*connector.UnreadableError](err); ok {

@@ -23,6 +23,21 @@ type Detail struct {
 	Versions []Version      `json:"versions,omitempty" doc:"The payloads that transforms and edits have given it, numbered from 1."`
 	History  []Attempt      `json:"history" doc:"Its first 5 and last 20 attempts."`
 	Wait     *Advice        `json:"wait,omitempty" doc:"What it waits for, if it is waiting or failed."`
+	Withheld bool           `json:"withheld,omitempty" doc:"The asker is a viewer, so all that came from a message, a reply or a script is left out."`
+}
+
+// withhold leaves of the payloads and replies only their formats and sizes.
+func (d *Detail) withhold() {
+	d.Withheld, d.Line, d.Meta, d.Index = true, "", nil, nil
+	previews := []*Preview{&d.Payload, d.Original}
+	for _, a := range d.History {
+		previews = append(previews, a.Reply)
+	}
+	for _, v := range previews {
+		if v != nil {
+			*v = Preview{Format: v.Format, Size: v.Size}
+		}
+	}
 }
 
 // A Preview is the start of a payload, as text.
@@ -92,14 +107,17 @@ func (e *Engine) read(ctx context.Context, id message.ID) (p message.Parcel, h s
 	return p, h, err
 }
 
-// Show returns all that is known of a delivery.
+// Show returns all that is known of a delivery, and that the actor may see.
 func (e *Engine) Show(ctx context.Context, id message.ID) (Detail, error) {
+	if err := e.need(Viewer); err != nil {
+		return Detail{}, err
+	}
 	p, history, err := e.read(ctx, id)
 	if err != nil {
 		return Detail{}, err
 	}
 	detail := Detail{
-		Delivery: viewDelivery(p.Delivery), Key: p.Key, Line: p.Line, Meta: p.Message.Meta, Index: history.Terms,
+		Delivery: e.viewDelivery(p.Delivery), Key: p.Key, Line: p.Line, Meta: p.Message.Meta, Index: history.Terms,
 		Payload: *preview(p.Payload), History: []Attempt{},
 	}
 	if !bytes.Equal(p.Payload.Bytes, p.Message.Payload.Bytes) {
@@ -111,12 +129,17 @@ func (e *Engine) Show(ctx context.Context, id message.ID) (Detail, error) {
 	for _, a := range history.Attempts {
 		view := Attempt{
 			Number: a.Number, Time: a.Started, DurationMS: float64(a.Duration.Microseconds()) / 1000,
-			Outcome: a.Outcome, Error: a.Problem.Full(), PossibleDuplicate: a.Unanswered,
+			Outcome: a.Outcome, Error: e.tell(a.Problem), PossibleDuplicate: a.Unanswered,
 		}
 		if a.Reply != nil {
 			view.Status, view.Reply = a.Reply.Status, preview(a.Reply.Payload)
 		}
 		detail.History = append(detail.History, view)
+	}
+	if !e.seesPrivate() {
+		detail.withhold()
+	} else if err := e.audit("show", describeDelivery(id)); err != nil {
+		return Detail{}, err
 	}
 	detail.Wait, err = e.advise(ctx, p.Delivery)
 	return detail, err
@@ -127,10 +150,18 @@ const CurrentVersion = -1
 
 // Payload returns one version of a delivery's payload. Version 0 is the message as it came.
 func (e *Engine) Payload(ctx context.Context, id message.ID, version int) (message.Payload, error) {
+	if err := e.need(Operator); err != nil {
+		return message.Payload{}, err
+	}
 	p, history, err := e.read(ctx, id)
+	if err == nil {
+		err = e.audit("show payload", describeDelivery(id))
+	}
 	switch {
-	case err != nil, version == CurrentVersion:
-		return p.Payload, err
+	case err != nil:
+		return message.Payload{}, err
+	case version == CurrentVersion:
+		return p.Payload, nil
 	case version == 0:
 		return p.Message.Payload, nil
 	case version < 0 || version > len(history.Versions):

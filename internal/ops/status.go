@@ -133,6 +133,9 @@ func takeCensus(s *dispatch.Snapshot, oldest map[schedule.Lane]time.Time) census
 
 // Status returns the state of the whole engine.
 func (e *Engine) Status(ctx context.Context) (Status, error) {
+	if err := e.need(Viewer); err != nil {
+		return Status{}, err
+	}
 	oldest, err := e.store.Oldest(ctx)
 	if err != nil {
 		return Status{}, err
@@ -145,7 +148,7 @@ func (e *Engine) Status(ctx context.Context) (Status, error) {
 
 	status := Status{Nodes: viewNodes(&snapshot)}
 	for _, c := range snapshot.Channels {
-		view := viewChannel(c, census)
+		view := e.viewChannel(c, census)
 		if c.Name == alert.Channel {
 			status.Alerts = view.Destinations
 			continue
@@ -156,7 +159,7 @@ func (e *Engine) Status(ctx context.Context) (Status, error) {
 			return Status{}, err
 		}
 		for _, n := range notices[:min(len(notices), latest)] {
-			view.Notices = append(view.Notices, Notice{n.Time, n.Peer, n.Problem.Full()})
+			view.Notices = append(view.Notices, Notice{n.Time, n.Peer, e.tell(n.Problem)})
 		}
 		view.NoticeCount = total
 		status.Channels = append(status.Channels, view)
@@ -177,7 +180,7 @@ func (e *Engine) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
-func viewChannel(c dispatch.ChannelSnapshot, census census) Channel {
+func (e *Engine) viewChannel(c dispatch.ChannelSnapshot, census census) Channel {
 	nowhere := census.destinations[message.Address{Channel: c.Name}]
 	view := Channel{
 		Name: c.Name, State: c.Status, Since: c.Since, Reason: c.Halt.Reason, Restart: c.Restart,
@@ -186,7 +189,7 @@ func viewChannel(c dispatch.ChannelSnapshot, census census) Channel {
 	for _, s := range c.Sources {
 		source := Source{Name: s.Name, Address: s.Address, Errors: s.Errors}
 		if s.Errors > 0 {
-			source.Error = s.Last.Full()
+			source.Error = e.tell(s.Last)
 		}
 		view.Sources = append(view.Sources, source)
 	}
@@ -195,7 +198,7 @@ func viewChannel(c dispatch.ChannelSnapshot, census census) Channel {
 		view.Destinations = append(view.Destinations, Destination{
 			Channel: c.Name, Name: d.Name, Target: d.Target, Queue: d.Queue,
 			Node: census.destinationNode[to], Counts: census.destinations[to],
-			Errors: d.State.Errors, Probing: d.Probing, LastError: d.State.Last.Full(), LastErrorAt: d.State.LastAt,
+			Errors: d.State.Errors, Probing: d.Probing, LastError: e.tell(d.State.Last), LastErrorAt: d.State.LastAt,
 		})
 	}
 	return view

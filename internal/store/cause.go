@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,36 @@ type Cause struct {
 	Count       int
 	First, Last time.Time        // when they failed
 	Example     message.Delivery // the one with the lowest ID
+}
+
+// PublicCauses joins the groups that only their details tell apart, and leaves
+// out the IDs, against which a guess at a detail could be checked. The largest is first.
+func PublicCauses(groups []Cause) (public []Cause) {
+	type key struct {
+		to    message.Address
+		cause string
+	}
+	places := map[key]int{}
+	for _, g := range groups {
+		k := key{g.Example.Address, g.Example.Problem.Cause}
+		i, seen := places[k]
+		if !seen {
+			i, public = len(public), append(public, Cause{First: g.First, Example: g.Example})
+			places[k] = i
+		}
+		p := &public[i]
+		if p.Count += g.Count; g.Example.ID < p.Example.ID {
+			p.Example = g.Example
+		}
+		if g.First.Before(p.First) {
+			p.First = g.First
+		}
+		if g.Last.After(p.Last) {
+			p.Last = g.Last
+		}
+	}
+	slices.SortStableFunc(public, func(a, b Cause) int { return b.Count - a.Count })
+	return public
 }
 
 // CauseID names a failure in a way that ignores ids and times in its detail.

@@ -159,6 +159,8 @@ func (w *writer) apply(steps []store.Step) {
 			w.put(s)
 		case *store.Note:
 			w.note(s)
+		case *store.Audit:
+			w.audit(s.Entry)
 		case *store.Heartbeat:
 			w.heartbeat(s)
 		case *store.Guard:

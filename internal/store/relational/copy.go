@@ -34,6 +34,7 @@ var tables = []table{
 	{"marks", "", "channel key position", ""},
 	{"records", "version serial", "key node", "value"},
 	{"notices", "number time", "channel peer cause detail", ""},
+	{"audit", "id time", "node actor role action subject", ""},
 }
 
 // CopyTo copies one snapshot of s into an empty store on which no node is

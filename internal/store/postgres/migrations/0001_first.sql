@@ -183,6 +183,16 @@ CREATE TABLE notices (
     PRIMARY KEY (channel, number)
 );
 
+CREATE TABLE audit (
+    id      bigint PRIMARY KEY,
+    time    bigint NOT NULL,
+    node    bytea NOT NULL,
+    actor   bytea NOT NULL,
+    role    bytea NOT NULL,
+    action  bytea NOT NULL,
+    subject bytea NOT NULL
+);
+
 -- Compressing a payload would keep every other commit waiting.
 ALTER TABLE messages ALTER bytes SET STORAGE EXTERNAL;
 ALTER TABLE versions ALTER bytes SET STORAGE EXTERNAL;

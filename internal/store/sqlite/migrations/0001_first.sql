@@ -188,3 +188,13 @@ CREATE TABLE notices (
     detail  TEXT NOT NULL,
     PRIMARY KEY (channel, number)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE audit (
+    id      INTEGER PRIMARY KEY,
+    time    INTEGER NOT NULL,
+    node    TEXT NOT NULL, -- its name
+    actor   TEXT NOT NULL,
+    role    TEXT NOT NULL,
+    action  TEXT NOT NULL,
+    subject TEXT NOT NULL
+) STRICT;

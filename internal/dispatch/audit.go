@@ -1,0 +1,20 @@
+package dispatch
+
+import "github.com/sluice-engine/sluice/internal/store"
+
+// Audit stores an entry of the audit log. One that the store cannot take goes
+// to the process's log instead.
+func (d *Dispatcher) Audit(step *store.Audit) error {
+	err := d.writer.Do(step)
+	if e := step.Entry; err != nil {
+		d.log.Error("cannot store an audit entry", "actor", e.Actor, "action", e.Action, "subject", e.Subject, "error", err)
+	}
+	return err
+}
+
+// NodeName returns this node's name in its cluster.
+func (d *Dispatcher) NodeName() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.member.node.Name
+}
