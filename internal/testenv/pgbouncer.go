@@ -22,7 +22,7 @@ const bouncerSettings = `[databases]
 listen_addr = 127.0.0.1
 listen_port = %d
 unix_socket_dir =
-auth_type = scram-sha-256
+auth_type = md5
 auth_file = users
 pool_mode = transaction
 ; It would otherwise shun a restarted server for 15 seconds.

@@ -81,7 +81,8 @@ func startPostgres(bin string) (_ *PostgresServer, err error) {
 	if err := s.write("password", s.password); err != nil {
 		return nil, err
 	}
-	if err := s.run("initdb", "--username="+postgresRole, "--pwfile=password", "--auth=scram-sha-256", "--no-locale", "--encoding=UTF8", "--no-sync"); err != nil {
+	// SCRAM is slow on purpose, and tests connect thousands of times.
+	if err := s.run("initdb", "--username="+postgresRole, "--pwfile=password", "--auth=md5", "--no-locale", "--encoding=UTF8", "--no-sync"); err != nil {
 		return nil, err
 	}
 	settings := fmt.Sprintf("listen_addresses = '127.0.0.1'\nport = %d\nunix_socket_directories = ''\nmax_connections = 300\n", s.port)

@@ -20,7 +20,7 @@ func wantUnavailable(t *testing.T, err error) {
 }
 
 func tryAccept(s *Store) error {
-	_, err := s.Commit([]store.Step{accepting(message.Queued, "")}, true)
+	_, err := s.Commit([]store.Step{accepting()}, true)
 	return err
 }
 
@@ -67,7 +67,7 @@ func testLostAnswer(t *testing.T, url string) {
 	r := newRelay(t, url)
 	s := open(t, r.url)
 	r.trap.Store(&trap{"*/ COMMIT", loseAnswer})
-	_, err := s.Commit([]store.Step{accepting(message.Queued, ""), &store.Put{Record: store.Record{Key: "r", Value: []byte("new")}, Version: 2}}, true)
+	_, err := s.Commit([]store.Step{accepting(), &store.Put{Record: store.Record{Key: "r", Value: []byte("new")}, Version: 2}}, true)
 	wantUnavailable(t, err)
 
 	e := commit(t, s, &store.Put{Record: store.Record{Key: "r", Value: []byte("old")}, Version: 1})
@@ -155,7 +155,7 @@ func TestDatabaseThatHasLostCommits(t *testing.T) {
 	serial := run(t, url, "SELECT serial FROM sluice.counters")
 	accept(t, s, 1)
 	run(t, url, "SET search_path = sluice; TRUNCATE messages, deliveries, lanes; UPDATE counters SET last_id = 0, serial = "+serial)
-	if e := commit(t, s, accepting(message.Queued, "")); len(e.Tickets) != 1 || e.Tallies[0].Waiting != 1 {
+	if e := commit(t, s, accepting()); len(e.Tickets) != 1 || e.Tallies[0].Waiting != 1 {
 		t.Errorf("got %+v, want the only message of the lane", e)
 	}
 }
@@ -164,7 +164,7 @@ func TestBadStepIsNotUnavailability(t *testing.T) {
 	url := newDatabase(t)
 	s := open(t, url)
 	run(t, url, "ALTER TABLE sluice.notices ADD CHECK (false)")
-	if _, err := s.Commit([]store.Step{accepting(message.Queued, ""), &store.Note{}}, true); err == nil || errors.Is(err, store.ErrUnavailable) {
+	if _, err := s.Commit([]store.Step{accepting(), &store.Note{}}, true); err == nil || errors.Is(err, store.ErrUnavailable) {
 		t.Errorf("got %v, want a plain refusal", err)
 	}
 	accept(t, s, 1)

@@ -39,7 +39,7 @@ func TestHistoryIsNotScanned(t *testing.T) {
 	s := relational.New(m)
 	var steps []store.Step
 	for i := range history + 4 {
-		step := accepting(message.Queued, "")
+		step := accepting()
 		step.Messages[0].Terms = []message.Term{{Name: "patient", Value: strconv.Itoa(i)}}
 		steps = append(steps, step)
 	}
@@ -55,7 +55,7 @@ func TestHistoryIsNotScanned(t *testing.T) {
 	mode := func(m schedule.Mode) func() error {
 		return write(&store.DefineQueue{Name: "q", Settings: schedule.Settings{Mode: m}})
 	}
-	keyed := accepting(message.Queued, "")
+	keyed := accepting()
 	keyed.Once = &store.Once{Channel: "adt", Key: "new", Time: time.Now()}
 	for _, c := range []struct {
 		name string

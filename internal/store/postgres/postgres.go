@@ -68,6 +68,6 @@ func (d *driver) Transact(ctx context.Context, access relational.Access, f func(
 func (*driver) Term() time.Duration { return term }
 
 func (d *driver) Close() error {
-	defer d.hints.stop()
+	defer d.stop()
 	return d.pool.Close()
 }

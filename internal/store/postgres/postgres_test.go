@@ -56,17 +56,17 @@ func commit(t *testing.T, s store.Committer, steps ...store.Step) store.Effects 
 }
 
 // accepting returns the step that accepts one message for the lab, in queue q.
-func accepting(state message.State, line string) *store.Accept {
+func accepting() *store.Accept {
 	return &store.Accept{Messages: []*message.Routed{{
 		Message:    message.Message{Channel: lab.Channel, Received: time.Now(), Payload: message.Payload{Bytes: []byte("hello")}},
-		Deliveries: []message.Draft{{Delivery: message.Delivery{Address: lab, Queue: "q", Line: line, State: state}}},
+		Deliveries: []message.Draft{{Delivery: message.Delivery{Address: lab, Queue: "q", State: message.Queued}}},
 	}}}
 }
 
 // accept stores a message, which must get the given ID.
 func accept(t *testing.T, s *Store, want message.ID) {
 	t.Helper()
-	if got := commit(t, s, accepting(message.Queued, "")).Accepted[0].ID; got != want {
+	if got := commit(t, s, accepting()).Accepted[0].ID; got != want {
 		t.Fatalf("the message got ID %d, want %d", got, want)
 	}
 }
@@ -94,7 +94,7 @@ func TestNodesStartAtOnce(t *testing.T) {
 		nodes.Go(func() {
 			s, err := Open(t.Context(), url)
 			if err == nil {
-				_, err = s.Commit([]store.Step{queue, accepting(message.Queued, "")}, true)
+				_, err = s.Commit([]store.Step{queue, accepting()}, true)
 				err = errors.Join(err, s.Close())
 			}
 			if err != nil {
@@ -172,7 +172,7 @@ func TestCatchingUpDoesNotWaitForWriters(t *testing.T) {
 // follow has b catch up at each hint, until it has heard of a's new commit.
 func follow(t *testing.T, a, b *Store) {
 	t.Helper()
-	for serial := commit(t, a, accepting(message.Queued, "")).Serial; ; {
+	for serial := commit(t, a, accepting()).Serial; ; {
 		<-b.Hints()
 		if commit(t, b, &store.CatchUp{}).Serial == serial {
 			return
@@ -211,7 +211,7 @@ func TestGrowingFromSQLite(t *testing.T) {
 	small, err := sqlite.Open(t.TempDir())
 	check(t, err)
 	defer small.Close()
-	commit(t, small, queue, accepting(message.Queued, ""), accepting(message.Queued, ""))
+	commit(t, small, queue, accepting(), accepting())
 	path := filepath.Join(t.TempDir(), "backup.db")
 	check(t, small.Backup(t.Context(), path))
 

@@ -84,6 +84,7 @@ func testCommitOrder(a, b *fixture) {
 		for range each {
 			step := accepting(f.routed(draft(lab, "q", "")))
 			e, err := f.store.Commit([]store.Step{step}, true)
+			f.learn(e)
 			n, _, countErr := f.store.Count(f.Context(), store.Filter{UpTo: step.First})
 			id := int(step.First)
 			if err != nil || countErr != nil || int(e.Serial-first) != id || n != id || e.Tallies[0].Waiting != id {

@@ -104,6 +104,11 @@ func (f *fixture) commit(steps ...store.Step) store.Effects {
 	f.Helper()
 	e, err := f.store.Commit(steps, false)
 	f.check(err)
+	f.learn(e)
+	return e
+}
+
+func (f *fixture) learn(e store.Effects) {
 	for _, t := range e.Tallies {
 		f.tallies[t.Lane] = t
 	}
@@ -113,7 +118,6 @@ func (f *fixture) commit(steps ...store.Step) store.Effects {
 	if f.serial = max(f.serial, e.Serial); e.Cluster != nil {
 		f.cluster = *e.Cluster
 	}
-	return e
 }
 
 // fail makes a commit of steps fail.
@@ -161,14 +165,6 @@ func counted(t store.Tally, d message.Delivery) store.Tally {
 		}
 	}
 	return t
-}
-
-func keyed[K comparable, V any](values []V, key func(V) K) map[K]V {
-	m := map[K]V{}
-	for _, v := range values {
-		m[key(v)] = v
-	}
-	return m
 }
 
 func text(s string) message.Payload {

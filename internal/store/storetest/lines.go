@@ -234,9 +234,13 @@ func testRelineBacklog(f *fixture) {
 		m.Payload, m.Meta = text(strconv.Itoa(i/500)), message.Meta{"ward": "w"}
 		step.Messages = append(step.Messages, m)
 	}
+	streamed := &step.Messages[6].Deliveries[0]
+	streamed.Payload, streamed.Event = new(text("mapped")), []byte("event")
 	f.commit(step)
-	f.do(&store.Reline{From: "q", To: "q", Line: func(m message.Message, _ []byte) string { return m.Meta["ward"] + string(m.Payload.Bytes) }})
-	f.wantTickets("q", 1, 501, 1001)
+	f.do(&store.Reline{From: "q", To: "q", Line: func(m message.Message, event []byte) string {
+		return m.Meta["ward"] + string(m.Payload.Bytes) + string(event)
+	}})
+	f.wantTickets("q", 1, 7, 501, 1001)
 	equal(f, "the length of the last line", len(f.find(store.Filter{Line: new("w2")})), 100)
 }
 

@@ -165,26 +165,27 @@ func testSuspects(f *fixture) {
 	f.accept(draft(billing, "q", "g"))
 	f.settle(3, message.Delivered)
 	f.settle(7, message.Queued)
-	mark := func(fresh int, before time.Time) (marked ids) {
+	const fresh = 3
+	mark := func(before time.Time) (marked ids) {
 		step := &store.Suspect{Lane: schedule.Lane{Address: lab, Queue: "q"}, Fresh: fresh, Before: before}
 		f.do(step, &store.Suspect{Lane: schedule.Lane{Address: archive, Queue: "q"}, Fresh: fresh, Before: before})
 		marked = f.possibleDuplicates()
 		equal(f, "unclean", step.Unclean, len(marked) > 0)
 		return marked
 	}
-	equal(f, "suspects in a new store", mark(3, f.now), nil)
+	equal(f, "suspects in a new store", mark(f.now), nil)
 	f.hold()
 	f.leave()
 	f.reopen()
-	equal(f, "suspects after an orderly end", mark(3, f.now), nil)
+	equal(f, "suspects after an orderly end", mark(f.now), nil)
 
 	f.hold()
 	if f.reopen(); f.store.Shared() {
-		equal(f, "suspects in a shared store", mark(3, f.now), nil)
+		equal(f, "suspects in a shared store", mark(f.now), nil)
 		return
 	}
-	equal(f, "suspects among the oldest", mark(3, f.parcel(4).Created), ids{1, 4})
-	equal(f, "suspects", mark(3, f.now), ids{1, 4, 5, 7})
+	equal(f, "suspects among the oldest", mark(f.parcel(4).Created), ids{1, 4})
+	equal(f, "suspects", mark(f.now), ids{1, 4, 5, 7})
 }
 
 func (f *fixture) possibleDuplicates() (marked ids) {
