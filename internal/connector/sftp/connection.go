@@ -1,0 +1,175 @@
+package sftp
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/pkg/sftp"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/sluice-engine/sluice/internal/connector/file"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// probeTimeout is short enough to leave an attempt time for a new connection
+// after it has found that a firewall forgot the old one.
+const probeTimeout = 5 * time.Second
+
+// A connection is one SFTP session. It serves one caller at a time.
+type connection struct {
+	server *Server
+	socket net.Conn
+	client *sftp.Client
+	// watchdog aborts the connection. It runs during a call, and starts again
+	// with each part of the answer, so a slow transfer is not a dead one.
+	watchdog *time.Timer
+	aborted  atomic.Pointer[file.UnreachableError]
+}
+
+// dial connects and logs in. Its error is a [*file.UnreachableError].
+func dial(ctx context.Context, server *Server) (*connection, error) {
+	config, err := server.clientConfig()
+	if err != nil {
+		return nil, &file.UnreachableError{Problem: message.ProblemOf(err)}
+	}
+	c := &connection{server: server}
+	dialer := net.Dialer{Timeout: server.Timeout}
+	if c.socket, err = dialer.DialContext(ctx, "tcp", server.hostPort()); err != nil {
+		return nil, &file.UnreachableError{Problem: c.describe(err)}
+	}
+	defer c.bind(ctx)()
+	c.watchdog = time.AfterFunc(server.Timeout, c.timeOut)
+	defer c.watchdog.Stop()
+	if err := c.logIn(config); err != nil {
+		c.abort(err)
+		return nil, c.failure()
+	}
+	return c, nil
+}
+
+func (c *connection) logIn(config *ssh.ClientConfig) error {
+	address := c.server.hostPort()
+	conn, channels, requests, err := ssh.NewClientConn(c.socket, address, config)
+	if err != nil {
+		return err
+	}
+	session, err := ssh.NewClient(conn, channels, requests).NewSession()
+	if err != nil {
+		return err
+	}
+	// Neither can fail on a new session.
+	in, _ := session.StdinPipe()
+	out, _ := session.StdoutPipe()
+	if err = session.RequestSubsystem("sftp"); err == nil {
+		// Writes may land out of order, since a file gets its name only once it is whole.
+		p := pipe{c, out, in}
+		c.client, err = sftp.NewClientPipe(p, p, sftp.UseConcurrentWrites(true))
+	}
+	if err != nil {
+		return message.Problemf("%s accepted the login but did not start SFTP; ask its administrator to allow that for the user", address).With(err.Error())
+	}
+	return nil
+}
+
+// A pipe carries SFTP over the session.
+type pipe struct {
+	*connection
+	answers io.Reader
+	io.WriteCloser
+}
+
+func (p pipe) Read(b []byte) (int, error) {
+	n, err := p.answers.Read(b)
+	if n > 0 && p.watchdog.Stop() {
+		p.watchdog.Reset(p.server.Timeout)
+	}
+	return n, err
+}
+
+// Write hides the io.EOF of a closed session, which the client would take for
+// the end of a file or of a listing.
+func (p pipe) Write(b []byte) (int, error) {
+	n, err := p.WriteCloser.Write(b)
+	if err != nil {
+		err = sftp.ErrSSHFxConnectionLost
+	}
+	return n, err
+}
+
+// bind makes the end of ctx abort the connection. release returns false if it has.
+func (c *connection) bind(ctx context.Context) (release func() bool) {
+	return context.AfterFunc(ctx, func() { c.abort(context.Cause(ctx)) })
+}
+
+func (c *connection) timeOut() {
+	c.abort(message.Problemf("%s did not answer for %s (timeout)", c.server.hostPort(), setting.FormatDuration(c.server.Timeout)))
+}
+
+// abort closes the connection, which ends any call on it. The first cause is kept.
+func (c *connection) abort(cause error) {
+	c.aborted.CompareAndSwap(nil, &file.UnreachableError{Problem: c.describe(cause)})
+	c.socket.Close()
+}
+
+// failure returns why the connection was aborted, or nil.
+func (c *connection) failure() error {
+	if cause := c.aborted.Load(); cause != nil {
+		return cause
+	}
+	return nil
+}
+
+// answers reports whether an idle connection is alive. If not, it is aborted.
+func (c *connection) answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	release := c.bind(ctx)
+	_ = c.call(func() error { _, err := c.client.RealPath("."); return err }) // a refusal is an answer too
+	return release() && c.failure() == nil
+}
+
+// call runs f, which talks to the server, under the watchdog. Any error but the
+// server's own answer aborts the connection.
+func (c *connection) call(f func() error) error {
+	c.watchdog.Reset(c.server.Timeout)
+	err := f()
+	c.watchdog.Stop()
+
+	status, isStatus := errors.AsType[*sftp.StatusError](err)
+	switch {
+	case err == nil, errors.Is(err, io.EOF), errors.Is(err, syscall.ENOTDIR), errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
+		return err
+	case isStatus && status.FxCode() == sftp.ErrSSHFxOpUnsupported:
+		return errors.ErrUnsupported
+	case isStatus: // whose text may name a file
+		return message.Problemf("the server reports a failure, such as a full disk or a file in use").With(status.Error())
+	}
+	c.abort(err)
+	return c.failure()
+}
+
+func (c *connection) describe(err error) message.Problem {
+	address := c.server.hostPort()
+	if p, ok := errors.AsType[message.Problem](err); ok {
+		return p
+	}
+	if e, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		return message.Problemf("%s offers no %s algorithm that Sluice accepts; ask its administrator to enable a current one", address, e.What).With(e.Error())
+	}
+	switch {
+	case strings.Contains(err.Error(), "unable to authenticate"): // package ssh marks this in no other way
+		return message.Problemf("%s refused the login; check username, and password or private_key", address)
+	case errors.Is(err, sftp.ErrSSHFxConnectionLost):
+		err = io.EOF
+	}
+	return secure.Describe(err, address)
+}

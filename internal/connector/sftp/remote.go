@@ -1,0 +1,151 @@
+package sftp
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+
+	"github.com/pkg/sftp"
+
+	"github.com/sluice-engine/sluice/internal/connector/file"
+)
+
+// A remote is a connection as a [file.FS]. Only syncing needs more than
+// version 3 of the protocol.
+type remote struct {
+	*connection
+	allowUnsynced bool
+}
+
+// fetch is [connection.call] for a function that returns a value.
+func fetch[T any](c *connection, f func(path string) (T, error), path string) (v T, err error) {
+	err = c.call(func() (err error) {
+		v, err = f(path)
+		return err
+	})
+	return v, err
+}
+
+func (r remote) List(dir string, wanted func(string) bool) ([]fs.FileInfo, error) {
+	infos, err := fetch(r.connection, r.client.ReadDir, dir)
+	if err != nil {
+		return nil, err
+	}
+	// Some servers list a file with a coarser time than Lstat gives it, and
+	// the two must agree for the file to count as unchanged.
+	var files []fs.FileInfo
+	for _, listed := range infos {
+		if !listed.Mode().IsRegular() || !wanted(listed.Name()) {
+			continue
+		}
+		switch info, err := r.Lstat(path.Join(dir, listed.Name())); {
+		case err == nil:
+			files = append(files, info)
+		case !errors.Is(err, fs.ErrNotExist):
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func (r remote) Lstat(path string) (fs.FileInfo, error) {
+	return fetch(r.connection, r.client.Lstat, path)
+}
+
+func (r remote) Open(path string) (file.File, error) {
+	f, err := fetch(r.connection, r.client.Open, path)
+	return remoteFile{r.connection, f}, err
+}
+
+var errCannotSync = errors.New("the server cannot sync a file to its disk, so a power cut there could lose one that counts as delivered; " +
+	"set allow_unsynced: true to accept that")
+
+func (r remote) Create(path string, content io.Reader) error {
+	if !r.syncs() && !r.allowUnsynced {
+		return errCannotSync
+	}
+	return r.call(func() error {
+		f, err := r.client.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+		if err != nil {
+			return err
+		}
+		if _, err = f.ReadFrom(content); err == nil && r.syncs() {
+			err = f.Sync()
+		}
+		return cmp.Or(err, f.Close())
+	})
+}
+
+// Rename uses the protocol's own rename, which must refuse a name that is
+// taken. It looks first because some servers replace the file all the same, and
+// afterwards because the refusal does not say why.
+func (r remote) Rename(from, to string) error {
+	if err := r.checkFree(to); err != nil {
+		return err
+	}
+	err := r.call(func() error { return r.client.Rename(from, to) })
+	if err != nil && errors.Is(r.checkFree(to), fs.ErrExist) {
+		return fs.ErrExist
+	}
+	return err
+}
+
+func (r remote) checkFree(path string) error {
+	_, err := r.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return cmp.Or(err, fs.ErrExist)
+}
+
+func (r remote) Move(from, to string) error { return r.Rename(from, to) }
+
+func (r remote) Remove(path string) error {
+	return r.call(func() error { return r.client.Remove(path) })
+}
+
+func (r remote) MkdirAll(dir string) error {
+	return r.call(func() error { return r.client.MkdirAll(dir) })
+}
+
+// SyncDir works on OpenSSH, which opens a folder as it does a file. Other
+// servers may refuse, and have no other way.
+func (r remote) SyncDir(dir string) error {
+	if !r.syncs() {
+		return nil
+	}
+	err := r.call(func() error {
+		f, err := r.client.Open(dir)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(f.Sync(), f.Close())
+	})
+	if err != nil {
+		return r.failure()
+	}
+	return nil
+}
+
+func (r remote) syncs() bool {
+	_, ok := r.client.HasExtension("fsync@openssh.com")
+	return ok
+}
+
+type remoteFile struct {
+	connection *connection
+	file       *sftp.File
+}
+
+func (f remoteFile) ReadAt(p []byte, offset int64) (n int, err error) {
+	err = f.connection.call(func() (err error) {
+		n, err = f.file.ReadAt(p, offset)
+		return err
+	})
+	return n, err
+}
+
+func (f remoteFile) Close() error { return f.connection.call(f.file.Close) }

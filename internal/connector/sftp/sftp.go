@@ -1,0 +1,87 @@
+// Package sftp takes messages from the files in a folder on an SFTP server, and
+// delivers messages as files there. The rules are those of package file: this
+// package only makes a server into a [file.Volume].
+package sftp
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/file"
+	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+const name = "sftp"
+
+// Type returns the connector.
+func Type() connector.Type {
+	return connector.Type{
+		Name:        name,
+		Source:      func() connector.SourceSettings { return new(SourceSettings) },
+		Destination: func() connector.DestinationSettings { return new(DestinationSettings) },
+	}
+}
+
+// SourceSettings configure an SFTP source.
+type SourceSettings struct {
+	Server
+	Dir       string        `key:"dir" required:"true" doc:"The folder on the server to take files from; without a leading slash it is within the login's own."`
+	Pattern   string        `key:"pattern" default:"*" doc:"The names to take, such as *.csv, in any letter case."`
+	Poll      time.Duration `key:"poll" default:"1m" doc:"The wait between two looks at the server."`
+	StableFor time.Duration `key:"stable_for" default:"2s" off:"true" doc:"How long a file must be seen unchanged before it is taken."`
+	DoneDir   string        `key:"done_dir" doc:"The folder on the server where a file goes once its messages are stored: by default done inside dir; off leaves it in place."`
+}
+
+func (s *SourceSettings) inbox() file.Inbox {
+	inbox := file.Inbox{
+		Type: name, Volume: newVolume(&s.Server, false), Dir: s.Dir, DoneDir: s.DoneDir,
+		Pattern: s.Pattern, Poll: s.Poll, StableFor: s.StableFor,
+	}
+	// Package config knows these words only in a local path.
+	if slices.Contains([]string{setting.Off, "false", "none"}, strings.ToLower(s.DoneDir)) {
+		inbox.DoneDir = setting.Off
+	}
+	return inbox
+}
+
+// Check implements [setting.Checker].
+func (s *SourceSettings) Check() error { return cmp.Or(s.check(), s.inbox().Check()) }
+
+// Claim implements [connector.SourceSettings].
+func (s *SourceSettings) Claim() connector.Claim { return s.inbox().Claim() }
+
+// NewSource implements [connector.SourceSettings].
+func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {
+	return source{s.inbox().Source(env)}, nil
+}
+
+type source struct{ connector.Source }
+
+// Polls marks the source as one that fetches its messages.
+func (source) Polls() {}
+
+// DestinationSettings configure an SFTP destination.
+type DestinationSettings struct {
+	Server
+	Dir           string           `key:"dir" required:"true" doc:"The folder on the server to write to, which must exist; without a leading slash it is within the login's own."`
+	Name          payload.Template `key:"name" doc:"The file's name, in which {{PATH}} takes a value from the message; by default as for a file destination."`
+	AllowUnsynced bool             `key:"allow_unsynced" doc:"Accepts a server that cannot sync a file to its disk, where a power cut may lose one that counts as delivered."`
+}
+
+func (s *DestinationSettings) outbox() file.Outbox {
+	return file.Outbox{Volume: newVolume(&s.Server, s.AllowUnsynced), Dir: s.Dir, Name: s.Name}
+}
+
+// Check implements [setting.Checker].
+func (s *DestinationSettings) Check() error { return cmp.Or(s.check(), s.outbox().Check()) }
+
+// NewDestination implements [connector.DestinationSettings].
+func (s *DestinationSettings) NewDestination(connector.Env) (connector.Destination, error) {
+	return s.outbox().Destination(), nil
+}
+
+func (s *DestinationSettings) String() string { return s.outbox().Volume.Address(s.Dir) }

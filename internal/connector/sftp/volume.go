@@ -1,0 +1,88 @@
+package sftp
+
+import (
+	"context"
+	"net"
+	"net/url"
+	"path"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sluice-engine/sluice/internal/connector/file"
+)
+
+// maxConnections is below what servers commonly allow one user.
+const maxConnections = 4
+
+// A volume is a server as a [file.Volume]. Each use has a connection to itself,
+// because the only way to cut a call short is to close the connection.
+type volume struct {
+	server        *Server
+	allowUnsynced bool
+	inUse         *semaphore.Weighted
+
+	mu   sync.Mutex
+	idle []*connection
+}
+
+func newVolume(server *Server, allowUnsynced bool) *volume {
+	return &volume{server: server, allowUnsynced: allowUnsynced, inUse: semaphore.NewWeighted(maxConnections)}
+}
+
+func (v *volume) Place(dir string) string { return v.Address(dir) }
+
+// Address writes the login's own folder as ~.
+func (v *volume) Address(dir string) string {
+	if !path.IsAbs(dir) {
+		dir = "/~/" + path.Clean(dir)
+	}
+	return "sftp://" + url.User(v.server.Username).String() + "@" + strings.ToLower(v.server.hostPort()) + path.Clean(dir)
+}
+
+func (v *volume) Use(ctx context.Context, work func(file.FS) error) error {
+	if err := v.inUse.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer v.inUse.Release(1)
+
+	c, err := v.connect(ctx)
+	if err != nil {
+		return err
+	}
+	release := c.bind(ctx)
+	err = work(remote{c, v.allowUnsynced})
+	if release() && c.failure() == nil {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.idle = append(v.idle, c)
+	}
+	return err
+}
+
+// connect returns an idle connection that still answers, or else a new one.
+func (v *volume) connect(ctx context.Context) (*connection, error) {
+	if c := v.takeIdle(); c != nil && c.answers(ctx) {
+		return c, nil
+	}
+	return dial(ctx, v.server)
+}
+
+func (v *volume) takeIdle() (c *connection) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if n := len(v.idle); n > 0 {
+		c, v.idle = v.idle[n-1], v.idle[:n-1]
+	}
+	return c
+}
+
+// Disconnect first waits for uses that were given up on to end.
+func (v *volume) Disconnect() {
+	_ = v.inUse.Acquire(context.Background(), maxConnections) // only a context can fail it
+	defer v.inUse.Release(maxConnections)
+	for c := v.takeIdle(); c != nil; c = v.takeIdle() {
+		c.abort(net.ErrClosed)
+	}
+}

@@ -1,0 +1,157 @@
+package testenv
+
+import (
+	"context"
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// An SSHServer is OpenSSH's sshd, serving SFTP to one user who has a key. Each
+// connection gets an sshd of its own, as under inetd, which ends with it.
+type SSHServer struct {
+	Address    string   // HOST:PORT
+	User       string   // who is not root
+	PrivateKey string   // the path of the user's key
+	HostKeys   []string // Ed25519 and ECDSA, as in a .pub file
+	Dir        string   // an empty folder that the user may write to
+
+	t       testing.TB
+	program string
+	site    *site
+	stop    func()
+}
+
+const sshdConfig = `HostKey %[1]s/ed25519
+HostKey %[1]s/ecdsa
+AuthorizedKeysFile %[1]s/authorized_keys
+PasswordAuthentication no
+KbdInteractiveAuthentication no
+StrictModes no
+DisableForwarding yes
+Subsystem sftp internal-sftp
+ForceCommand internal-sftp
+`
+
+// SSHD starts a server that runs until the test ends.
+func SSHD(t testing.TB) *SSHServer {
+	t.Helper()
+	s := &SSHServer{t: t, program: Program(t, "/usr/sbin/sshd", "openssh-server")}
+	s.User = siteUser(t)
+	var err error
+	if s.site, err = newSite(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.site.remove)
+	s.Address, s.PrivateKey, s.Dir = s.site.address(), s.site.path("user"), s.site.path("files")
+
+	// These fail only if the system has no randomness.
+	_, userKey, _ := ed25519.GenerateKey(rand.Reader)
+	_, edKey, _ := ed25519.GenerateKey(rand.Reader)
+	ecKey, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	s.HostKeys = []string{s.writeKey("ed25519", edKey), s.writeKey("ecdsa", ecKey)}
+	if err := errors.Join(
+		s.site.keep(nil, "read -r _", ""),
+		s.site.write("authorized_keys", s.writeKey("user", userKey)),
+		s.site.write("config", fmt.Sprintf(sshdConfig, s.site.dir)),
+		os.Mkdir(s.Dir, 0o755), handOver(s.Dir),
+	); err != nil {
+		t.Fatal(err)
+	}
+	s.Start()
+	t.Cleanup(func() {
+		if s.Stop(); t.Failed() {
+			log, _ := os.ReadFile(s.site.path("log"))
+			t.Logf("sshd logged:\n%s", log)
+		}
+	})
+	return s
+}
+
+// writeKey saves a private key, and returns its public half.
+func (s *SSHServer) writeKey(name string, key crypto.Signer) string {
+	block, err := ssh.MarshalPrivateKey(key, "")
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	public, err := ssh.NewPublicKey(key.Public())
+	if err = errors.Join(err, s.site.write(name, string(pem.EncodeToMemory(block)))); err != nil {
+		s.t.Fatal(err)
+	}
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(public)))
+}
+
+// Start brings a stopped server back.
+func (s *SSHServer) Start() {
+	s.t.Helper()
+	listener, err := net.Listen("tcp", s.Address)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			running.Go(func() { s.serve(ctx, conn.(*net.TCPConn)) })
+		}
+	})
+	s.stop = func() {
+		listener.Close()
+		cancel()
+		running.Wait()
+	}
+}
+
+// Stop cuts every connection, and refuses new ones.
+func (s *SSHServer) Stop() { s.stop() }
+
+func (s *SSHServer) serve(ctx context.Context, conn *net.TCPConn) {
+	defer conn.Close()
+	socket, err := conn.File()
+	if err != nil {
+		s.t.Error(err)
+		return
+	}
+	defer socket.Close()
+	// Closing our descriptor would leave sshd's open.
+	defer context.AfterFunc(ctx, func() { _, _ = conn.CloseWrite(), conn.CloseRead() })()
+	cmd := s.site.command(s.program, "-i", "-f", "config", "-E", "log")
+	cmd.Stdin, cmd.Stdout = socket, socket
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		s.t.Error(err)
+	}
+}
+
+// siteUser returns the name of the user who runs a site's commands.
+func siteUser(t testing.TB) string {
+	t.Helper()
+	u, err := user.Current()
+	if os.Geteuid() == 0 {
+		u, err = user.Lookup(serverUser)
+	}
+	if err != nil {
+		missing(t, "a user other than root, such as the one from the package postgresql")
+	}
+	return u.Username
+}
+
+func (s *site) address() string         { return fmt.Sprint("127.0.0.1:", s.port) }
+func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
