@@ -15,7 +15,7 @@ import (
 )
 
 // Source returns a source that polls a checked inbox.
-func (b Inbox) Source(env connector.Env) connector.Source {
+func (b Inbox) Source(env connector.Env) connector.Poller {
 	return &source{Inbox: b, env: env, place: b.Volume.Place(b.Dir)}
 }
 
@@ -63,6 +63,9 @@ func (f *sighting) verify(fsys FS) error {
 	}
 	return err
 }
+
+// Polls implements [connector.Poller].
+func (*source) Polls() {}
 
 func (s *source) Run(ctx context.Context, in connector.Inlet) error {
 	defer s.Volume.Disconnect()

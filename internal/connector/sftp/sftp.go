@@ -56,13 +56,8 @@ func (s *SourceSettings) Claim() connector.Claim { return s.inbox().Claim() }
 
 // NewSource implements [connector.SourceSettings].
 func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {
-	return source{s.inbox().Source(env)}, nil
+	return s.inbox().Source(env), nil
 }
-
-type source struct{ connector.Source }
-
-// Polls marks the source as one that fetches its messages.
-func (source) Polls() {}
 
 // DestinationSettings configure an SFTP destination.
 type DestinationSettings struct {
