@@ -15,7 +15,7 @@ import (
 )
 
 // Source returns a source that polls a checked inbox.
-func (b Inbox) Source(env connector.Env) connector.Source {
+func (b Inbox) Source(env connector.Env) connector.Poller {
 	return &source{Inbox: b, env: env, place: b.Volume.Place(b.Dir)}
 }
 
