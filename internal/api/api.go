@@ -38,6 +38,7 @@ func Handler(e *ops.Engine) http.Handler {
 	s.repairRoutes()
 	s.queueRoutes()
 	s.backupRoutes()
+	s.accessRoutes(func() string { return "" })
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
@@ -89,6 +90,11 @@ func handle[In, Out any](s *server, op huma.Operation, handler func(context.Cont
 		out, err := handler(ctx, in)
 		return &reply[Out]{out}, httpError(err)
 	})
+}
+
+// handleSilent registers an operation that has nothing to say when it works.
+func handleSilent[In any](s *server, op huma.Operation, handler func(context.Context, *In) error) {
+	huma.Register(s.api, op, func(ctx context.Context, in *In) (*struct{}, error) { return nil, httpError(handler(ctx, in)) })
 }
 
 // operation describes an operation by a pattern such as "GET /status".

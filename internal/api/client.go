@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,6 +37,11 @@ func NewClient(address, token string) (*Client, error) {
 		Transport:     &http.Transport{DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
+}
+
+// UseTLS sets whom the client trusts, and what it presents. Call it before any request.
+func (c *Client) UseTLS(config *tls.Config) {
+	c.http.Transport.(*http.Transport).TLSClientConfig = config
 }
 
 // An Error is the engine's refusal of a request.
@@ -80,6 +86,8 @@ func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) 
 	resp, err := c.http.Do(req)
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return fmt.Errorf("%w at %s (%w); start it with sluice run", ErrUnreachable, c.base, op.Err)
+	} else if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("the engine at %s is not trusted (%w); check SLUICE_URL, or name its authority's PEM file in SLUICE_CA", c.base, untrusted.Err)
 	} else if err != nil {
 		return fmt.Errorf("no answer came from the engine at %s: %w", c.base, errors.Unwrap(err))
 	}
@@ -97,6 +105,8 @@ func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) 
 	}
 	return &Error{resp.StatusCode, problem.Detail, resp.Header.Get("Retry-After") != ""}
 }
+
+func ignore(io.Reader) error { return nil }
 
 // call sends a request whose answer is JSON.
 func call[T any](ctx context.Context, c *Client, r request) (out T, err error) {

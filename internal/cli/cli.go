@@ -27,6 +27,7 @@ const (
 	groupLook    = "2. Look at a running engine"
 	groupRepair  = "3. Repair"
 	groupControl = "4. Control"
+	groupAccess  = "5. Access"
 )
 
 // Main runs a command line, and returns the exit status: 0, 1 for a failure,
@@ -52,6 +53,7 @@ func Main(args []string) int {
 			statusCommand(), listCommand(), showCommand(), errorsCommand(),
 			retryCommand(), editCommand(), cancelCommand(), moveCommand(), replayCommand(),
 			channelCommand(), queueCommand(), overrideCommand(), reloadCommand(), alertCommand(), backupCommand(), restoreCommand(),
+			consoleCommand(), userCommand(), tokenCommand(), auditCommand(),
 			versionCommand(), helpCommand(),
 		},
 		EnableShellCompletion: true,

@@ -3,12 +3,15 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/sluice-engine/sluice/internal/api"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/datadir"
+	"github.com/sluice-engine/sluice/internal/setting"
 )
 
 // connect finds the engine: by --data, else by SLUICE_URL, else by SLUICE_DATA,
@@ -16,10 +19,7 @@ import (
 func connect(c *cli.Command) (*api.Client, error) {
 	dir, token := c.String("data"), os.Getenv("SLUICE_TOKEN")
 	if url := os.Getenv("SLUICE_URL"); url != "" && dir == os.Getenv("SLUICE_DATA") {
-		if token == "" {
-			return nil, errors.New("SLUICE_URL is set and SLUICE_TOKEN is not; the token is in the file token in the engine's data folder")
-		}
-		return api.NewClient(url, token)
+		return connectRemote(url, token)
 	}
 	if dir == "" {
 		var err error
@@ -35,6 +35,23 @@ func connect(c *cli.Command) (*api.Client, error) {
 		token = own
 	}
 	return api.NewClient(url, token)
+}
+
+func connectRemote(url, token string) (*api.Client, error) {
+	if token == "" {
+		return nil, errors.New("SLUICE_URL is set and SLUICE_TOKEN is not; make a token with sluice token create, or use the file token in the engine's data folder")
+	}
+	file := func(variable string) setting.Path { return setting.Path(os.Getenv(variable)) }
+	settings := secure.ClientTLS{CA: file("SLUICE_CA"), Cert: file("SLUICE_CERT"), Key: file("SLUICE_KEY")}
+	config, err := settings.Config()
+	if err != nil {
+		return nil, fmt.Errorf("SLUICE_CA, SLUICE_CERT or SLUICE_KEY: %w", err)
+	}
+	client, err := api.NewClient(url, token)
+	if err == nil {
+		client.UseTLS(config)
+	}
+	return client, err
 }
 
 // many is the most arguments of a command that takes any number.

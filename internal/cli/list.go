@@ -101,8 +101,12 @@ func (p *printer) causes(causes []ops.Cause) {
 	p.row("CAUSE", "COUNT", "DESTINATION", "LAST", "EXAMPLE", "ERROR")
 	for _, c := range causes {
 		to := message.Address{Channel: c.Channel, Destination: c.Destination}
-		p.row(c.Cause, c.Count, to, age(c.Last)+" ago", c.Example, brief(c.Error))
+		p.row(dash(c.Cause), c.Count, to, age(c.Last)+" ago", c.Example, brief(c.Error))
 	}
 	p.line("")
+	if causes[0].Cause == "" { // for a viewer
+		p.line("Look at one with sluice show %d. An operator sees more, and can retry them.", causes[0].Example)
+		return
+	}
 	p.line("Look at one with sluice show %d. Once the cause is mended: sluice retry --cause %s", causes[0].Example, causes[0].Cause)
 }

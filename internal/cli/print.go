@@ -85,9 +85,11 @@ func showEach[T any](c *cli.Command, results []T, text func(*printer)) error {
 }
 
 func (p *printer) json(v any) {
-	encoder := json.NewEncoder(p.out)
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // plain data; p.out keeps any error
+	_ = encoder.Encode(v) // plain data
+	fmt.Fprint(p.out, terminal.JSON(line.String()))
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

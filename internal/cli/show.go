@@ -90,12 +90,17 @@ func (p *printer) detail(d ops.Detail) {
 		fact(fmt.Sprintf("Version %d", i+1), fmt.Sprintf("%s at %s, %s", v.Reason, clock(v.Time), phrase.Count(v.Size, "byte")))
 	}
 
-	p.attempts(d.History)
+	p.attempts(d.History, !d.Withheld)
+	if d.Withheld {
+		p.line("")
+		p.line("Its payload (%s, %s) and all that quotes it need the role operator.", d.Payload.Format, phrase.Count(d.Payload.Size, "byte"))
+		return
+	}
 	p.preview("Payload", &d.Payload)
 	p.preview("As received", d.Original)
 }
 
-func (p *printer) attempts(history []ops.Attempt) {
+func (p *printer) attempts(history []ops.Attempt, withReply bool) {
 	if len(history) == 0 {
 		return
 	}
@@ -112,7 +117,7 @@ func (p *printer) attempts(history []ops.Attempt) {
 			reply = &history[i]
 		}
 	}
-	if reply != nil {
+	if reply != nil && withReply {
 		p.preview(fmt.Sprintf("Reply %s to attempt %d", reply.Status, reply.Number), reply.Reply)
 	}
 }

@@ -44,6 +44,10 @@ type Dispatcher struct {
 	// are written, and for writing while the routes change.
 	routing sync.RWMutex
 	routes  atomic.Pointer[route.Table]
+	// switching is held while a queue is stopped or started.
+	switching sync.Mutex
+	// unstoredStops is by queue, and changes only under both switching and mu.
+	unstoredStops map[string]*store.SetQueueStatus
 
 	mu        sync.Mutex
 	plan      Plan
@@ -87,6 +91,8 @@ func New(s store.Store, node store.Node, log *slog.Logger) *Dispatcher {
 		jobs:      make(chan job),
 		flush:     make(chan struct{}, 1),
 		unstored:  map[string]chan alert.Alert{},
+
+		unstoredStops: map[string]*store.SetQueueStatus{},
 	}
 	for _, name := range alertRoutes {
 		d.unstored[name] = make(chan alert.Alert, maxUnstored)

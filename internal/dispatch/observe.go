@@ -29,7 +29,7 @@ func (d *Dispatcher) observe(e store.Effects) {
 	for _, q := range e.Queues {
 		reroute = reroute || q.Settings != d.queues[q.Name].Settings
 		d.queues[q.Name] = q
-		d.scheduler.SetQueue(q.Name, q.Settings, q.Status == message.Running)
+		d.schedule(q.Name)
 	}
 	for _, t := range e.Tallies {
 		regroup = d.count(t, now) || regroup

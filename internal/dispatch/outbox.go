@@ -146,6 +146,7 @@ func (d *Dispatcher) flushOutbox() {
 		select {
 		case <-d.flush:
 			d.persist("store the state of the channels", d.writeOutbox)
+			d.persist("store that a queue is stopped", d.writeStops)
 		case <-d.work.Done():
 			return
 		}

@@ -109,16 +109,6 @@ func (d *Dispatcher) reroute() {
 	d.routes.Store(t)
 }
 
-// SetQueueStatus stops or starts a queue that exists. It returns the failed
-// delivery because of which the queue was not started, or 0.
-func (d *Dispatcher) SetQueueStatus(name string, status message.Status) (blocker message.ID, err error) {
-	step := &store.SetQueueStatus{Name: name, Status: status, Time: time.Now()}
-	if err = d.writer.Do(step); err == nil && step.Blocker == 0 {
-		d.log.Info("queue is "+string(status), "queue", name)
-	}
-	return step.Blocker, err
-}
-
 // ChangeQueue replaces what a person has set on a queue that exists. change is
 // given what was set before, and the settings in force.
 func (d *Dispatcher) ChangeQueue(name string, change func(QueueChange, schedule.Settings) (QueueChange, error)) error {

@@ -94,7 +94,7 @@ func (c *channel) snapshot(spec Channel) ChannelSnapshot {
 
 func (d *Dispatcher) queueSnapshot(name string) QueueSnapshot {
 	_, planned := d.plan.Queues[name]
-	return QueueSnapshot{d.queues[name], planned, d.stored.queueChanges[name]}
+	return QueueSnapshot{d.queue(name), planned, d.stored.queueChanges[name]}
 }
 
 // Channel returns a channel of the snapshot.

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/sluice-engine/sluice/internal/dispatch"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -24,10 +25,18 @@ func (e *Engine) SetChannelState(name string, state message.Status) (Channel, er
 	} else if err := e.audit("channel start", name); err != nil {
 		return Channel{}, err
 	}
-	err := e.dispatcher.SetChannelStatus(name, state)
+	err := unstored("channel", name, state, e.dispatcher.SetChannelStatus(name, state))
 	snapshot := e.dispatcher.Snapshot()
 	c, _ := snapshot.Channel(name)
 	return e.viewChannel(c, takeCensus(&snapshot, nil)), err
+}
+
+// unstored explains the error of a change of state that holds although it could not be stored.
+func unstored(what, name string, state message.Status, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %s is %s on this node, but a restart would undo that until it can be stored: %w", what, name, state, err)
 }
 
 func (e *Engine) queue(name string) (Queue, error) {
@@ -54,7 +63,7 @@ func (e *Engine) StopQueue(name string) (Queue, error) {
 	}
 	e.auditStop("queue stop", name)
 	if _, err := e.dispatcher.SetQueueStatus(name, message.Stopped); err != nil {
-		return Queue{}, err
+		return Queue{}, unstored("queue", name, message.Stopped, err)
 	}
 	return e.queue(name)
 }

@@ -146,7 +146,7 @@ func (e *Engine) Status(ctx context.Context) (Status, error) {
 	}
 	census := takeCensus(&snapshot, oldest)
 
-	status := Status{Nodes: viewNodes(&snapshot)}
+	status := Status{Nodes: viewNodes(&snapshot), Queues: viewQueues(&snapshot, census)}
 	for _, c := range snapshot.Channels {
 		view := e.viewChannel(c, census)
 		if c.Name == alert.Channel {
@@ -163,11 +163,6 @@ func (e *Engine) Status(ctx context.Context) (Status, error) {
 		}
 		view.NoticeCount = total
 		status.Channels = append(status.Channels, view)
-	}
-	for _, q := range snapshot.Queues {
-		if counts := census.queues[q.Name]; q.Planned || counts.Backlog+counts.Failed > 0 && !strings.HasPrefix(q.Name, alert.Channel) {
-			status.Queues = append(status.Queues, viewQueue(q, census))
-		}
 	}
 	for _, t := range snapshot.Tallies {
 		to := t.Lane.Address
@@ -202,6 +197,16 @@ func (e *Engine) viewChannel(c dispatch.ChannelSnapshot, census census) Channel 
 		})
 	}
 	return view
+}
+
+// viewQueues returns the queues that are in the configuration, or still hold something.
+func viewQueues(snapshot *dispatch.Snapshot, census census) (queues []Queue) {
+	for _, q := range snapshot.Queues {
+		if counts := census.queues[q.Name]; q.Planned || counts.Backlog+counts.Failed > 0 && !strings.HasPrefix(q.Name, alert.Channel) {
+			queues = append(queues, viewQueue(q, census))
+		}
+	}
+	return queues
 }
 
 func viewQueue(q dispatch.QueueSnapshot, census census) Queue {

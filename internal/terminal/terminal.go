@@ -20,6 +20,21 @@ func Line(s string) string { return escape(s, "") }
 // puts each segment of an HL7 message on a line of its own.
 func Block(s string) string { return escape(lineBreaks.Replace(s), "\n\t") }
 
+// JSON returns encoded JSON with the same meaning, and with an escape for each
+// such character that JSON allows in a string.
+func JSON(encoded string) string {
+	var b strings.Builder
+	b.Grow(len(encoded))
+	for _, r := range encoded {
+		if r >= ' ' && isControl(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
 var (
 	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	shortForms = map[rune]string{'\r': `\r`, '\n': `\n`, '\t': `\t`}

@@ -47,6 +47,7 @@ func RunQuick(t *testing.T, create func(*testing.T) Database) {
 		{"replay", testReplay},
 		{"records", testRecords},
 		{"notices", testNotices},
+		{"the audit log", testAudit},
 
 		{"settle", testSettle},
 		{"an attempt stored twice", testSettleAgain},
