@@ -15,7 +15,6 @@ type job struct {
 	plan        *Destination
 	sender      *sender
 	start       policy.Start
-	lane        schedule.Lane
 	claim       store.Claim
 }
 
@@ -24,11 +23,11 @@ type job struct {
 func (d *Dispatcher) start(t schedule.Ticket, now time.Time) {
 	dest := d.destination(t.Lane.Address)
 	j := job{
-		lane: t.Lane, recent: d.recent.take(t.ID),
+		recent:      d.recent.take(t.ID),
 		destination: dest, plan: dest.plan, sender: dest.sender,
 		start: dest.Begin(now),
 		claim: store.Claim{
-			ID: t.ID, Condition: d.stored.unchanged(dest.channel.watched...),
+			ID: t.ID, Lane: t.Lane, Condition: d.stored.unchanged(dest.channel.watched...),
 			Durable: dest.Rules.OnNoReply == policy.Fail && dest.sender != nil,
 		},
 	}
@@ -82,7 +81,7 @@ func (d *Dispatcher) end(j *job, how ending) {
 		d.unsettled = true
 	case overruled:
 		d.scheduler.Finish(j.claim.ID)
-		d.scheduler.Forget(j.lane)
+		d.scheduler.Forget(j.claim.Lane)
 		d.pump(time.Now())
 	}
 }

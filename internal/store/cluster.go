@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
 )
 
 // Several nodes may share a store. Their commits are numbered in one series, and
@@ -92,6 +93,9 @@ type Guard struct {
 // Submit it with [Writer.Claim].
 type Claim struct {
 	ID message.ID
+	// Lane, unless it is zero, is where the delivery must still be. Another node
+	// may have moved it since its ticket was issued.
+	Lane schedule.Lane
 	Condition
 	// Durable asks that the claim outlast a crash even of a store that is not shared.
 	Durable bool

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
@@ -14,6 +15,9 @@ func (w *writer) claim(s *store.Claim) {
 	s.Granted, s.Recorded, s.Revision, s.Begun = false, true, 0, false
 	p, found := w.findPlace(s.ID)
 	if !found || !w.holds(s.Condition) || !p.hasTicket() || w.queue(p.lane.Lane.Queue).Status != message.Running {
+		return
+	}
+	if s.Lane != (schedule.Lane{}) && s.Lane != p.lane.Lane {
 		return
 	}
 	if p.claim == 0 || p.claim != s.Lease {

@@ -167,6 +167,9 @@ func testClaims(f *fixture) {
 	refused("under a lost lease", 1, lost)
 	refused("behind another", 2, ours)
 	refused("on nothing", 9, ours)
+	moved := &store.Claim{ID: 1, Lane: schedule.Lane{Address: lab, Queue: "former"}, Condition: ours}
+	f.do(moved)
+	equal(f, "granted in a lane that it has left", moved.Granted, false)
 	f.setStatus("q", message.Stopped)
 	refused("in a stopped queue", 1, ours)
 	f.setStatus("q", message.Running)
