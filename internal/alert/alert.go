@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/link"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -53,6 +54,29 @@ type Alert struct {
 	Queue    string     `json:"queue,omitempty"`
 	Delivery message.ID `json:"delivery,omitempty"`
 	Waiting  int        `json:"waiting,omitempty"` // the destination's backlog
+	Link     string     `json:"link,omitempty"`    // the URL of its [Alert.Page]
+}
+
+// Term indexes every alert, so that they can be listed without reading other history.
+var Term = message.Term{Name: "channel", Value: Channel}
+
+// Page returns the path of the console's page on which a person deals with the alert.
+func (a Alert) Page() string {
+	switch {
+	case a.Kind == DeliveryFailed && a.Destination == "":
+		return link.Errors("channel", a.Channel)
+	case a.Kind == DeliveryFailed:
+		return link.Errors("destination", a.place())
+	case a.Delivery != 0:
+		return link.Delivery(a.Delivery)
+	case a.Kind == QueueBlocked:
+		return link.Errors("queue", a.Queue)
+	case a.Queue != "":
+		return link.Queue(a.Queue)
+	case a.Channel != "":
+		return link.Channel(a.Channel)
+	}
+	return "/alerts"
 }
 
 // JSON returns the alert as the webhook gets it.
@@ -69,7 +93,7 @@ func (a Alert) JSON() message.Payload {
 // Route returns the alert as a message, with a delivery for each of the named
 // destinations of [Channel].
 func (a Alert) Route(destinations []string) *message.Routed {
-	r := &message.Routed{Message: message.Message{Channel: Channel, Received: a.Time, Payload: a.JSON()}}
+	r := &message.Routed{Message: message.Message{Channel: Channel, Received: a.Time, Payload: a.JSON()}, Terms: []message.Term{Term}}
 	for _, name := range destinations {
 		to := message.Address{Channel: Channel, Destination: name}
 		d := message.Draft{Delivery: message.Delivery{Address: to, Queue: to.String(), State: message.Queued, Key: message.NewKey()}}

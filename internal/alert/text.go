@@ -84,6 +84,9 @@ func (a Alert) haltHeadline(lasted string) string {
 func (a Alert) Body() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n\n", a.advice())
+	if a.Link != "" {
+		fmt.Fprintf(&b, "In the console: %s\n\n", a.Link)
+	}
 	fact := func(name, value string) {
 		if value != "" {
 			fmt.Fprintf(&b, "%-13s%s\n", name+":", value)

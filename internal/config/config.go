@@ -51,6 +51,8 @@ type Config struct {
 	Dir   string // the file's folder, absolute
 	Admin string
 	Store setting.Secret // a PostgreSQL URL, or empty for SQLite
+	// ConsoleURL is where people reach the console, or empty for the admin address.
+	ConsoleURL string
 	// Digest is a hash of the file and its scripts as they are written, so that
 	// variables can give each node of a cluster its own addresses.
 	Digest  string

@@ -128,6 +128,7 @@ func (b *builder) build() (*Config, error) {
 		File:        b.decoder.File,
 		Dir:         b.decoder.Dir,
 		Admin:       cmp.Or(b.options.Admin, b.spec.Admin),
+		ConsoleURL:  string(b.spec.ConsoleURL),
 		Store:       cmp.Or(b.options.Store, b.spec.Store),
 		Workers:     b.spec.Workers,
 		Queues:      map[string]schedule.Settings{},

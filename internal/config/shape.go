@@ -16,6 +16,7 @@ import (
 // is written, before anything is inherited or looked up.
 type fileSpec struct {
 	Admin          string                   `key:"admin" default:"127.0.0.1:7070" doc:"The HOST:PORT of the API and the console."`
+	ConsoleURL     consoleURL               `key:"console_url" doc:"The URL at which people reach the console, for the links in alerts. By default it is the admin address."`
 	Store          setting.Secret           `key:"store" doc:"A postgres:// URL, which makes this a node of a cluster. By default the store is SQLite, in the data folder."`
 	Workers        int                      `key:"workers" default:"256" min:"1" doc:"The most attempts in flight, over all destinations."`
 	MaxMessageSize setting.Size             `key:"max_message_size" default:"64MB" max:"512MB" doc:"The largest message that a channel accepts."`

@@ -20,6 +20,7 @@ func (d *Dispatcher) raise(c *channel, alerts []alert.Alert) {
 			level = slog.LevelInfo
 		}
 		d.log.Log(context.Background(), level, "alert", "kind", a.Kind, "channel", a.Channel, "destination", a.Destination, "count", a.Count, "subject", a.Subject())
+		a.Link = d.plan.ConsoleURL + a.Page()
 		d.outbox.alerts = append(d.outbox.alerts, raised{a, d.right(c, a)})
 	}
 }
@@ -89,9 +90,10 @@ type RouteTest struct {
 // TestAlerts makes one attempt to send a test alert by each route.
 func (d *Dispatcher) TestAlerts() []RouteTest {
 	d.mu.Lock()
-	routes := d.plan.AlertRoutes
+	routes, console := d.plan.AlertRoutes, d.plan.ConsoleURL
 	d.mu.Unlock()
 	a := alert.Alert{Kind: alert.Test, Time: time.Now()}
+	a.Link = console + a.Page()
 	var tests []RouteTest
 	for _, route := range routes {
 		p := a.Route([]string{route.Name}).Parcel(0)

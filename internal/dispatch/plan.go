@@ -27,6 +27,7 @@ type Plan struct {
 	// AlertRoutes need only a name, which is [alert.Webhook] or [alert.Email], a
 	// target and a connector.
 	AlertRoutes []Destination
+	ConsoleURL  string // for the links in alerts, with no slash at its end
 }
 
 // A Channel is a channel in a [Plan].

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -87,7 +88,7 @@ type builder struct {
 }
 
 func (b *builder) plan(cfg *config.Config) dispatch.Plan {
-	plan := dispatch.Plan{Digest: cfg.Digest, Workers: cfg.Workers, Queues: cfg.Queues}
+	plan := dispatch.Plan{Digest: cfg.Digest, Workers: cfg.Workers, Queues: cfg.Queues, ConsoleURL: cmp.Or(cfg.ConsoleURL, b.node.URL)}
 	for _, c := range cfg.Channels {
 		plan.Channels = append(plan.Channels, b.channel(c))
 	}
