@@ -28,7 +28,19 @@ type Filter struct {
 	Blocking      bool
 	NoReplays     bool
 	After, UpTo   message.ID // IDs above After, and not above UpTo
+	Newest        bool       // list them from the highest ID down
 	Limit         int
+}
+
+// Pass narrows f to the deliveries that it lists after id. It reports false if
+// there can be none.
+func (f *Filter) Pass(id message.ID) bool {
+	if !f.Newest {
+		f.After = id
+		return true
+	}
+	f.UpTo = id - 1
+	return f.UpTo > 0
 }
 
 // Contains reports whether a payload's text holds text, in any letter case.
@@ -47,7 +59,7 @@ func All(ctx context.Context, from Inspector, f Filter) iter.Seq2[message.Delive
 				return
 			}
 			for _, d := range page {
-				if f.After = d.ID; !yield(d, nil) {
+				if !yield(d, nil) || !f.Pass(d.ID) {
 					return
 				}
 			}

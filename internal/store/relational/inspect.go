@@ -43,7 +43,11 @@ func (c *conn) deliveries(f store.Filter) []message.Delivery {
 	if f.Limit <= 0 {
 		f.Limit = math.MaxInt
 	}
-	return collect(c.filtered(selectDelivery+suspended, f, "ORDER BY d.id LIMIT ?").int(f.Limit), scanInspected)
+	order := "ORDER BY d.id LIMIT ?"
+	if f.Newest {
+		order = "ORDER BY d.id DESC LIMIT ?"
+	}
+	return collect(c.filtered(selectDelivery+suspended, f, order).int(f.Limit), scanInspected)
 }
 
 // Count implements [store.Inspector].
@@ -53,7 +57,7 @@ func (s *Store) Count(ctx context.Context, f store.Filter) (n int, last message.
 			if err != nil {
 				return 0, 0, err
 			}
-			n, last = n+1, d.ID
+			n, last = n+1, max(last, d.ID)
 		}
 		return n, last, nil
 	}

@@ -31,7 +31,7 @@ func (s *Store) search(ctx context.Context, f store.Filter) iter.Seq2[message.De
 				return
 			}
 			for _, d := range page {
-				if f.After = d.ID; found[d.ID] && !yield(d, nil) {
+				if found[d.ID] && !yield(d, nil) || !f.Pass(d.ID) {
 					return
 				}
 			}

@@ -77,6 +77,8 @@ func testFilters(f *fixture) {
 		"cause":               {store.Filter{Cause: store.CauseID(billing, f.parcel(2).Problem)}, ids{2}},
 		"blocking":            {store.Filter{Blocking: true}, ids{2}},
 		"no replays":          {store.Filter{NoReplays: true, Destination: "lab"}, ids{1, 3}},
+		"newest first":        {store.Filter{Newest: true}, ids{8, 7, 6, 5, 4, 3, 2, 1}},
+		"newest with a text":  {store.Filter{Newest: true, Text: "MÜLL"}, ids{7, 2, 1}},
 		"a range":             {store.Filter{After: 2, UpTo: 4}, ids{3, 4}},
 		"many at once": {store.Filter{
 			IDs: ids{1, 3, 7}, States: []message.State{message.Queued}, Channel: "adt", ExceptChannel: "orders", Destination: "lab", Queue: "q",
