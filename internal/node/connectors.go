@@ -13,6 +13,8 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector/http"
 	"github.com/sluice-engine/sluice/internal/connector/log"
 	"github.com/sluice-engine/sluice/internal/connector/mllp"
+	"github.com/sluice-engine/sluice/internal/connector/sftp"
+	"github.com/sluice-engine/sluice/internal/connector/sql"
 )
 
 // ConfigOptions returns the options for loading a configuration, with the one
@@ -20,7 +22,7 @@ import (
 // the HTTP sources in it share their ports.
 func ConfigOptions() config.Options {
 	return config.Options{
-		Connectors: []connector.Type{http.Type(), mllp.Type(), file.Type(), log.Type()},
+		Connectors: []connector.Type{http.Type(), mllp.Type(), file.Type(), sftp.Type(), sql.Type(), log.Type()},
 		Email:      email.Type(),
 		Getenv:     os.LookupEnv,
 		Zone:       time.Local,

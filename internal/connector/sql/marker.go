@@ -1,0 +1,193 @@
+package sql
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// A marker takes a page of rows, and then has the database take them out of the
+// query. Between the two the page is a debt, which is stored with its messages,
+// and no other page is taken until it is paid. So a crash repeats no row, and
+// the store holds one page's keys at most.
+type marker struct {
+	*source
+	mark *statement
+	key  string
+	// columns identify a row. All that mark names count, so that a row which has
+	// changed in one of them is another row.
+	columns []string
+	// paid is the last debt whose rows were marked. If the gate kept that from
+	// being stored, a row that is back in the query has been set back since.
+	paid string
+}
+
+// A debt is a marker's position: rows that are stored, and perhaps not yet marked.
+type debt struct {
+	ID      string   `json:"id,omitempty"`
+	Columns []string `json:"columns,omitempty"`
+	Rows    []row    `json:"rows,omitempty"`
+	More    bool     `json:"more,omitempty"` // the page was full
+}
+
+func newMarker(s *source) (*marker, error) {
+	mark, err := parse(s.db.dialect, s.Mark)
+	if err == nil {
+		err = mark.checkAsMark()
+	}
+	if err != nil {
+		return nil, setting.Errorf("mark", "%v", err)
+	}
+	// The key leaves out mark, so that mending that keeps the debt.
+	m := &marker{source: s, mark: mark, key: "sql mark " + fingerprint(s.db, s.Query), columns: slices.Clone(s.Key)}
+	for _, p := range mark.parameters {
+		if !slices.Contains(m.columns, p.name) {
+			m.columns = append(m.columns, p.name)
+		}
+	}
+	return m, nil
+}
+
+func (m *marker) step(ctx context.Context, in connector.Inlet) (more bool, err error) {
+	owed, err := loadPosition[debt](ctx, in, m.key)
+	switch {
+	case err != nil:
+		return false, err
+	case owed.ID == "":
+		return m.take(ctx, in)
+	case owed.ID != m.paid:
+		if err := m.bounded(ctx, "mark", func(ctx context.Context) error {
+			return m.db.write(ctx, func(conn *sql.Conn) error { return m.pay(ctx, conn, owed) })
+		}); err != nil {
+			return false, err
+		}
+		m.paid = owed.ID
+	}
+	return owed.More, collect(ctx, in, m.key, debt{})
+}
+
+// take stores a page with its debt, and reports whether there was one.
+func (m *marker) take(ctx context.Context, in connector.Inlet) (taken bool, err error) {
+	var p *page
+	owed := debt{ID: rand.Text(), Columns: m.columns}
+	err = m.bounded(ctx, "query", func(ctx context.Context) error {
+		return m.db.read(ctx, func(conn *sql.Conn) (err error) {
+			if p, owed.Rows, err = m.readFirst(ctx, conn); err != nil || len(p.rows) == 0 {
+				return err
+			}
+			return m.checkIdentifies(ctx, conn, owed)
+		})
+	})
+	if err != nil || len(p.rows) == 0 {
+		return false, err
+	}
+	owed.More = p.next != nil
+	return true, collect(ctx, in, m.key, owed, p.messages...)
+}
+
+// readFirst returns the query's first page, and what identifies each of its rows.
+func (m *marker) readFirst(ctx context.Context, conn *sql.Conn) (p *page, identities []row, err error) {
+	// This adds to the query itself, since MariaDB ignores the order of a subquery.
+	query := m.query.text
+	if !m.query.has("ORDER") {
+		query += "ORDER BY " + m.db.list(m.columns)
+	}
+	r, err := m.db.query(ctx, conn, query+m.limit(), arguments{})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer r.Close()
+	places, err := r.find("key or mark", m.columns)
+	if err != nil {
+		return nil, nil, err
+	}
+	if p, err = m.readPage(r, len(r.columns)); err != nil {
+		return nil, nil, err
+	}
+	if len(p.rows) == 0 {
+		return p, nil, p.obstacle
+	}
+	for _, values := range p.rows {
+		identities = append(identities, values.pick(places))
+	}
+	return p, identities, nil
+}
+
+// checkIdentifies makes sure, before anything is stored, that a debt leads back
+// to its own rows and to no others, which marking would lose.
+func (m *marker) checkIdentifies(ctx context.Context, conn *sql.Conn, owed debt) error {
+	found, err := m.unmarked(ctx, conn, owed)
+	if err == nil && len(found) != len(owed.Rows) {
+		return m.errAmbiguous()
+	}
+	return err
+}
+
+func (m *marker) errAmbiguous() error {
+	return message.Problemf("its rows cannot be told apart and found again by %s; in key and mark, name columns that are unique and steady",
+		strings.Join(m.columns, ", "))
+}
+
+// pay marks those of a debt's rows that the query still returns. It looks again
+// before it commits, while nobody else can have set one back.
+func (m *marker) pay(ctx context.Context, conn *sql.Conn, owed debt) error {
+	rows, err := m.unmarked(ctx, conn, owed)
+	if err != nil {
+		return err
+	}
+	if len(rows) > len(owed.Rows) {
+		return m.errAmbiguous()
+	}
+	for _, values := range rows {
+		args := arguments{dialect: m.db.dialect}
+		for _, p := range m.mark.parameters {
+			args.add(values[slices.Index(m.columns, p.name)])
+		}
+		if _, err := conn.ExecContext(ctx, m.mark.text, args.values...); err != nil {
+			return err
+		}
+	}
+	if rows, err = m.unmarked(ctx, conn, owed); err == nil && len(rows) > 0 {
+		return message.Problemf("it leaves a row in the query, which would be taken for ever; make the query's WHERE exclude what mark changes")
+	}
+	return err
+}
+
+// unmarked returns what identifies each row of the query that a debt names. It
+// stops at one more than there should be.
+func (m *marker) unmarked(ctx context.Context, conn *sql.Conn, owed debt) (rows []row, err error) {
+	args := arguments{dialect: m.db.dialect}
+	alternatives := make([]string, len(owed.Rows))
+	for i, values := range owed.Rows {
+		terms := make([]string, len(values))
+		for j, v := range values {
+			if terms[j] = m.db.quote(owed.Columns[j]); v.Kind == null {
+				terms[j] += " IS NULL"
+			} else {
+				terms[j] += " = " + args.add(v)
+			}
+		}
+		alternatives[i] = strings.Join(terms, " AND ")
+	}
+	query := fmt.Sprint("SELECT ", m.db.list(m.columns), m.from(), " WHERE ", strings.Join(alternatives, " OR "), " LIMIT ", len(owed.Rows)+1)
+	r, err := m.db.query(ctx, conn, query, args)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	for r.Next() {
+		values, err := r.row()
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, values)
+	}
+	return rows, r.Err()
+}

@@ -1,0 +1,61 @@
+package sql
+
+import (
+	"cmp"
+	"crypto/tls"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// Server holds the settings that a source and a destination share.
+type Server struct {
+	URL      setting.Secret    `key:"url" required:"true" doc:"The database, as postgres://USER:PASSWORD@HOST:PORT/NAME or the same with mysql://."`
+	Password setting.Secret    `key:"password" doc:"The password, for one that is awkward to write in the URL."`
+	TLS      *secure.ClientTLS `key:"tls" doc:"How to check the server; without it or a TLS parameter in the URL, any server but a local one must have a certificate that the system trusts."`
+}
+
+var dialects = map[string]*dialect{"postgres": postgres, "postgresql": postgres, "mysql": mysql, "mariadb": mysql}
+
+// database reads the settings, and opens no connection. No error quotes the URL.
+func (s *Server) database() (*database, error) {
+	scheme, _, _ := strings.Cut(string(s.URL), "://")
+	dialect := dialects[scheme]
+	if dialect == nil {
+		return nil, setting.Errorf("url", "it must begin with postgres:// or mysql://, as in postgres://USER:PASSWORD@HOST:5432/NAME")
+	}
+	// A password with one of /?# in it would make its own start the host.
+	u, err := url.Parse(string(s.URL))
+	if err != nil || u.Fragment != "" || strings.Contains(u.Path, "@") || u.User == nil && strings.Contains(u.RawQuery, "@") {
+		return nil, setting.Errorf("url", "it is not a URL; percent-encode any of / ? # %% and spaces in its password, or give that as password")
+	}
+	if _, stated := u.User.Password(); stated && s.Password != "" {
+		return nil, setting.Errorf("password", "the URL has a password too; remove one of the two")
+	}
+	statesTLS := slices.ContainsFunc(dialect.tlsParameters, u.Query().Has)
+	if s.TLS != nil && statesTLS {
+		return nil, setting.Errorf("tls", "the URL has a TLS parameter too; remove one of the two")
+	}
+	target, err := dialect.locate(s, u, statesTLS)
+	if err != nil {
+		return nil, err
+	}
+	return newDatabase(dialect, target), nil
+}
+
+// tlsConfig returns how to secure a connection whose URL does not say, or nil
+// for not at all.
+func (s *Server) tlsConfig(host string, local bool) (*tls.Config, error) {
+	settings := s.TLS
+	if settings == nil && !local {
+		settings = new(secure.ClientTLS)
+	}
+	config, err := settings.Config()
+	if config != nil {
+		config.ServerName = cmp.Or(config.ServerName, host)
+	}
+	return config, err
+}

@@ -1,0 +1,104 @@
+package sql
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+
+	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+)
+
+func TestFindsParameters(t *testing.T) {
+	for _, test := range []struct {
+		dialect    *dialect
+		text, want string // want is the text again if it is empty, and words of the error after a !
+	}{
+		{postgres, "f({{PID-3}}::int,:a,{{ $['x;'] }});", "f($1::int,$2,$3)"},
+		{mysql, "f({{PID-3}},x=:a,@v:=1) ; -- end", "f(?,x=?,@v:=1)  -- end"},
+		{postgres, `a[1:n], x::text, 'HH24:MI', '{{1,2},{3,4}}', j ? 'k', a$1`, ""},
+		{postgres, "/* :a /* ' */ {{PID-3}} */ -- :b ;", ""},
+		{postgres, `$x$ :a ; $x$, E'\' :b', 'it''s :c', 'C:\', :d`, `$x$ :a ; $x$, E'\' :b', 'it''s :c', 'C:\', $1`},
+		{mysql, "'\\' :a', `\\`, # :b\n--\n1--:c", "'\\' :a', `\\`, # :b\n--\n1--?"},
+		{postgres, "name = 'Dr {{PID-5}}'", "!{{PID-5}} is inside quotes"},
+		{postgres, `"{{PID-5}}"`, "!inside quotes"},
+		{postgres, "DO $$ {{PID-5}} $$", "!inside quotes"},
+		{mysql, "`{{PID-5}}`", "!inside quotes"},
+		{mysql, "id = ':id'", "!:id is inside quotes"},
+		{postgres, "id = $1", "!no value for $1"},
+		{mysql, "id = ?", "!no value for ?"},
+		{postgres, "a; b", "!more than one"},
+		{postgres, "'a", "!never closed"},
+		{postgres, "/* /* */", "!never closed"},
+		{postgres, "{{PID-3", "!never closed"},
+		{postgres, "{{$[}}", "!not a JSON path"},
+		{postgres, " ;", "!empty"},
+	} {
+		s, err := parse(test.dialect, test.text)
+		if words, bad := strings.CutPrefix(test.want, "!"); bad {
+			if err == nil || !strings.Contains(err.Error(), words) {
+				t.Errorf("%s: got the error %v, want %q", test.text, err, words)
+			}
+		} else if want := cmp.Or(test.want, test.text) + "\n"; err != nil || s.text != want {
+			t.Errorf("%s: got %v, %v, want %q", test.text, s, err, want)
+		}
+	}
+}
+
+func TestSourceSettings(t *testing.T) {
+	id, mark := []string{"id"}, byMark.Mark
+	for _, test := range []struct {
+		SourceSettings
+		key, words string
+	}{
+		{SourceSettings{Query: "SELECT t.limit, (SELECT 1 LIMIT 1) FROM t", Cursor: id}, "", ""},
+		{SourceSettings{}, "query", "add mark"},
+		{SourceSettings{Mark: mark, Cursor: id}, "cursor", "one of the two"},
+		{SourceSettings{Mark: mark, CursorName: "a"}, "cursor_name", "goes with cursor"},
+		{SourceSettings{Key: id, Cursor: id}, "key", "goes with mark"},
+		{SourceSettings{Query: "SELECT * FROM t limit 5", Mark: mark}, "query", "page_size"},
+		{SourceSettings{Query: "SELECT * FROM t WHERE id > :id", Cursor: id}, "query", "adds its own"},
+		{SourceSettings{Query: "DELETE FROM t RETURNING *", Cursor: id}, "query", "plain SELECT"},
+		{SourceSettings{Mark: "UPDATE t SET sent = 1"}, "mark", "not taken"},
+		{SourceSettings{Mark: "DELETE FROM t WHERE id = {{$.id}}"}, "mark", "as in :id"},
+	} {
+		test.URL, test.Query = "postgres://127.0.0.1/lab", cmp.Or(test.Query, byMark.Query)
+		ct.WantBlame(t, test.Check(), test.key, test.words)
+	}
+	s := DestinationSettings{Server: Server{URL: "mysql://127.0.0.1/lab"}, Statement: "CALL admit(:name)"}
+	ct.WantBlame(t, s.Check(), "statement", "write {{PATH}}")
+}
+
+func TestServerSettingsShowNoPassword(t *testing.T) {
+	for _, test := range []struct {
+		Server
+		key, words string // words is the address if there is no key
+	}{
+		{Server{URL: "postgresql://u:hunter2@localhost:5433/lab?sslmode=require"}, "", "postgres://localhost:5433/lab"},
+		{Server{URL: "mariadb://u:hunter2@localhost/lab?time_zone=+00:00"}, "", "mysql://localhost:3306/lab"},
+		{Server{URL: "u:hunter2@tcp(localhost)/lab"}, "url", "must begin with"},
+		{Server{URL: "postgres://u:hunter2%@localhost/lab"}, "url", "percent-encode"},
+		{Server{URL: "postgres://u:1/hunter2@localhost/lab"}, "url", "percent-encode"},
+		{Server{URL: "postgres://u:hunter2@localhost/lab?sslmode=maybe"}, "url", "cannot use it"},
+		{Server{URL: "mysql://u:hunter2@localhost/lab?multiStatements=true"}, "url", "does not take"},
+		{Server{URL: "mysql://u:hunter2@localhost/lab", Password: "hunter2"}, "password", "one of the two"},
+		{Server{URL: "mysql://u:hunter2@localhost/lab?tls=true", TLS: new(secure.ClientTLS)}, "tls", "one of the two"},
+	} {
+		s := DestinationSettings{Server: test.Server, Statement: "SELECT 1"}
+		err := s.Check()
+		ct.WantBlame(t, err, test.key, test.words)
+		if err == nil && s.String() != test.words || err != nil && strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %s and the error %v", &s, err)
+		}
+	}
+}
+
+func TestOnlyALocalServerGoesWithoutTLSByDefault(t *testing.T) {
+	for host, secured := range map[string]bool{"127.0.0.1": false, "localhost": false, "/run/postgresql": false, "db.example.org": true} {
+		config, err := postgresTLS(new(Server), host, 5432) // which connects to nothing
+		ct.Must(t, err)
+		if (config != nil) != secured || secured && (config.InsecureSkipVerify || config.ServerName != host) {
+			t.Errorf("%s gets the configuration %+v", host, config)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package sql
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sluice-engine/sluice/internal/payload"
+)
+
+// wholePayload is the one :name of a destination's statement.
+const wholePayload = "payload"
+
+// A statement is SQL from the settings, with the driver's placeholders in place of ours.
+type statement struct {
+	text       string // ends in a new line, so that more can follow a comment
+	parameters []parameter
+	words      []string // those outside brackets, quotes and comments, in upper case
+}
+
+// A parameter is either :name or {{PATH}}.
+type parameter struct {
+	name string
+	path payload.Path
+}
+
+func (p parameter) String() string {
+	if p.name != "" {
+		return ":" + p.name
+	}
+	return "{{" + p.path.String() + "}}"
+}
+
+var (
+	// A word takes in a colon that follows it, and a cast both of its own, so
+	// that neither the slice a[1:n] nor x::text holds a parameter.
+	wordSyntax      = regexp.MustCompile(`^(?:[\pL\d_][\pL\d_$]*(?:::?)?|::)`)
+	namedSyntax     = regexp.MustCompile(`^:([\pL_][\pL\d_]*)`)
+	quotedParameter = regexp.MustCompile(`\{\{[^{}]+\}\}|^'%?:[\pL_][\pL\d_]*%?'$`)
+)
+
+// A parser reads as much of SQL as it takes to find the parameters.
+type parser struct {
+	*dialect
+	statement
+	rest  string
+	depth int  // of brackets
+	ended bool // by a semicolon
+}
+
+func parse(d *dialect, text string) (*statement, error) {
+	p := &parser{dialect: d, rest: text}
+	for p.rest != "" {
+		if err := p.next(); err != nil {
+			return nil, err
+		}
+	}
+	if strings.TrimSpace(p.text) == "" {
+		return nil, errors.New("it is empty; write the SQL to run")
+	}
+	p.text += "\n"
+	return &p.statement, nil
+}
+
+// next reads one token.
+func (p *parser) next() error {
+	r, size := utf8.DecodeRuneInString(p.rest)
+	opening := p.opening.FindString(p.rest)
+	comment := opening != "" && strings.ContainsRune("-/#", r)
+	switch {
+	case p.ended && !comment && r != ';' && !unicode.IsSpace(r):
+		return errors.New("it holds more than one statement; keep one, which may call a procedure")
+	case opening != "":
+		return p.readEnclosed(opening, comment)
+	case strings.HasPrefix(p.rest, "{{"):
+		return p.readPath()
+	case p.ownPlaceholder.MatchString(p.rest):
+		return fmt.Errorf("Sluice has no value for %s; write {{PATH}} in a statement, or :column in mark", p.ownPlaceholder.FindString(p.rest))
+	case r == ';':
+		p.rest, p.ended = p.rest[size:], true
+		return nil
+	case r == '(':
+		p.depth++
+	case r == ')':
+		p.depth--
+	}
+	if m := namedSyntax.FindStringSubmatch(p.rest); m != nil {
+		p.replace(len(m[0]), parameter{name: m[1]})
+		return nil
+	}
+	word := wordSyntax.FindString(p.rest)
+	if word != "" && p.depth == 0 && !strings.HasSuffix(p.text, ".") {
+		p.words = append(p.words, strings.ToUpper(word))
+	}
+	p.keep(max(size, len(word)))
+	return nil
+}
+
+func (p *parser) keep(length int) { p.text, p.rest = p.text+p.rest[:length], p.rest[length:] }
+
+func (p *parser) replace(length int, with parameter) {
+	p.parameters = append(p.parameters, with)
+	p.text, p.rest = p.text+p.placeholder(len(p.parameters)), p.rest[length:]
+}
+
+func (p *parser) readEnclosed(opening string, comment bool) error {
+	after, closed := p.skip(opening, p.rest[len(opening):])
+	if !closed {
+		return fmt.Errorf("a %s is never closed; end it", opening)
+	}
+	length := len(p.rest) - len(after)
+	if found := quotedParameter.FindString(p.rest[:length]); found != "" && !comment {
+		return fmt.Errorf("%s is inside quotes, where no value can be bound; write it without them, and join it to other text with CONCAT", strings.Trim(found, "'%"))
+	}
+	p.keep(length)
+	return nil
+}
+
+func (p *parser) readPath() error {
+	inner, after, closed := strings.Cut(p.rest[len("{{"):], "}}")
+	if !closed {
+		return errors.New("a {{ is never closed; end the path with }}")
+	}
+	path, err := payload.ParsePath(inner)
+	if err == nil {
+		p.replace(len(p.rest)-len(after), parameter{path: path})
+	}
+	return err
+}
+
+func (s *statement) has(word string) bool { return slices.Contains(s.words, word) }
+
+func (s *statement) checkAsQuery() error {
+	switch {
+	case len(s.parameters) > 0:
+		return fmt.Errorf("a query takes no values, such as %s; remove that condition, and under cursor Sluice adds its own", s.parameters[0])
+	case s.has("LIMIT") || s.has("FETCH"):
+		return errors.New("its own limit would hide rows from Sluice, which takes them a page at a time; remove it, and set page_size")
+	case s.has("UPDATE") || s.has("DELETE"):
+		return errors.New("a query may neither change nor lock rows; write a plain SELECT, and put the change under mark")
+	}
+	return nil
+}
+
+func (s *statement) checkAsMark() error {
+	if len(s.parameters) == 0 {
+		return errors.New("it names no column of the row, so it would also mark rows that were not taken; add a condition such as WHERE id = :id")
+	}
+	for _, p := range s.parameters {
+		if p.name == "" {
+			return fmt.Errorf("%s is a path; here write a column of the query, as in :id", p)
+		}
+	}
+	return nil
+}
+
+func (s *statement) checkAsDelivery() error {
+	for _, p := range s.parameters {
+		if p.name != "" && p.name != wholePayload {
+			return fmt.Errorf("%s names nothing; write {{PATH}} for a value from the message, or :%s for all of it", p, wholePayload)
+		}
+	}
+	return nil
+}
