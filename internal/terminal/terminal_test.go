@@ -37,3 +37,10 @@ func FuzzLine(f *testing.F) {
 		}
 	})
 }
+
+func TestJSON(t *testing.T) {
+	const want = `{"a":"Zoë\u001b\u007f\u009b\u202e"}` + "\n"
+	if got := terminal.JSON(`{"a":"Zoë\u001b` + "\x7f\u009b\u202e\"}\n"); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
