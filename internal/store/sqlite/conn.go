@@ -28,6 +28,7 @@ const (
 // [relational.Tx] of the transaction that it is in.
 type conn struct {
 	path       string
+	vfs        string // empty for the operating system's
 	readOnly   bool
 	db         *sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
@@ -41,6 +42,9 @@ func (c *conn) open() error {
 	query := "modeof=" + strings.ReplaceAll(url.QueryEscape(c.path), "+", "%20")
 	if c.readOnly {
 		query += "&mode=ro"
+	}
+	if c.vfs != "" {
+		query += "&vfs=" + c.vfs
 	}
 	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(c.path), RawQuery: query}
 	db, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), uri.String())

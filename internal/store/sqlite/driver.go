@@ -14,7 +14,7 @@ type driver struct{ *relational.Pool[*conn] }
 const readers = 4
 
 func newDriver(writer *conn) driver {
-	return driver{relational.NewPool(writer, readers, readers, func() *conn { return &conn{path: writer.path, readOnly: true} })}
+	return driver{relational.NewPool(writer, readers, readers, func() *conn { return &conn{path: writer.path, vfs: writer.vfs, readOnly: true} })}
 }
 
 func (d driver) Transact(ctx context.Context, access relational.Access, f func(relational.Tx) error) error {

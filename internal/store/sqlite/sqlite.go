@@ -32,7 +32,11 @@ var _ store.Store = (*Store)(nil)
 
 // Open opens the store in an existing folder, creating or migrating it as
 // needed. Only one process at a time can have it open.
-func Open(dir string) (*Store, error) {
+func Open(dir string) (*Store, error) { return OpenOn("", dir) }
+
+// OpenOn is [Open] with the database's files reached through the SQLite VFS of
+// the given name, which is how tests give it a disk that fails.
+func OpenOn(vfs, dir string) (*Store, error) {
 	path, err := filepath.Abs(filepath.Join(dir, FileName))
 	if err != nil {
 		return nil, err
@@ -44,7 +48,7 @@ func Open(dir string) (*Store, error) {
 		return nil, fmt.Errorf("another Sluice is already running on the data folder %s; stop it, or give this one its own folder with --data", dir)
 	}
 
-	writer := &conn{path: path}
+	writer := &conn{path: path, vfs: vfs}
 	d := newDriver(writer)
 	s := &Store{relational.New(d), d, lock}
 	if err := setUp(writer); err != nil {
@@ -95,6 +99,9 @@ func setUp(c *conn) error {
 	}
 	return nil
 }
+
+// Driver returns the store's connections, on which tests put several nodes.
+func (s *Store) Driver() relational.Driver { return s.driver }
 
 // Backup implements [store.Store].
 func (s *Store) Backup(ctx context.Context, path string) error {
