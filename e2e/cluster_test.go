@@ -60,7 +60,7 @@ func TestClusterKeepsItsPromisesThroughFaults(t *testing.T) {
 	eachWay(t, func(t *testing.T, server *testenv.PostgresServer, database string) {
 		w, all := newWitness(t), []string{"left", "right", "ordered", "keyed", "parallel"}
 		f := newFleet(t, database, everyMode, w.URL)
-		c := f.startCrowd()
+		c := f.startCrowd(w)
 		f.awaitFlow(c, w, all, 0, 1, 2)
 
 		for node := range f.nodes {
@@ -149,7 +149,7 @@ func TestFrozenNodeRecordsNothing(t *testing.T) {
 		destinations:
 			lab:
 				http: {url: %[2]q}`, w.URL, lab.URL())
-		c, all := f.startCrowd(), []string{"left", "right", "ordered", "keyed", "parallel"}
+		c, all := f.startCrowd(w), []string{"left", "right", "ordered", "keyed", "parallel"}
 		f.awaitFlow(c, w, all, 0, 1, 2)
 		frozen := f.runner(0, "results/lab")
 		other := (frozen + 1) % 3
@@ -275,7 +275,7 @@ func TestRollingChangeStrandsNothing(t *testing.T) {
 	needsStoreInFolder(t)
 	w := newWitness(t)
 	f := newFleet(t, testenv.SharedPostgres(t).Database(t), everyMode, w.URL)
-	c, all := f.startCrowd(), []string{"left", "right", "ordered", "keyed", "parallel"}
+	c, all := f.startCrowd(w), []string{"left", "right", "ordered", "keyed", "parallel"}
 	f.awaitFlow(c, w, all, 0, 1, 2)
 
 	// The change adds a destination to a shared queue, and gives a backlog another queue and order.

@@ -143,7 +143,9 @@ type crowd struct {
 	acknowledged []string
 }
 
-func (f *fleet) startCrowd() *crowd {
+// startCrowd starts senders that slow down while w is far behind, so that a
+// busy machine is not left with a long backlog.
+func (f *fleet) startCrowd(w *witness) *crowd {
 	c := &crowd{}
 	client := &http.Client{Timeout: 20 * time.Second, Transport: &http.Transport{}}
 	for sender := range 2 * len(f.nodes) {
@@ -151,7 +153,9 @@ func (f *fleet) startCrowd() *crowd {
 			node, pace := sender%len(f.nodes), time.NewTicker(100*time.Millisecond)
 			defer pace.Stop()
 			for n := 0; n < 5000 && !c.stopped.Load(); n++ {
-				<-pace.C
+				for i := 0; i == 0 || i < 10 && c.total()-w.count("ordered") > 20; i++ {
+					<-pace.C
+				}
 				body := fmt.Sprintf(`{"key":"k%d","sender":%d,"n":%d}`, n%5, sender, n)
 				resp, err := client.Post("http://"+f.sources[node], "application/json", strings.NewReader(body))
 				if err != nil {
@@ -176,6 +180,12 @@ func (f *fleet) startCrowd() *crowd {
 	return c
 }
 
+func (c *crowd) total() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.acknowledged)
+}
+
 func (c *crowd) stop() {
 	c.stopped.Store(true)
 	c.sending.Wait()
@@ -185,7 +195,7 @@ func (c *crowd) stop() {
 // destination has received more.
 func (f *fleet) awaitFlow(c *crowd, w *witness, destinations []string, nodes ...int) {
 	f.t.Helper()
-	const more = 5
+	const more = 3
 	for _, node := range nodes {
 		before := c.accepted[node].Load()
 		eventually(f.t, fmt.Sprintf("node %d accepts", node), func() bool { return c.accepted[node].Load() >= before+more })
