@@ -2,7 +2,6 @@ package hl7
 
 import (
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -100,10 +99,10 @@ type ackWriter struct {
 func (w *ackWriter) header(now time.Time) {
 	w.b = append(w.b, "MSH"...)
 	w.copy(2, 5, 6, 3, 4)
-	w.field(now.Format("20060102150405-0700"))
+	w.field(now.Format(timeLayout))
 	w.skip(1)
 	w.field("ACK", w.to.Get(Path{Segment: "MSH", Field: 9, Component: 2}), "ACK")
-	w.field(strings.ToUpper(strconv.FormatUint(rand.Uint64(), 36)))
+	w.field(newControlID())
 	w.copy(11, 12)
 	if w.to.Get(charsetPath) != "" {
 		w.skip(charsetField - 13)

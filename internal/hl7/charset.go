@@ -170,10 +170,10 @@ func maskTrailBytes(b []byte) []byte {
 	return masked
 }
 
-func (m *Message) use(c *charset) {
-	m.charset, m.view = c, m.raw
+func (e *encoded) use(c *charset) {
+	e.charset, e.view = c, e.raw
 	if c.doubleByte {
-		m.view = maskTrailBytes(m.raw)
+		e.view = maskTrailBytes(e.raw)
 	}
 }
 

@@ -43,7 +43,9 @@ func (m *Message) Convert(charset string) (*Message, error) {
 		return nil, err
 	}
 	// Further repetitions name sets to switch to, and none is used any more.
-	converted.splice(converted.field(converted.header, "MSH", charsetField), nil)
+	if err := converted.edit(func(e *Editor) error { return e.SetRaw(charsetPath, "") }); err != nil {
+		return nil, err
+	}
 	return converted, converted.Set(charsetPath, to.name)
 }
 

@@ -28,17 +28,22 @@ func (m *Message) GetAll(p Path) []string {
 		if n++; p.Occurrence != 0 && p.Occurrence != n {
 			continue
 		}
-		if p.Repetition != 0 || p.namesDelimiters() {
-			values = append(values, m.valueIn(s.span, p))
-			continue
-		}
-		field := m.field(s.span, p.Segment, p.Field)
-		for rest := field; rest.start <= field.end; {
-			repetition, _ := m.part(rest, m.delimiters.repetition, 1)
-			value, _, _ := m.within(repetition, p)
-			values = append(values, m.text(value))
-			rest.start = repetition.end + 1
-		}
+		values = m.appendValues(values, s.span, p)
+	}
+	return values
+}
+
+// appendValues appends the value at p in each repetition that p covers.
+func (e *encoded) appendValues(values []string, segment span, p Path) []string {
+	if p.Repetition != 0 || p.namesDelimiters() {
+		return append(values, e.valueIn(segment, p))
+	}
+	field := e.field(segment, p.Segment, p.Field)
+	for rest := field; rest.start <= field.end; {
+		repetition, _ := e.part(rest, e.delimiters.repetition, 1)
+		value, _, _ := e.within(repetition, p)
+		values = append(values, e.text(value))
+		rest.start = repetition.end + 1
 	}
 	return values
 }
@@ -59,22 +64,22 @@ func (m *Message) occurrence(name string, n int) (found span, missing int) {
 	return span{}, missing
 }
 
-func (m *Message) valueIn(segment span, p Path) string {
+func (e *encoded) valueIn(segment span, p Path) string {
 	if !p.namesDelimiters() {
-		value, _ := m.locate(segment, p)
-		return m.text(value)
+		value, _ := e.locate(segment, p)
+		return e.text(value)
 	}
 	switch {
 	case max(p.Repetition, p.Component, p.Subcomponent) > 1:
 		return ""
 	case p.Field == 1:
-		return string(rune(m.delimiters.field))
+		return string(rune(e.delimiters.field))
 	}
-	return m.charset.decode(m.bytes(m.field(segment, "MSH", 2)))
+	return e.charset.decode(e.bytes(e.field(segment, "MSH", 2)))
 }
 
-func (m *Message) text(s span) string {
-	return m.charset.decode(m.delimiters.unescape(m.bytes(s), m.view[s.start:s.end]))
+func (e *encoded) text(s span) string {
+	return e.charset.decode(e.delimiters.unescape(e.bytes(s), e.view[s.start:s.end]))
 }
 
 // A gap counts the separators that a segment lacks to have a place for a value.
@@ -82,27 +87,27 @@ type gap struct{ fields, repetitions, components, subcomponents int }
 
 // locate returns the value at p in a segment. For a value that is missing, it
 // returns the empty span at which the gap would be filled.
-func (m *Message) locate(segment span, p Path) (s span, g gap) {
-	s, g.fields = m.part(segment, m.delimiters.field, fieldPosition(p.Segment, p.Field))
-	s, g.repetitions = m.part(s, m.delimiters.repetition, max(p.Repetition, 1))
-	s, g.components, g.subcomponents = m.within(s, p)
+func (e *encoded) locate(segment span, p Path) (s span, g gap) {
+	s, g.fields = e.part(segment, e.delimiters.field, fieldPosition(p.Segment, p.Field))
+	s, g.repetitions = e.part(s, e.delimiters.repetition, max(p.Repetition, 1))
+	s, g.components, g.subcomponents = e.within(s, p)
 	return s, g
 }
 
 // within narrows a repetition to the component and subcomponent that p states.
-func (m *Message) within(s span, p Path) (_ span, missingComponents, missingSubcomponents int) {
+func (e *encoded) within(s span, p Path) (_ span, missingComponents, missingSubcomponents int) {
 	if p.Component > 0 {
-		s, missingComponents = m.part(s, m.delimiters.component, p.Component)
+		s, missingComponents = e.part(s, e.delimiters.component, p.Component)
 	}
 	if p.Subcomponent > 0 {
-		s, missingSubcomponents = m.part(s, m.delimiters.subcomponent, p.Subcomponent)
+		s, missingSubcomponents = e.part(s, e.delimiters.subcomponent, p.Subcomponent)
 	}
 	return s, missingComponents, missingSubcomponents
 }
 
 // field returns a field with all its repetitions.
-func (m *Message) field(segment span, name string, n int) span {
-	s, _ := m.part(segment, m.delimiters.field, fieldPosition(name, n))
+func (e *encoded) field(segment span, name string, n int) span {
+	s, _ := e.part(segment, e.delimiters.field, fieldPosition(name, n))
 	return s
 }
 
@@ -117,9 +122,9 @@ func fieldPosition(name string, n int) int {
 
 // part returns the nth part of s. If there are fewer, it returns the empty span
 // at the end of s, and how many separators are missing.
-func (m *Message) part(s span, separator byte, n int) (_ span, missing int) {
+func (e *encoded) part(s span, separator byte, n int) (_ span, missing int) {
 	for ; separator != absent; n-- {
-		i := bytes.IndexByte(m.view[s.start:s.end], separator)
+		i := bytes.IndexByte(e.view[s.start:s.end], separator)
 		if i < 0 {
 			break
 		}

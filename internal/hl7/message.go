@@ -28,20 +28,23 @@ var (
 // A Message is one HL7 message. It is safe for concurrent use, except that
 // [Message.Set] must run alone.
 type Message struct {
-	raw []byte
-	// view is what delimiters are looked for in. It is raw itself, unless half
-	// a character could pass for a delimiter: then it is raw with those masked.
-	view  []byte
-	owned bool // raw is a private copy, which may be edited in place
-
-	header     span // the MSH segment
-	delimiters delimiters
-	lfEnds     bool // MSH ends in a bare LF, so every LF ends a segment
-	charset    *charset
-	stated     bool // the charset was given, and outranks MSH-18
+	encoded
+	header span // the MSH segment
+	lfEnds bool // MSH ends in a bare LF, so every LF ends a segment
+	stated bool // the charset was given, and outranks MSH-18
 
 	indexOnce sync.Once
 	index     []segment
+}
+
+// encoded is a message or one line of it, with what it takes to read that.
+type encoded struct {
+	raw []byte // never written to
+	// view is what delimiters are looked for in. It is raw itself, unless half
+	// a character could pass for a delimiter: then it is raw with those masked.
+	view       []byte
+	delimiters delimiters
+	charset    *charset
 }
 
 // A span is a stretch of a message's bytes.
@@ -96,12 +99,7 @@ func (m *Message) readHeader(raw []byte) (err error) {
 
 // Bytes returns the message as it was parsed, with any edits. Later edits do
 // not show in the result, and the caller must not write to it.
-func (m *Message) Bytes() []byte {
-	if m.owned {
-		return slices.Clone(m.raw)
-	}
-	return m.raw
-}
+func (m *Message) Bytes() []byte { return m.raw }
 
 // Text returns the message from MSH on, decoded but otherwise as it is written.
 func (m *Message) Text() string {
@@ -129,7 +127,7 @@ func (m *Message) Single() bool {
 	return true
 }
 
-func (m *Message) bytes(s span) []byte { return m.raw[s.start:s.end] }
+func (e *encoded) bytes(s span) []byte { return e.raw[s.start:s.end] }
 
 func hasPrefix(b []byte, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(p string) bool { return bytes.HasPrefix(b, []byte(p)) })

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // A Path names a value, as in OBX[2]-5[3].1.2. Every number counts from 1, and
@@ -39,6 +40,16 @@ func ParsePath(s string) (Path, error) {
 			return Path{}, fmt.Errorf("%q is not an HL7 path: its numbers count from 1", s)
 		}
 		*number = int(n)
+	}
+	return p, nil
+}
+
+// ParsePathIn reads a path within a segment of the given name, such as 5 or
+// 3[2].1. It may begin with that name, as in OBX-5.
+func ParsePathIn(name, s string) (Path, error) {
+	p, err := ParsePath(name + "-" + strings.TrimPrefix(s, name+"-"))
+	if err != nil {
+		return Path{}, fmt.Errorf("%q is not a path within %s; write one like 5, 5.1 or 3[2].1, counting from 1", s, name)
 	}
 	return p, nil
 }

@@ -27,7 +27,7 @@ func (m *Message) segments() []segment {
 func (m *Message) reindex() {
 	m.index = make([]segment, 0, 16)
 	for line := range m.lines {
-		if b := m.bytes(line); isName(b) || m.beginsSegment(b) {
+		if b := m.bytes(line); m.isSegment(b) {
 			m.index = append(m.index, segment{[nameLength]byte(b), line})
 		}
 	}
@@ -67,8 +67,10 @@ func (m *Message) lineEnd(start, limit int) int {
 	}
 }
 
-func (m *Message) beginsSegment(b []byte) bool {
-	return len(b) > nameLength && b[nameLength] == m.delimiters.field && isName(b[:nameLength])
+func (e *encoded) isSegment(line []byte) bool { return isName(line) || e.beginsSegment(line) }
+
+func (e *encoded) beginsSegment(b []byte) bool {
+	return len(b) > nameLength && b[nameLength] == e.delimiters.field && isName(b[:nameLength])
 }
 
 // terminator returns the line end that the message uses.

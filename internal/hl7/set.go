@@ -10,7 +10,17 @@ import (
 // maxGap is the most segments, or separators of one kind, that a Set may add.
 const maxGap = 1000
 
-var errTooFar = fmt.Errorf("it lies more than %d places past the last one in the message; check its numbers", maxGap)
+var (
+	errTooFar  = fmt.Errorf("it lies more than %d places past the last one in the message; check its numbers", maxGap)
+	errControl = errors.New("the text holds a line end or another control character; write it with set, which escapes it")
+)
+
+// An assignment is a value on its way into a message.
+type assignment struct {
+	path  Path
+	value string
+	raw   bool // its delimiters and escapes are meant as such
+}
 
 // Set replaces the value at p, with all its parts, by text that it escapes and
 // writes in the message's character set. An occurrence or repetition that p
@@ -20,84 +30,135 @@ var errTooFar = fmt.Errorf("it lies more than %d places past the last one in the
 // the last of its name and that one's notes, or else ends the message.
 //
 // Setting MSH-18 relabels the bytes; [Message.Convert] is what changes them.
-func (m *Message) Set(p Path, value string) error {
-	if err := m.set(p, value); err != nil {
-		return fmt.Errorf("set %s: %w", p, err)
+func (e *Editor) Set(p Path, value string) error { return assignment{p, value, false}.by(e.assign) }
+
+// SetRaw is like Set, but replaces what [Line.GetRaw] gives, and escapes
+// nothing. It refuses a delimiter that would reach beyond the place that p names.
+func (e *Editor) SetRaw(p Path, value string) error { return assignment{p, value, true}.by(e.assign) }
+
+// Set is [Editor.Set] within this segment.
+func (l *Line) Set(p Path, value string) error { return assignment{p, value, false}.by(l.assign) }
+
+// SetRaw is [Editor.SetRaw] within this segment.
+func (l *Line) SetRaw(p Path, value string) error { return assignment{p, value, true}.by(l.assign) }
+
+func (a assignment) by(assign func(assignment) error) (err error) {
+	switch {
+	case !isName([]byte(a.path.Segment)) || a.path.Field < 1:
+		err = errors.New("the path names no field")
+	case a.path.namesDelimiters():
+		err = errors.New("MSH-1 and MSH-2 define the delimiters, and cannot be changed")
+	default:
+		err = assign(a)
 	}
-	if p.Segment == "MSH" && p.Field == charsetField && !m.stated {
-		m.detectCharset()
+	if err != nil {
+		return fmt.Errorf("set %s: %w", a.path, err)
 	}
 	return nil
 }
 
-func (m *Message) set(p Path, value string) error {
+func (e *Editor) assign(a assignment) error {
+	if l := e.line(a.path); l != nil {
+		return l.assign(a)
+	}
+	name := a.path.Segment
+	missing := max(a.path.Occurrence, 1) - len(e.named(name))
 	switch {
-	case !isName([]byte(p.Segment)) || p.Field < 1:
-		return errors.New("the path names no field")
-	case p.namesDelimiters():
-		return errors.New("MSH-1 and MSH-2 define the delimiters, and cannot be changed")
-	}
-	encoded, err := m.charset.encode(string(m.delimiters.appendEscaped(nil, value)))
-	if err != nil {
-		return err
-	}
-	segment, missing := m.occurrence(p.Segment, p.Occurrence)
-	if missing > 0 {
-		return m.setInNewSegment(p, missing, encoded)
-	}
-	target, g := m.locate(segment, p)
-	if g == (gap{}) {
-		m.splice(target, encoded)
+	case a.value == "":
 		return nil
-	}
-	if value == "" {
-		return nil
-	}
-	padding, err := m.delimiters.fill(g)
-	if err != nil {
-		return err
-	}
-	if m.wouldMisread(span{segment.start, target.start}, g) {
-		return errors.New("the value before it ends in broken text that a separator would run into; set that value first")
-	}
-	m.splice(target, append(padding, encoded...))
-	return nil
-}
-
-// setInNewSegment adds count segments, with the value in the last.
-func (m *Message) setInNewSegment(p Path, count int, encoded []byte) error {
-	switch {
-	case len(encoded) == 0:
-		return nil
-	case isStructural(p.Segment):
-		return fmt.Errorf("a message cannot be given another %s segment", p.Segment)
-	case count > maxGap:
+	case isStructural(name):
+		return errAnother(name)
+	case missing > maxGap:
 		return errTooFar
 	}
-	padding, err := m.delimiters.fill(gap{p.Field, max(p.Repetition-1, 0), max(p.Component-1, 0), max(p.Subcomponent-1, 0)})
-	if err != nil {
+	filled := e.newLine([]byte(name))
+	if err := filled.assign(a); err != nil {
 		return err
 	}
-	at := m.placeFor(p.Segment)
-	m.splice(span{at, at}, slices.Concat([]byte(strings.Repeat(m.terminator()+p.Segment, count)), padding, encoded))
-	m.reindex()
+	for range missing - 1 {
+		e.insert(e.newLine([]byte(name)), e.placeFor(name))
+	}
+	e.insert(filled, e.placeFor(name))
 	return nil
 }
 
-// placeFor returns the end of the line after which a new segment belongs.
-func (m *Message) placeFor(name string) (at int) {
-	inGroup := false
-	for _, s := range m.segments() {
-		if inGroup = s.is(name) || inGroup && s.is("NTE"); inGroup {
-			at = s.end
-		}
+// placeFor returns the line after which a new segment belongs.
+func (e *Editor) placeFor(name string) *Line {
+	lines := e.named(name)
+	if len(lines) == 0 {
+		return e.last
 	}
-	if at == 0 {
-		for line := range m.lines {
-			at = line.end
-		}
+	l := lines[len(lines)-1]
+	for l.next != nil && (l.next.name == "NTE" || l.next.name == "") {
+		l = l.next
 	}
-	return at
+	return l
+}
+
+func (l *Line) assign(a assignment) error {
+	if l.removed {
+		return errors.New("the segment has been removed")
+	}
+	value, err := l.encode(a)
+	if err != nil {
+		return err
+	}
+	target, g := l.locate(l.whole(), a.path)
+	if a.raw {
+		target, g = l.locateRaw(a.path)
+	}
+	if g != (gap{}) && a.value == "" {
+		return nil
+	}
+	padding, err := l.delimiters.fill(g)
+	if err != nil {
+		return err
+	}
+	if len(padding) > 0 && l.wouldMisread(target.start, g) {
+		return errors.New("the value before it ends in broken text that a separator would run into; set that value first")
+	}
+	l.raw = slices.Concat(l.raw[:target.start], padding, value, l.raw[target.end:])
+	l.use(l.charset)
+	if l.name == "MSH" && a.path.Field == charsetField {
+		return l.editor.relabel()
+	}
+	return nil
+}
+
+// encode returns the bytes that stand for an assignment's value.
+func (l *Line) encode(a assignment) ([]byte, error) {
+	d := l.delimiters
+	if !a.raw {
+		return l.charset.encode(string(d.appendEscaped(nil, a.value)))
+	}
+	if strings.ContainsFunc(a.value, isControl) {
+		return nil, errControl
+	}
+	beyond := []byte{d.field}
+	if a.path.Component != 0 {
+		beyond = append(beyond, d.repetition, d.component)
+	}
+	if a.path.Subcomponent != 0 {
+		beyond = append(beyond, d.subcomponent)
+	}
+	if i := strings.IndexAny(a.value, string(beyond)); i >= 0 {
+		return nil, fmt.Errorf("a raw value here cannot hold %c, which would move what follows it; write it with set, which escapes it", a.value[i])
+	}
+	return l.charset.encode(a.value)
+}
+
+func isControl(r rune) bool { return r < ' ' && r != '\t' }
+
+// relabel reads the message in the character set that it now names.
+func (e *Editor) relabel() error {
+	if e.original.stated {
+		return nil
+	}
+	m, err := Parse(e.Bytes(), "")
+	for l := e.header; l != nil && err == nil; l = l.next {
+		l.use(m.charset)
+	}
+	return err
 }
 
 // fill returns the separators that close a gap.
@@ -116,35 +177,12 @@ func (d delimiters) fill(g gap) ([]byte, error) {
 	), nil
 }
 
-// wouldMisread reports whether separators put after s would complete half a
+// wouldMisread reports whether separators put at an offset would complete half a
 // character, or make the last line of a wrapped text look like a segment.
-func (m *Message) wouldMisread(s span, g gap) bool {
-	if m.charset.doubleByte && isLeadByte(m.view[s.end-1]) {
+func (l *Line) wouldMisread(at int, g gap) bool {
+	if l.charset.doubleByte && isLeadByte(l.view[at-1]) {
 		return true
 	}
-	lf := s.end - nameLength - 1
-	return g.fields > 0 && lf > s.start && m.raw[lf] == '\n' && isName(m.raw[lf+1:s.end])
-}
-
-// splice replaces the bytes of s, which lies within one segment or at its end.
-func (m *Message) splice(s span, with []byte) {
-	if !m.owned {
-		m.raw, m.owned = slices.Clone(m.raw), true
-	}
-	m.raw = slices.Replace(m.raw, s.start, s.end, with...)
-	if m.charset.doubleByte {
-		m.view = slices.Replace(m.view, s.start, s.end, maskTrailBytes(with)...)
-	} else {
-		m.view = m.raw
-	}
-
-	growth := len(with) - (s.end - s.start)
-	for i := len(m.index) - 1; i >= 0 && m.index[i].end >= s.end; i-- {
-		if m.index[i].end += growth; m.index[i].start > s.end {
-			m.index[i].start += growth
-		}
-	}
-	if s.end <= m.header.end {
-		m.header.end = m.header.start + lineLength(m.raw[m.header.start:])
-	}
+	lf := at - nameLength - 1
+	return g.fields > 0 && lf > 0 && l.raw[lf] == '\n' && isName(l.raw[lf+1:at])
 }

@@ -1,0 +1,75 @@
+package hl7
+
+import (
+	"strings"
+	"testing"
+)
+
+func segments(t *testing.T, e *Editor, pattern string) []*Line {
+	t.Helper()
+	lines, err := e.Segments(pattern)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return lines
+}
+
+func TestAnEditorKeepsWhatItDoesNotTouch(t *testing.T) {
+	for _, raw := range seeds {
+		if m, err := Parse([]byte(raw), ""); err == nil {
+			wantText(t, "message", m.Edit().Bytes(), raw)
+		}
+	}
+}
+
+func TestRemovingKeepsTheOtherLineEnds(t *testing.T) {
+	for raw, want := range map[string]string{
+		"\rZA1|1\nNTE|a\nb\r":        "\rNTE|a\nb\r",
+		"\r\nPID|1\r\n\r\nZA1\r\n":   "\r\nPID|1\r\n\r\n",
+		"\nZA1|1\nZB2|2\nPID|1\nZC3": "\nPID|1\n",
+	} {
+		e := parse(t, header+raw).Edit()
+		for _, l := range segments(t, e, "Z*") {
+			if err := l.Remove(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		wantText(t, "message", e.Bytes(), header+want)
+	}
+}
+
+func TestAnEditCopiesOnlyItsLine(t *testing.T) {
+	m := parse(t, header+strings.Repeat("\rOBX|1", 3))
+	e := m.Edit()
+	obx := segments(t, e, "OBX")
+	if err := obx[0].Set(path(t, "OBX-2"), "NM"); err != nil {
+		t.Fatal(err)
+	}
+	if &obx[2].raw[0] != &m.raw[len(m.raw)-len("OBX|1")] {
+		t.Error("a later line was moved")
+	}
+}
+
+func TestNewSegmentsAreInTheMessagesCharacterSet(t *testing.T) {
+	e := parse(t, labelled("BIG-5")).Edit()
+	l, err := e.Append("NTE|四|x") // the second byte of 四 is a |
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, "NTE-2", l.GetRaw(path(t, "NTE-2")), "x")
+	wantText(t, "message", e.Bytes(), labelled("BIG-5")+"\rNTE|\xa5||x")
+}
+
+func TestNew(t *testing.T) {
+	raw, err := New("ADT^A04", ackTime)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := parse(t, string(raw))
+	for name, want := range map[string]string{"MSH-7": ackTime.Format(timeLayout), "MSH-9.2": "A04", "MSH-12": "2.5.1", "MSH-18": "UNICODE UTF-8"} {
+		wantText(t, name, m.Get(path(t, name)), want)
+	}
+	if m.ControlID() == "" {
+		t.Error("there is no control ID")
+	}
+}
