@@ -1,5 +1,8 @@
 // Package sheet reads CSV as spreadsheets save it, and writes CSV that is safe
-// to open in one. It does no I/O of its own.
+// to open in one. It opens no file.
+//
+// [Read] is for a file whose columns the caller knows, and a [Scanner] or a
+// [Table] for one whose header says what they are.
 package sheet
 
 import (

@@ -1,0 +1,105 @@
+package sheet
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ErrTooLarge ends a [Scanner] at a line that exceeds its limit.
+var ErrTooLarge = errors.New("a row is larger than max_message_size")
+
+// maxGrowth is how many times longer decoding can make a file.
+const maxGrowth = 3
+
+// lines are the decoded lines of a file, without their ends.
+type lines struct {
+	in    *bufio.Scanner // nil if ahead has them all
+	ahead []string       // read, and not yet taken
+	taken int
+	err   error // what ended the reading
+}
+
+func newLines(r io.Reader, maxSize int) *lines {
+	in := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	in.Buffer(nil, maxSize+len("\r\n"))
+	in.Split(scanLine)
+	return &lines{in: in}
+}
+
+// scanLine is [bufio.ScanLines] for which a lone CR ends a line too.
+func scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	switch i := bytes.IndexAny(data, "\r\n"); {
+	case i < 0:
+		return bufio.ScanLines(data, atEOF)
+	case bytes.HasPrefix(data[i:], []byte("\r\n")):
+		return i + 2, data[:i], nil
+	case data[i] == '\r' && i == len(data)-1 && !atEOF:
+		return 0, nil, nil
+	default:
+		return i + 1, data[:i], nil
+	}
+}
+
+// decode returns a line as text. The library judges by one kilobyte, less its
+// last character, so it is shown the part where ASCII ends.
+func decode(line []byte) string {
+	if i := bytes.IndexFunc(line, beyondASCII); i >= 0 {
+		encoding, _, _ := charset.DetermineEncoding(slices.Concat(line[i:], []byte("\n")), "")
+		line, _ = encoding.NewDecoder().Bytes(line) // a decoder replaces what it cannot read
+	}
+	return strings.TrimPrefix(string(line), byteOrderMark)
+}
+
+// peek returns the line that is i past the next one.
+func (l *lines) peek(i int) (line string, ok bool) {
+	for len(l.ahead) <= i {
+		if l.in == nil || l.err != nil {
+			return "", false
+		}
+		more := l.in.Scan()
+		if l.err = l.in.Err(); errors.Is(l.err, bufio.ErrTooLong) {
+			l.err = ErrTooLarge
+		}
+		if !more || l.err != nil { // what comes with an error is half a line
+			return "", false
+		}
+		l.ahead = append(l.ahead, decode(l.in.Bytes()))
+	}
+	return l.ahead[i], true
+}
+
+// first returns the next lines, up to the nth that is not blank, and takes none.
+func (l *lines) first(n int) []string {
+	for i := 0; n > 0; i++ {
+		line, ok := l.peek(i)
+		if !ok {
+			break
+		}
+		if strings.TrimSpace(line) != "" {
+			n--
+		}
+	}
+	return l.ahead
+}
+
+// take passes n lines that have been peeked at, and returns them.
+func (l *lines) take(n int) []string {
+	taken := l.ahead[:n]
+	l.ahead, l.taken = l.ahead[n:], l.taken+n
+	return taken
+}
+
+func checkText(lines []string) error {
+	if slices.ContainsFunc(lines, func(line string) bool { return strings.ContainsRune(line, 0) }) {
+		return errorf(1, "this is not a text file; save it from the spreadsheet as CSV")
+	}
+	return nil
+}
