@@ -184,8 +184,12 @@ func (d *Dispatcher) beat() {
 	const afterFailure = 250 * time.Millisecond
 	var next <-chan time.Time
 	for away := false; ; {
+		nudged := d.member.nudge
+		if away {
+			nudged = nil // a release that fails asks for another heartbeat at once
+		}
 		select {
-		case <-d.member.nudge:
+		case <-nudged:
 		case <-next:
 		case <-d.work.Done():
 			return
