@@ -48,8 +48,10 @@ type play struct {
 	engine *ops.Engine
 	ward   *ward
 	lab    *lab
-	down   bool // the lab is, or has not yet caught up
-	failed int  // the failures that have been told of
+	rest   *hospital  // nil in a short demo
+	down   bool       // the lab is, or has not yet caught up
+	failed int        // in the lab's error queue
+	told   message.ID // the last failure that has been told of
 }
 
 // Run feeds admissions for the given time, or until ctx ends, narrating to out.
@@ -68,8 +70,15 @@ func Run(ctx context.Context, length time.Duration, out io.Writer) (_ Tally, err
 	}
 	defer p.lab.Close()
 
-	file := filepath.Join(dir, config.FileName)
-	if err := os.WriteFile(file, fmt.Appendf(nil, configuration, strings.TrimPrefix(p.lab.URL(), "mllp://")), 0o600); err != nil {
+	file, text := filepath.Join(dir, config.FileName), fmt.Sprintf(configuration, strings.TrimPrefix(p.lab.URL(), "mllp://"))
+	if length >= longDemo {
+		if p.rest, err = openHospital(); err != nil {
+			return Tally{}, err
+		}
+		defer p.rest.close()
+		text += p.rest.configuration()
+	}
+	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		return Tally{}, err
 	}
 	options := node.Options{Path: file, Config: node.ConfigOptions(), Log: slog.New(slog.DiscardHandler), Stdout: io.Discard}
@@ -79,7 +88,7 @@ func Run(ctx context.Context, length time.Duration, out io.Writer) (_ Tally, err
 		return Tally{}, err
 	}
 	defer closing(n.Stop)
-	p.engine = n.Engine.As(ops.BuiltIn("demo"))
+	p.engine = n.Engine.As(narrator)
 
 	status, err := p.engine.Status(ctx)
 	if err != nil {
@@ -91,8 +100,17 @@ func Run(ctx context.Context, length time.Duration, out io.Writer) (_ Tally, err
 	}
 	defer closing(p.ward.Close)
 
+	code, err := n.Engine.As(guest).SignInLink()
+	if err != nil {
+		return Tally{}, err
+	}
+
 	fmt.Fprintf(out, "A ward sends invented HL7 admissions through Sluice to a lab.\n\n")
 	fmt.Fprintf(out, "    ward --> %s (Sluice) --> %s (lab)\n\n", source, p.lab.URL())
+	fmt.Fprintf(out, "Watch it in the console: %s\n", n.URL+ops.LinkPath+code)
+	if p.rest == nil {
+		fmt.Fprintf(out, "For more time, and things to mend there: sluice demo --for 10m\n")
+	}
 	fmt.Fprintf(out, "To look inside from another terminal: sluice status --data %s\n\n", phrase.Argument(n.DataFolder()))
 	p.began = time.Now()
 	if err := p.feed(ctx, length); err != nil {
@@ -111,7 +129,7 @@ func (p *play) feed(ctx context.Context, length time.Duration) error {
 	pace := time.NewTicker(max(length/time.Duration(admissions), time.Millisecond))
 	defer pace.Stop()
 	for n := 1; n <= admissions; n++ {
-		if err := p.admit(n); err != nil {
+		if err := p.admit(context.WithoutCancel(ctx), n); err != nil {
 			return err
 		}
 		if _, err := p.watch(context.WithoutCancel(ctx), n%12 == 0); err != nil {
@@ -128,8 +146,15 @@ func (p *play) feed(ctx context.Context, length time.Duration) error {
 	return nil
 }
 
-func (p *play) admit(n int) error {
-	if err := p.ward.admit(n, n%actAdmissions == badAdmission); err != nil {
+func (p *play) admit(ctx context.Context, n int) error {
+	err := p.ward.admit(n, n%actAdmissions == badAdmission)
+	if err != nil {
+		err = p.reconnect(ctx, err)
+	}
+	if err == nil && p.rest != nil {
+		err = p.rest.act(ctx, p, n)
+	}
+	if err != nil {
 		return err
 	}
 	switch n % actAdmissions {
@@ -158,16 +183,17 @@ func (p *play) watch(ctx context.Context, progress bool) (int, error) {
 		p.say("The backlog has drained, oldest first. The lab has %d.", p.lab.count().Delivered)
 	}
 	if d.Failed > p.failed {
-		listing, err := p.engine.List(ctx, ops.Query{States: []message.State{message.Failed}}, 0, d.Failed)
+		listing, err := p.engine.List(ctx, ops.Query{States: []message.State{message.Failed}, Channel: d.Channel}, p.told, d.Failed)
 		if err != nil {
 			return 0, err
 		}
-		for _, failure := range listing.Deliveries[p.failed:] {
+		for _, failure := range listing.Deliveries {
+			p.told = failure.ID
 			p.say("The lab refuses delivery %d (%s).", failure.ID, failure.Error)
 			p.say("It waits in the error queue for a person, and the next one goes.")
 		}
-		p.failed = d.Failed
 	}
+	p.failed = d.Failed
 	if progress && d.Errors > 0 {
 		p.say("  %d accepted, %d waiting; attempt %d: %s", p.ward.accepted, d.Backlog, d.Errors, d.LastError)
 	} else if progress {
@@ -178,6 +204,10 @@ func (p *play) watch(ctx context.Context, progress bool) (int, error) {
 
 // conclude waits for the backlog to drain, and counts.
 func (p *play) conclude(ctx context.Context) (Tally, error) {
+	intervened, err := p.intervened(ctx)
+	if err != nil {
+		return Tally{}, err
+	}
 	poll, deadline := time.NewTicker(20*time.Millisecond), time.Now().Add(time.Minute)
 	defer poll.Stop()
 	for ; ; <-poll.C {
@@ -185,10 +215,12 @@ func (p *play) conclude(ctx context.Context) (Tally, error) {
 		if err != nil {
 			return Tally{}, err
 		}
-		if backlog == 0 || time.Now().After(deadline) {
+		if backlog == 0 || intervened || time.Now().After(deadline) {
 			tally := p.lab.count()
 			tally.Accepted, tally.ErrorQueue = p.ward.accepted, p.failed
-			tally.Lost = tally.Accepted - tally.Delivered - tally.Failed
+			if tally.Intervened = intervened; !intervened {
+				tally.Lost = tally.Accepted - tally.Delivered - tally.Failed
+			}
 			return tally, nil
 		}
 	}

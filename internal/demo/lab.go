@@ -11,6 +11,8 @@ import (
 // requiredFieldMissing is its code in HL7 table 0357.
 const requiredFieldMissing = 101
 
+var patientNumber = hl7.Path{Segment: "PID", Field: 3, Component: 1}
+
 // A lab receives admissions over MLLP and keeps its own count. It refuses one
 // that has no patient number.
 type lab struct {
@@ -35,7 +37,7 @@ func (l *lab) answer(r receiver.Received) receiver.Reply {
 		return receiver.Reply{Kind: receiver.Hangup}
 	}
 	n, _ := strconv.Atoi(m.ControlID()) // a garbled one counts as out of order
-	good := m.Get(hl7.Path{Segment: "PID", Field: 3, Component: 1}) != ""
+	good := m.Get(patientNumber) != ""
 
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -16,9 +16,16 @@ type Tally struct {
 	// between reading one and answering.
 	Repeated   int `json:"repeated"`
 	ErrorQueue int `json:"error_queue"`
+	// Intervened says that a person stopped, retried or changed something, so
+	// that the counts prove nothing.
+	Intervened bool `json:"intervened,omitempty"`
 }
 
 func (t Tally) String() string {
+	if t.Intervened {
+		return fmt.Sprintf("\nThe ward counted %d accepted, and the lab %d delivered. You took a hand, so the two are not compared."+
+			"\n\nNext, in an empty folder: sluice init", t.Accepted, t.Delivered)
+	}
 	return fmt.Sprintf("\nAs the ward and the lab counted: %d accepted, %d delivered, %d failed.\n"+
 		"%d lost, %d out of order, %d repeated. The error queue holds %d.\n\nNext, in an empty folder: sluice init",
 		t.Accepted, t.Delivered, t.Failed, t.Lost, t.OutOfOrder, t.Repeated, t.ErrorQueue)
@@ -26,7 +33,7 @@ func (t Tally) String() string {
 
 // Check returns an error unless every admission is accounted for, in order.
 func (t Tally) Check() error {
-	if t.Lost != 0 || t.OutOfOrder != 0 || t.ErrorQueue != t.Failed {
+	if !t.Intervened && (t.Lost != 0 || t.OutOfOrder != 0 || t.ErrorQueue != t.Failed) {
 		return errors.New("the tally does not add up; please report this")
 	}
 	return nil

@@ -9,6 +9,8 @@ import (
 	"github.com/sluice-engine/sluice/internal/hl7"
 )
 
+const hl7Time = "20060102150405"
+
 // A ward sends admissions over MLLP, and counts those that are accepted.
 type ward struct {
 	net.Conn
@@ -26,7 +28,7 @@ func dialWard(address string) (*ward, error) {
 
 // admit sends the nth admission. A bad one lacks the patient's number.
 func (w *ward) admit(n int, bad bool) error {
-	patient, now := fmt.Sprint(7000+n), time.Now().Format("20060102150405")
+	patient, now := fmt.Sprint(7000+n), time.Now().Format(hl7Time)
 	if bad {
 		patient = ""
 	}

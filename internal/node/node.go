@@ -41,8 +41,8 @@ type Options struct {
 
 // A Node is a running engine.
 type Node struct {
-	Engine *ops.Engine
-	URL    string // of the admin address
+	Engine *ops.Engine // with no actor
+	URL    string      // of the admin address
 
 	data       string
 	options    Options
@@ -103,8 +103,9 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 		return nil, err
 	}
 
-	n.Engine = ops.New(n, n.dispatcher, n.intake, s)
-	handler := api.Handler(n.Engine, token)
+	n.Engine = ops.New(n, n.dispatcher, n.intake, s, token)
+	n.run(func(ctx context.Context) error { return ops.Run(ctx, n.Engine) })
+	handler := n.withConsole(api.Handler(n.Engine))
 	n.run(func(ctx context.Context) error { return serve(ctx, admin, handler, o.Log) })
 	withdraw, err := datadir.Announce(n.data, n.URL)
 	if err != nil {

@@ -1,11 +1,14 @@
 // Package ops is what an operator can see and do. The API is a thin face over
 // it, and its views are the API's JSON.
+//
+// Roles and the audit log are enforced here, so that no face can forget them.
 package ops
 
 import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/dispatch"
@@ -24,17 +27,25 @@ type Node interface {
 	Reload() error
 }
 
-// An Engine is a running node as an operator sees it. It is safe for concurrent use.
+// An Engine is a running node as one [Actor] sees it. It is safe for concurrent use.
 type Engine struct {
 	node       Node
 	dispatcher *dispatch.Dispatcher
 	intake     *intake.Intake
 	store      store.Store
+	history    *history
+	background *background
+	access     *access
+	actor      Actor
 }
 
-// New returns the operator's view of a node's parts.
-func New(node Node, d *dispatch.Dispatcher, in *intake.Intake, s store.Store) *Engine {
-	return &Engine{node, d, in, s}
+// New returns a view of a node's parts that has no actor, and so can only find
+// one for [Engine.As]. localToken is the data folder's.
+func New(node Node, d *dispatch.Dispatcher, in *intake.Intake, s store.Store, localToken string) *Engine {
+	return &Engine{
+		node: node, dispatcher: d, intake: in, store: s,
+		history: newHistory(time.Now()), background: &background{}, access: newAccess(d, localToken),
+	}
 }
 
 // An Error refuses a request, which has changed nothing. Any other error from
@@ -57,6 +68,7 @@ const (
 	TooLarge                     // its payload is over the limit
 	Unavailable                  // it may work soon
 	Stopped                      // its channel is not running
+	Forbidden                    // its actor is unknown, or lacks the role
 )
 
 func refuse(kind ErrorKind, format string, args ...any) error {
@@ -94,6 +106,12 @@ type Reloaded struct {
 
 // Reload applies the configuration file again.
 func (e *Engine) Reload(ctx context.Context) (Reloaded, error) {
+	if err := e.need(Operator); err != nil {
+		return Reloaded{}, err
+	}
+	if err := e.audit("reload", e.node.Config().File); err != nil {
+		return Reloaded{}, err
+	}
 	if err := e.node.Reload(); err != nil {
 		return Reloaded{}, refuse(Invalid, "%v\nNothing was changed.", err)
 	}
@@ -118,6 +136,12 @@ type AlertTest struct {
 
 // TestAlerts makes one attempt to send a test alert by each route.
 func (e *Engine) TestAlerts() ([]AlertTest, error) {
+	if err := e.need(Operator); err != nil {
+		return nil, err
+	}
+	if err := e.audit("alert test", ""); err != nil {
+		return nil, err
+	}
 	var tests []AlertTest
 	for _, t := range e.dispatcher.TestAlerts() {
 		tests = append(tests, AlertTest{t.Route, t.Target, t.Problem.Full()})

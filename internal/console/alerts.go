@@ -1,0 +1,61 @@
+package console
+
+import (
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/ops"
+)
+
+type alertsPage struct {
+	Routes  []destination
+	Actions []action
+	Alerts  []alertRow
+	Pager   pager
+}
+
+type alertRow struct {
+	ops.RaisedAlert
+	Summary string
+}
+
+func showAlerts(v *visit) error {
+	status, err := v.engineStatus()
+	if err != nil {
+		return err
+	}
+	upTo, err := v.number("up_to")
+	if err != nil {
+		return err
+	}
+	alerts, next, err := v.engine.Alerts(v.ctx, message.ID(upTo), pageSize)
+	if err != nil {
+		return err
+	}
+	p := alertsPage{Pager: v.olderPages("up_to", int64(next))}
+	for _, route := range status.Alerts {
+		p.Routes, p.Actions = append(p.Routes, destination{route}), v.forOperator(v.post("Send a test alert", "/alerts/test"))
+	}
+	for _, a := range alerts {
+		p.Alerts = append(p.Alerts, alertRow{a, strings.TrimPrefix(a.Subject(), "Sluice: ")})
+	}
+	return render(v, "alerts", page{Title: "Alerts", Section: "/alerts", Poll: &poll{v.here, 5}}, p)
+}
+
+func testAlerts(v *visit) error {
+	tests, err := v.engine.TestAlerts()
+	if err != nil {
+		return err
+	}
+	var f flash
+	for _, t := range tests {
+		if t.Error == "" {
+			f.Text += "The test alert went by " + t.Route + ".\n"
+		} else {
+			f.Text, f.Bad = f.Text+"The test alert did not go by "+t.Route+": "+t.Error+"\n", true
+		}
+	}
+	v.leaveFlash(f)
+	v.redirect("/alerts")
+	return nil
+}

@@ -1,0 +1,132 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/sluice-engine/sluice/internal/ops"
+)
+
+//go:embed static templates
+var files embed.FS
+
+// templates holds each page with the layout, by name. They are parsed on first
+// use, which most commands never come to.
+var templates = sync.OnceValue(func() map[string]*template.Template {
+	shared := template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/*.html"))
+	pages := map[string]*template.Template{}
+	names, _ := fs.Glob(files, "templates/pages/*.html") // the pattern is sound
+	for _, name := range names {
+		text, _ := files.ReadFile(name)
+		pages[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).New("content").Parse(string(text)))
+	}
+	return pages
+})
+
+// staticVersion changes with the static files, so that browsers may keep them.
+var staticVersion = sync.OnceValue(func() string {
+	sum := sha256.New()
+	names, _ := fs.Glob(files, "static/*") // the pattern is sound
+	for _, name := range names {
+		data, _ := files.ReadFile(name)
+		sum.Write(data)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)[:4])
+})
+
+func staticPath(file string) string { return "/static/" + file + "?v=" + staticVersion() }
+
+func serveStatic(v *visit) error {
+	if v.field("v") == staticVersion() {
+		v.w.Header().Set("Cache-Control", "max-age=31536000, immutable")
+	}
+	http.ServeFileFS(v.w, v.r, files, path.Join("static", path.Base(v.r.PathValue("file"))))
+	return nil
+}
+
+// A page is what the layout needs to know.
+type page struct {
+	Title, Lead string
+	Section     string // the path of its entry in the menu
+	Poll        *poll  // nil if it is not live
+	Status      int    // by default, 200
+}
+
+// A poll is where a live page gets its updates, and how often.
+type poll struct {
+	Path    string
+	Seconds int
+}
+
+func (v *visit) live() *poll { return &poll{v.here, 2} }
+
+// render answers with a whole page, or with its live parts if that is what was asked for.
+func render[T any](v *visit, name string, p page, data T) error {
+	view := struct {
+		page
+		Actor ops.Actor
+		Menu  []menuEntry
+		Flash *flash
+		Data  T
+	}{page: p, Actor: v.actor, Menu: v.menu(p.Section), Data: data}
+	entry := "layout"
+	switch {
+	case v.isPoll():
+		entry = "update"
+	case v.refusal != nil:
+		view.Flash, p.Status = &flash{capital(v.refusal.Error()), true}, statusOf(v.refusal)
+	default:
+		view.Flash = v.takeFlash()
+	}
+	var html bytes.Buffer
+	if err := templates()[name].ExecuteTemplate(&html, entry, view); err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(cmp.Or(p.Status, http.StatusOK))
+	_, _ = html.WriteTo(v.w) // it fails only if the browser has gone
+	return nil
+}
+
+type menuEntry struct {
+	Name, Path, Icon string
+	Apart, Current   bool
+	Badge            int
+}
+
+// menu returns nil for someone who is not signed in.
+func (v *visit) menu(section string) []menuEntry {
+	if v.session == "" {
+		return nil
+	}
+	failed := 0
+	if status, err := v.engineStatus(); err == nil { // a page that needs it has reported the error
+		failed = sumUp(status).Failed
+	}
+	menu := []menuEntry{
+		{Name: "Overview", Path: "/", Icon: "pulse"},
+		{Name: "Error queue", Path: "/errors", Icon: "tray", Badge: failed},
+		{Name: "Search", Path: "/deliveries", Icon: "search"},
+		{Name: "Alerts", Path: "/alerts", Icon: "bell"},
+		{Name: "Queues", Path: "/queues", Icon: "layers", Apart: true},
+		{Name: "Policies", Path: "/policies", Icon: "shield"},
+		{Name: "Overrides", Path: "/overrides", Icon: "sliders"},
+		{Name: "Nodes", Path: "/nodes", Icon: "server", Apart: true},
+	}
+	if v.actor.May(ops.Admin) {
+		menu = append(menu, menuEntry{Name: "Audit log", Path: "/audit", Icon: "page"}, menuEntry{Name: "Users", Path: "/users", Icon: "person"})
+	}
+	for i := range menu {
+		menu[i].Current = menu[i].Path == section
+	}
+	return menu
+}

@@ -1,0 +1,79 @@
+// Keeps the live parts of a page up to date. Everything else works without it.
+"use strict";
+
+// patch makes an element like its newer self while keeping its nodes, and with
+// them the focus, the selection, open panels and whatever is being typed.
+function patch(old, next) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== next.nodeValue) old.nodeValue = next.nodeValue;
+    return;
+  }
+  if (old.hasAttribute("data-keep") || old.isEqualNode(next)) return;
+  for (const name of new Set([...old.getAttributeNames(), ...next.getAttributeNames()])) {
+    const value = next.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  patchChildren(old, next);
+}
+
+// patchChildren pairs children by id, and those that have none by kind and order.
+function patchChildren(old, next) {
+  const keyed = parent => {
+    const seen = new Map();
+    return new Map([...parent.childNodes].map(node => {
+      const kind = `${node.nodeName}#${node.getAttribute?.("id") ?? ""}`;
+      seen.set(kind, (seen.get(kind) ?? 0) + 1);
+      return [`${seen.get(kind)} ${kind}`, node];
+    }));
+  };
+  const had = keyed(old), wanted = keyed(next);
+  for (const [key, node] of had) {
+    if (!wanted.has(key)) node.remove();
+  }
+  // Elements that stay are not moved unless their order changes: moving one blurs it.
+  let at = old.firstChild;
+  for (const [key, node] of wanted) {
+    const kept = had.get(key);
+    if (kept) patch(kept, node);
+    if (kept && kept === at) at = at.nextSibling;
+    else old.insertBefore(kept ?? node, at);
+  }
+}
+
+htmx.defineExtension("patch", {
+  handleSwap(style, target, fragment) {
+    if (style !== "patch") return false;
+    for (const next of fragment.querySelectorAll("[data-live]")) {
+      const old = document.getElementById(next.id);
+      if (old) patch(old, next);
+    }
+    // The server leaves the poller out once nothing more can change.
+    if (!fragment.querySelector("#poll")) target.remove();
+    return [];
+  },
+});
+
+let updated = new Date();
+const pause = document.getElementById("pause");
+const stale = document.getElementById("stale");
+const paused = () => pause?.getAttribute("aria-pressed") === "true";
+
+if (pause) {
+  pause.hidden = false;
+  pause.addEventListener("click", () => pause.setAttribute("aria-pressed", String(!paused())));
+}
+
+document.addEventListener("htmx:beforeRequest", event => {
+  if (document.hidden || paused()) event.preventDefault();
+});
+
+// Old figures must not pass for live ones.
+document.addEventListener("htmx:afterRequest", ({detail}) => {
+  if (detail.successful) updated = new Date();
+  stale.hidden = Boolean(detail.successful);
+  stale.lastElementChild.textContent = detail.xhr.status === 401
+    ? "You have been signed out. Reload the page to sign in again."
+    : `Sluice does not answer. This page shows the state at ${updated.toLocaleTimeString()}, and keeps trying.`;
+});

@@ -1,0 +1,154 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/ops"
+)
+
+// A visit is one request, with who makes it.
+type visit struct {
+	w       http.ResponseWriter
+	r       *http.Request
+	ctx     context.Context
+	options Options
+	engine  *ops.Engine // as the actor sees it
+	actor   ops.Actor
+	session string
+	here    string // the page that its actions come back to
+
+	refusal error // of a form that is being shown again
+	status  *ops.Status
+}
+
+func (v *visit) isPoll() bool { return v.r.Header.Get("HX-Request") != "" }
+
+func (v *visit) mayOperate() bool { return v.actor.May(ops.Operator) }
+
+// engineStatus returns the same status each time, so that a page agrees with its menu.
+func (v *visit) engineStatus() (*ops.Status, error) {
+	if v.status == nil {
+		status, err := v.engine.Status(v.ctx)
+		if err != nil {
+			return nil, err
+		}
+		v.status = &status
+	}
+	return v.status, nil
+}
+
+// field returns a value of the form or the query, without space around it.
+func (v *visit) field(name string) string { return strings.TrimSpace(v.r.Form.Get(name)) }
+
+func (v *visit) checked(name string) bool { return v.field(name) != "" }
+
+// number returns a field that is a whole number from 0, or 0 if it is empty.
+func (v *visit) number(name string) (int, error) {
+	if v.field(name) == "" {
+		return 0, nil
+	}
+	n, err := strconv.Atoi(v.field(name))
+	if err != nil || n < 0 {
+		return 0, invalid("%s must be a whole number", name)
+	}
+	return n, nil
+}
+
+// deliveryID returns the ID in the path.
+func (v *visit) deliveryID() (message.ID, error) {
+	id, err := strconv.ParseInt(v.r.PathValue("id"), 10, 64)
+	if err != nil {
+		return 0, notFound("a delivery's id is a whole number")
+	}
+	return message.ID(id), nil
+}
+
+// localPath returns path if a browser would take it for a page of this site, or else "/".
+func localPath(path string) string {
+	if _, err := url.Parse(path); err != nil || !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.Contains(path, `\`) {
+		return "/"
+	}
+	return path
+}
+
+func (v *visit) back() string { return localPath(v.field("back")) }
+
+func (v *visit) redirect(path string) { http.Redirect(v.w, v.r, path, http.StatusSeeOther) }
+
+// done ends a change: it goes to a page, and says there what has happened.
+func (v *visit) done(path, format string, args ...any) error {
+	v.leaveFlash(flash{Text: fmt.Sprintf(format, args...)})
+	v.redirect(path)
+	return nil
+}
+
+// again shows a form once more, with what was typed and why it was refused.
+func (v *visit) again(refusal error, show func(*visit) error) error {
+	if status := statusOf(refusal); status == http.StatusForbidden || status == http.StatusInternalServerError {
+		return refusal
+	}
+	v.refusal = refusal
+	return show(v)
+}
+
+// fail answers with an error. A refused button goes back to its page.
+func (v *visit) fail(err error) {
+	status, icon := statusOf(err), "triangle"
+	switch {
+	case v.ctx.Err() != nil: // the browser has gone
+		return
+	case status == http.StatusInternalServerError:
+		v.options.Log.Error("a console page failed", "route", v.r.Pattern, "error", err)
+		if !v.actor.May(ops.Viewer) {
+			err = errors.New("the log of Sluice says why")
+		}
+	case status == http.StatusForbidden:
+		icon = "lock"
+	case v.r.Method == http.MethodPost && v.session != "" && v.field("back") != "":
+		v.leaveFlash(flash{Text: capital(err.Error()), Bad: true})
+		v.redirect(v.back())
+		return
+	}
+	titles := map[int]string{http.StatusForbidden: "Not allowed", http.StatusNotFound: "Not found", http.StatusInternalServerError: "Something went wrong"}
+	p := page{Title: titles[status], Status: status}
+	if p.Title == "" {
+		p.Title = "That did not work"
+	}
+	if v.refusal = nil; render(v, "problem", p, struct{ Icon, Text string }{icon, err.Error()}) != nil {
+		http.Error(v.w, p.Title, status)
+	}
+}
+
+func invalid(format string, args ...any) error {
+	return &ops.Error{Kind: ops.Invalid, Reason: fmt.Sprintf(format, args...)}
+}
+
+func notFound(format string, args ...any) error {
+	return &ops.Error{Kind: ops.NotFound, Reason: fmt.Sprintf(format, args...)}
+}
+
+func isNotFound(err error) bool { return statusOf(err) == http.StatusNotFound }
+
+func statusOf(err error) int {
+	refusal, refused := errors.AsType[*ops.Error](err)
+	if !refused {
+		return http.StatusInternalServerError
+	}
+	switch refusal.Kind {
+	case ops.Forbidden:
+		return http.StatusForbidden
+	case ops.NotFound:
+		return http.StatusNotFound
+	case ops.Unavailable:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusUnprocessableEntity
+	}
+}

@@ -1,0 +1,51 @@
+package demo
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/ops"
+)
+
+// The demo's own actor, and that of whoever follows its link to the console.
+var (
+	narrator = ops.BuiltIn("demo")
+	guest    = ops.BuiltIn("guest")
+)
+
+// looks are the audited actions that change nothing.
+var looks = []string{"console", "sign in", "sign in refused", "sign out", "search", "show", "show payload"}
+
+// intervened reports whether a person has changed anything, after which the
+// ward's and the lab's counts need not agree.
+func (p *play) intervened(ctx context.Context) (bool, error) {
+	const page = 200
+	for before := int64(0); ; {
+		entries, err := p.engine.Audit(ctx, before, page)
+		if err != nil || len(entries) == 0 {
+			return false, err
+		}
+		if slices.ContainsFunc(entries, func(e ops.AuditEntry) bool { return e.Actor != narrator.Name && !slices.Contains(looks, e.Action) }) {
+			return true, nil
+		}
+		before = entries[len(entries)-1].ID
+	}
+}
+
+// reconnect deals with an admission that was not accepted. If a person has
+// stopped the channel, the ward drops it and calls again for the next.
+func (p *play) reconnect(ctx context.Context, failure error) error {
+	if excused, err := p.intervened(ctx); err != nil || !excused {
+		return failure
+	}
+	status, err := p.engine.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if next, err := dialWard(strings.TrimPrefix(status.Channels[0].Sources[0].Address, "mllp://")); err == nil {
+		_ = p.ward.Close() // it is already broken
+		p.ward.Conn, p.ward.replies = next.Conn, next.replies
+	}
+	return nil
+}

@@ -1,0 +1,19 @@
+package node
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/console"
+)
+
+// withConsole gives programs their paths on the admin address, and browsers all the rest.
+func (n *Node) withConsole(api http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	for _, path := range []string{"/api/", "/healthz", "/metrics"} {
+		mux.Handle(path, api)
+	}
+	proxied := strings.HasPrefix(n.Config().ConsoleURL, "https:")
+	mux.Handle("/", console.Handler(n.Engine, console.Options{Proxied: proxied, Log: n.options.Log}))
+	return mux
+}

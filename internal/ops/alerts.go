@@ -1,0 +1,50 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/sluice-engine/sluice/internal/alert"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// A RaisedAlert is a stored alert.
+type RaisedAlert struct {
+	ID message.ID
+	alert.Alert
+	Routes map[string]message.State // how its delivery by each route stands
+}
+
+// Alerts returns up to limit alerts, newest first, with IDs up to upTo unless
+// that is zero. next is the upTo of the following page, or zero.
+func (e *Engine) Alerts(ctx context.Context, upTo message.ID, limit int) (alerts []RaisedAlert, next message.ID, _ error) {
+	if err := e.need(Viewer); err != nil {
+		return nil, 0, err
+	}
+	f := store.Filter{Channel: alert.Channel, Terms: []message.Term{alert.Term}, NoReplays: true, Newest: true, UpTo: upTo, Limit: 2*limit + 1}
+	for d, err := range store.All(ctx, e.store, f) {
+		if err != nil {
+			return nil, 0, err
+		}
+		if n := len(alerts); n == 0 || alerts[n-1].ID != d.MessageID {
+			if n == limit {
+				return alerts, d.ID, nil
+			}
+			a := RaisedAlert{ID: d.MessageID, Routes: map[string]message.State{}}
+			p, err := e.store.Parcel(ctx, d.ID)
+			if err == nil {
+				err = json.Unmarshal(p.Message.Payload.Bytes, &a.Alert)
+			}
+			if err != nil {
+				return nil, 0, fmt.Errorf("read alert %d: %w", d.MessageID, err)
+			}
+			alerts = append(alerts, a)
+		}
+		if route := d.Address.Destination; route != "" {
+			alerts[len(alerts)-1].Routes[route] = d.State
+		}
+	}
+	return alerts, 0, nil
+}

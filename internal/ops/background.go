@@ -1,0 +1,167 @@
+package ops
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Bounds on the repairs in the background.
+const (
+	maxRunningRepairs = 8
+	keptRepairs       = 20
+)
+
+// A BackgroundRepair is a repair that outlives the request that started it. Only
+// the node that runs it knows of it, and only until that node stops.
+type BackgroundRepair struct {
+	ID      string
+	Verb    Verb
+	By      string
+	Started time.Time
+	Stopped bool // by a person
+	Progress
+}
+
+type background struct {
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	repairs []*backgroundRepair // newest first
+	closed  bool
+}
+
+type backgroundRepair struct {
+	BackgroundRepair
+	cancel context.CancelFunc
+}
+
+// Pick returns how many deliveries a repair would pick, with the UpTo and AsOf
+// that hold it to those. Unlike a dry run, it does not look at each of them.
+func (e *Engine) Pick(ctx context.Context, verb Verb, r Repair) (Progress, error) {
+	if err := e.need(Operator); err != nil {
+		return Progress{}, err
+	}
+	if err := e.permitQuery(r.Query); err != nil { // its count answers a search
+		return Progress{}, err
+	}
+	if verb == Move { // which has no target yet, and picks as a cancel does
+		verb = Cancel
+	}
+	j := &job{Engine: e, Repair: r, verb: verb, progress: Progress{AsOf: time.Now()}}
+	err := j.prepare(ctx)
+	return j.progress, err
+}
+
+// StartRepair is [Engine.Repair], but returns an ID as soon as the repair has begun.
+func (e *Engine) StartRepair(ctx context.Context, verb Verb, r Repair) (string, error) {
+	if err := e.need(Operator); err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	b, repair := e.background, &backgroundRepair{BackgroundRepair{ID: rand.Text(), Verb: verb, By: e.actor.Name, Started: time.Now()}, cancel}
+	if err := b.add(repair); err != nil {
+		cancel()
+		return "", err
+	}
+	begun := make(chan error, 1)
+	report := func(p Progress, err error) {
+		b.update(repair, p, err)
+		select {
+		case begun <- err:
+		default:
+		}
+	}
+	go func() {
+		defer b.running.Done()
+		defer cancel()
+		report(e.Repair(ctx, verb, r, func(p Progress) { report(p, nil) }))
+	}()
+	return repair.ID, <-begun
+}
+
+// Repairs returns the latest repairs in the background, newest first.
+func (e *Engine) Repairs() ([]BackgroundRepair, error) {
+	if err := e.need(Operator); err != nil {
+		return nil, err
+	}
+	b := e.background
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	all := make([]BackgroundRepair, len(b.repairs))
+	for i, r := range b.repairs {
+		all[i] = r.BackgroundRepair
+	}
+	return all, nil
+}
+
+// StopRepair cuts a repair in the background short. What it has changed stays so.
+func (e *Engine) StopRepair(id string) error {
+	if err := e.need(Operator); err != nil {
+		return err
+	}
+	verb, ok := e.background.stop(id)
+	if !ok {
+		return refuse(Conflict, "that repair is not running on this node")
+	}
+	e.auditStop("repair stop", string(verb))
+	return nil
+}
+
+func (b *background) stop(id string) (Verb, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, r := range b.repairs {
+		if r.ID == id && !r.Finished {
+			r.Stopped = true
+			r.cancel()
+			return r.Verb, true
+		}
+	}
+	return "", false
+}
+
+func (b *background) add(repair *backgroundRepair) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	running, finished := 0, 0
+	b.repairs = slices.DeleteFunc(b.repairs, func(r *backgroundRepair) bool {
+		if !r.Finished {
+			running++
+			return false
+		}
+		finished++
+		return finished >= keptRepairs
+	})
+	switch {
+	case b.closed:
+		return errors.New("the node is stopping")
+	case running == maxRunningRepairs:
+		return refuse(Unavailable, "%d repairs are running; wait for one to finish, or stop it", running)
+	}
+	b.repairs = slices.Insert(b.repairs, 0, repair)
+	b.running.Add(1)
+	return nil
+}
+
+// update records a repair's progress, or forgets one that err kept from beginning.
+func (b *background) update(repair *backgroundRepair, p Progress, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if repair.Progress = p; err != nil {
+		b.repairs = slices.DeleteFunc(b.repairs, func(r *backgroundRepair) bool { return r == repair })
+	}
+}
+
+func (b *background) close() {
+	b.mu.Lock()
+	b.closed = true
+	for _, r := range b.repairs {
+		r.cancel()
+	}
+	b.mu.Unlock()
+	b.running.Wait()
+}

@@ -1,0 +1,36 @@
+package ops
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// Names are what a form can offer, each sorted.
+type Names struct {
+	Channels, Destinations, Queues []string
+	IndexKeys                      []string
+	OverrideKeys                   []string
+}
+
+// Names returns the names that the configuration in force has.
+func (e *Engine) Names() (Names, error) {
+	if err := e.need(Viewer); err != nil {
+		return Names{}, err
+	}
+	cfg := e.node.Config()
+	_, reach := e.dispatcher.Overrides()
+	n := Names{Queues: slices.Sorted(maps.Keys(cfg.Queues)), OverrideKeys: withoutAlerts(slices.Sorted(maps.Keys(reach)))}
+	for _, c := range cfg.Channels {
+		n.Channels, n.IndexKeys = append(n.Channels, c.Name), slices.AppendSeq(n.IndexKeys, maps.Keys(c.Index))
+		for _, d := range c.Destinations {
+			n.Destinations = append(n.Destinations, message.Address{Channel: c.Name, Destination: d.Name}.String())
+		}
+	}
+	slices.Sort(n.Channels)
+	slices.Sort(n.Destinations)
+	slices.Sort(n.IndexKeys)
+	n.IndexKeys = slices.Compact(n.IndexKeys)
+	return n, nil
+}

@@ -1,0 +1,53 @@
+package ops
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// A Standing is where a delivery stands, and what is in its way. Unlike a
+// [Detail] it reads no payload, so it can be asked for again and again.
+type Standing struct {
+	Delivery
+	Wait         *Advice    // nil if it is finished
+	Behind       message.ID // the head of its line, if that is another delivery
+	QueueState   message.Status
+	ChannelState message.Status
+	Siblings     []Delivery // the other deliveries of its message
+}
+
+// Standing returns where a delivery stands.
+func (e *Engine) Standing(ctx context.Context, id message.ID) (Standing, error) {
+	if err := e.need(Viewer); err != nil {
+		return Standing{}, err
+	}
+	d, err := e.get(ctx, id)
+	if err != nil {
+		return Standing{}, err
+	}
+	snapshot, queue := e.dispatcher.Snapshot(), e.dispatcher.Queue(d.Queue)
+	channel, _ := snapshot.Channel(d.Address.Channel)
+	s := Standing{Delivery: e.viewDelivery(d), QueueState: queue.Status, ChannelState: channel.Status}
+	if s.Wait, err = e.advise(ctx, d); err != nil {
+		return Standing{}, err
+	}
+	if s.Wait != nil && queue.Mode.Ordered() {
+		head, err := e.store.Head(ctx, d.Queue, d.Line)
+		if err == nil && head.ID < d.ID {
+			s.Behind = head.ID
+		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return Standing{}, err
+		}
+	}
+	const listed = 20
+	siblings, err := e.find(ctx, store.Filter{MessageID: d.MessageID, Limit: listed})
+	for _, other := range siblings {
+		if other.ID != id {
+			s.Siblings = append(s.Siblings, e.viewDelivery(other))
+		}
+	}
+	return s, err
+}
