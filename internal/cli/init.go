@@ -78,17 +78,19 @@ func writeProject(name string) (files []string, err error) {
 		return nil, err
 	}
 	err = fs.WalkDir(project, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
+		if err == nil && !entry.IsDir() {
+			files = append(files, path)
 		}
-		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-			return cmp.Or(err, fmt.Errorf("%s already exists, so nothing was written; run this in an empty folder", path))
-		}
-		files = append(files, path)
-		return nil
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return files, os.CopyFS(".", project)
+	files = append(files, schemaFile)
+	for _, path := range files {
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			return nil, cmp.Or(err, fmt.Errorf("%s already exists, so nothing was written; run this in an empty folder", path))
+		}
+	}
+	return files, errors.Join(os.CopyFS(".", project), os.WriteFile(schemaFile, schema(), 0o666))
 }

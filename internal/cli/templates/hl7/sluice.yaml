@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=sluice.schema.json
 # An HL7 feed with two destinations. Check it with `sluice check`.
 channels:
   admissions:

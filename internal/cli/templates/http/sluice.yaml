@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=sluice.schema.json
 # JSON over HTTP, in order for each customer. Check it with `sluice check`.
 channels:
   orders:

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/config/manual"
+	"github.com/sluice-engine/sluice/internal/node"
+)
+
+// schemaFile is where the first line of a template's YAML tells editors to look.
+const schemaFile = "sluice.schema.json"
+
+func schema() []byte { return manual.Schema(config.Shape(node.ConfigOptions())) }
+
+func schemaCommand() *cli.Command {
+	return &cli.Command{
+		Name: "schema", Category: groupProject, Usage: "Print a JSON Schema of the configuration, for editors",
+		Description: examples("sluice init writes it beside the YAML file. Write it again after an upgrade.", "sluice schema > "+schemaFile),
+		Action: func(_ context.Context, c *cli.Command) error {
+			if err := arguments(c, 0, 0); err != nil {
+				return err
+			}
+			_, err := os.Stdout.Write(schema())
+			return err
+		},
+	}
+}

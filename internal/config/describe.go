@@ -1,0 +1,25 @@
+package config
+
+import (
+	"maps"
+	"reflect"
+
+	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/ibresponse"
+	"github.com/sluice-engine/sluice/internal/policy"
+)
+
+// Shape returns all that a configuration file can hold.
+func Shape(o Options) *decode.Shape {
+	d := decode.Decoder{Variants: o.variants(), Lists: []reflect.Type{reflect.TypeFor[ibresponse.Matchers]()}}
+	shape, rules := d.Shape(reflect.TypeFor[fileSpec]()), policy.BuiltIn()
+	builtIn := maps.Collect(rules.All())
+	for s := range shape.All {
+		if s.Type == reflect.TypeFor[policy.Settings]() { // whose defaults are not in tags
+			for _, f := range s.Fields {
+				f.Default = builtIn[f.Key]
+			}
+		}
+	}
+	return shape
+}
