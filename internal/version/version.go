@@ -3,8 +3,15 @@ package version
 
 import "runtime/debug"
 
-// String returns the module's version as the Go command recorded it, or "devel".
+// release is set by the linker, in packaging/release.sh.
+var release string
+
+// String returns the release's version; or the module's as the Go command
+// recorded it, which names the commit; or else "devel".
 func String() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
