@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,7 +69,7 @@ func TestDestinationConformance(t *testing.T) {
 					}
 					answer := receiver.Take(body)
 					if body = nil; answer == ct.Refuse {
-						piece = append(before, r.packet("INSERT INTO census (id, name) VALUES ('"+ct.Private+"', '')")...)
+						piece = slices.Concat(before, r.packet("INSERT INTO census (id, name) VALUES ('"+ct.Private+"', '')"))
 					}
 					return piece, answer != ct.HangUp
 				}
@@ -207,4 +208,13 @@ func offerTLS(r *rig, certs ct.Certs) string {
 		}
 	}()
 	return listener.Addr().String()
+}
+
+func TestMySQLSessionsAreStrictAndTakeAZone(t *testing.T) {
+	t.Parallel()
+	r := mariadbRig(t)
+	r.exec("CREATE TABLE seen (zone text, mode text)")
+	r.server.URL += "?time_zone=+02:00"
+	r.send(r.destination("INSERT INTO seen VALUES (@@time_zone, @@sql_mode)"), "{}", message.Success, "")
+	r.wantColumn("SELECT zone FROM seen WHERE mode LIKE '%STRICT_ALL_TABLES%'", "+02:00")
 }

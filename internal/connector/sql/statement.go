@@ -79,7 +79,7 @@ func (p *parser) next() error {
 	case strings.HasPrefix(p.rest, "{{"):
 		return p.readPath()
 	case p.ownPlaceholder.MatchString(p.rest):
-		return fmt.Errorf("Sluice has no value for %s; write {{PATH}} in a statement, or :column in mark", p.ownPlaceholder.FindString(p.rest))
+		return fmt.Errorf("there is no value for %s; write {{PATH}} in a statement, or :column in mark", p.ownPlaceholder.FindString(p.rest))
 	case r == ';':
 		p.rest, p.ended = p.rest[size:], true
 		return nil
