@@ -18,7 +18,7 @@ type claimant struct {
 
 // checkClaims refuses sources that would collide with each other or with the admin port.
 func (b *builder) checkClaims() {
-	admin := b.adminClaim()
+	admin := secure.PortClaim(b.config.Admin)
 	var earlier []claimant
 	for _, c := range b.channels {
 		for i, s := range c.Sources {
@@ -38,15 +38,6 @@ func (b *builder) checkClaims() {
 			earlier = append(earlier, next)
 		}
 	}
-}
-
-// adminClaim checks the admin address, and returns its resource.
-func (b *builder) adminClaim() string {
-	e := b.root.Get("admin")
-	if err := secure.CheckListen(b.spec.Admin); err != nil && e.Sound() {
-		e.RefuseValue("admin: %v", err)
-	}
-	return secure.PortClaim(b.config.Admin)
 }
 
 // checkSharing refuses c unless it can share its resource with other.

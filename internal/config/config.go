@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/policy"
@@ -51,6 +52,9 @@ type Config struct {
 	Dir   string // the file's folder, absolute
 	Admin string
 	Store setting.Secret // a PostgreSQL URL, or empty for SQLite
+	// Off loopback, the admin address has at least one of these two.
+	AdminTLS         *secure.ServerTLS
+	AdminBehindProxy bool
 	// ConsoleURL is where people reach the console, or empty for the admin address.
 	ConsoleURL string
 	// Digest is a hash of the file and its scripts as they are written, so that

@@ -133,6 +133,9 @@ func (b *builder) build() (*Config, error) {
 		Workers:     b.spec.Workers,
 		Queues:      map[string]schedule.Settings{},
 		QueuePlaces: map[string]string{},
+
+		AdminTLS:         b.spec.AdminTLS,
+		AdminBehindProxy: b.spec.AdminProxied,
 	}
 	if err := CheckStore(b.spec.Store); err != nil {
 		b.root.Get("store").RefuseValue("store: %v", err)
@@ -144,6 +147,7 @@ func (b *builder) build() (*Config, error) {
 		b.config.Alerts = append(b.config.Alerts, Route{e.Key(), b.spec.Alerts.Routes[e.Key()], fingerprint(e, connector.Env{})})
 	}
 	b.buildChannels()
+	b.checkAdmin()
 	b.checkClaims()
 	b.checkLinks()
 	if err := b.decoder.Err(); err != nil {

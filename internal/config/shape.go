@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/config/decode"
 	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/policy"
@@ -16,6 +17,8 @@ import (
 // is written, before anything is inherited or looked up.
 type fileSpec struct {
 	Admin          string                   `key:"admin" default:"127.0.0.1:7070" doc:"The HOST:PORT of the API and the console."`
+	AdminTLS       *secure.ServerTLS        `key:"admin_tls" doc:"Serves the admin address over TLS."`
+	AdminProxied   bool                     `key:"admin_behind_proxy" doc:"States that a proxy provides TLS, and that only it can reach the admin address."`
 	ConsoleURL     consoleURL               `key:"console_url" doc:"The URL at which people reach the console, for the links in alerts. By default it is the admin address."`
 	Store          setting.Secret           `key:"store" doc:"A postgres:// URL, which makes this a node of a cluster. By default the store is SQLite, in the data folder."`
 	Workers        int                      `key:"workers" default:"256" min:"1" doc:"The most attempts in flight, over all destinations."`
