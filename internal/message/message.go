@@ -22,6 +22,7 @@ const (
 	HL7    Format = "hl7"
 	JSON   Format = "json"
 	XML    Format = "xml"
+	CSV    Format = "csv"
 	Text   Format = "text"
 	Binary Format = "binary"
 )

@@ -21,6 +21,7 @@ var usual = map[message.Format]struct{ contentType, extension string }{
 	message.HL7:    {hl7.ContentType, ".hl7"},
 	message.JSON:   {"application/json", ".json"},
 	message.XML:    {"application/xml", ".xml"},
+	message.CSV:    {"text/csv", ".csv"},
 	message.Text:   {"text/plain", ".txt"},
 	message.Binary: {"application/octet-stream", ".bin"},
 }
@@ -72,6 +73,8 @@ func formatOfMediaType(media string) message.Format {
 		return message.XML
 	case syntax == "er7", strings.Contains(subtype, "hl7"):
 		return message.HL7
+	case syntax == "csv", subtype == "tab-separated-values":
+		return message.CSV
 	case kind == "text":
 		return message.Text
 	}
@@ -86,7 +89,9 @@ func formatOfFilename(filename string) message.Format {
 		return message.JSON
 	case ".xml":
 		return message.XML
-	case ".txt", ".csv":
+	case ".csv", ".tsv":
+		return message.CSV
+	case ".txt":
 		return message.Text
 	}
 	return ""

@@ -36,8 +36,11 @@ func (d *Document) Check() error {
 }
 
 func parse(p message.Payload) (tree, error) {
-	if p.Format == message.HL7 {
+	switch p.Format {
+	case message.HL7:
 		return parseHL7(p)
+	case message.CSV:
+		return parseCSV(p)
 	}
 	src, err := decode(p)
 	if err != nil {
@@ -60,13 +63,29 @@ func (d *Document) checkPath(path Path) error {
 	case d.payload.Format:
 		return d.Check()
 	}
+	if path.format == message.CSV {
+		return message.Problemf("%q is not a path into %s; %s", path, formatName(d.payload.Format), pathForms)
+	}
 	return message.Problemf("%s is a path for %s, but the payload is %s; change the path, or state the channel's format",
 		path, formatName(path.format), formatName(d.payload.Format))
 }
 
+// Fits reports whether path can name a value in the payload: it is of the
+// payload's format, and is not a column that a CSV row lacks.
+func (d *Document) Fits(path Path) bool {
+	if path.format != d.payload.Format {
+		return false
+	}
+	if path.format != message.CSV || d.Check() != nil {
+		return true
+	}
+	_, err := d.tree.get(path)
+	return err == nil
+}
+
 // Get returns the first value at path, or "" if there is none. In JSON, null is
 // "", and a number, boolean, object or array is its text as written. In XML, an
-// element is all the text within it.
+// element is all the text within it. In CSV, a missing column is an error.
 func (d *Document) Get(path Path) (string, error) {
 	if err := d.checkPath(path); err != nil {
 		return "", err
@@ -120,13 +139,24 @@ func (d *Document) Text() (string, error) {
 		if err := d.Check(); err != nil {
 			return "", err
 		}
-		return d.tree.(hl7Tree).Text(), nil
+		return d.tree.(*hl7Tree).current().Text(), nil
 	}
 	if t, ok := d.tree.(*jsonTree); ok && d.err == nil {
 		return t.text, nil
 	}
 	src, err := decode(d.Payload())
 	return src.text, err
+}
+
+// JSON returns the text of a JSON payload, or a CSV row as an object of strings.
+func (d *Document) JSON() (string, error) {
+	if err := d.Check(); err != nil {
+		return "", err
+	}
+	if t, ok := d.tree.(*csvTree); ok {
+		return t.json(), nil
+	}
+	return d.Text()
 }
 
 // Format returns the payload's format.

@@ -191,7 +191,7 @@ func TestSetText(t *testing.T) {
 	const (
 		latin1HL7  = "MSH|^~\\&||||||||||||||||8859/1\r"
 		utf8HL7    = "MSH|^~\\&||||||||||||||||UNICODE UTF-8\r"
-		latin1Text = "text/csv; charset=iso-8859-1"
+		latin1Text = "text/markdown; charset=iso-8859-1"
 		plain      = "text/plain; charset=utf-8"
 	)
 	for _, tt := range []struct {
@@ -210,7 +210,7 @@ func TestSetText(t *testing.T) {
 		{jsonType, "{}", latin1XML + "<é/>", message.Payload{Format: message.XML, ContentType: xmlType, Bytes: []byte(latin1XML + "<\xe9/>")}},
 		{"text/xml", latin1XML + "<a/>", "<é/>", message.Payload{Format: message.XML, ContentType: "text/xml"}},
 		{latin1Text, "a", "é", message.Payload{Format: message.Text, ContentType: latin1Text, Bytes: []byte("\xe9")}},
-		{latin1Text, "a", "€", message.Payload{Format: message.Text, ContentType: "text/csv; charset=utf-8"}},
+		{latin1Text, "a", "€", message.Payload{Format: message.Text, ContentType: "text/markdown; charset=utf-8"}},
 		{"text/html", "<p/>", "<b/>", message.Payload{Format: message.Text, ContentType: "text/html"}},
 		{"image/png", "\x89PNG", "seen", message.Payload{Format: message.Text, ContentType: plain}},
 	} {

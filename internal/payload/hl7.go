@@ -1,7 +1,6 @@
 package payload
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -9,38 +8,6 @@ import (
 	"github.com/sluice-engine/sluice/internal/hl7"
 	"github.com/sluice-engine/sluice/internal/message"
 )
-
-// A Part is one message of a payload, or a stretch of it that is no message.
-type Part struct {
-	Payload message.Payload
-	Err     error // why it is no message, or nil
-}
-
-// Split returns the messages in p. Only HL7 can hold more than one, or, in an
-// empty batch, none. A lone message keeps its bytes exactly.
-func Split(p message.Payload) []Part {
-	if p.Format != message.HL7 {
-		return []Part{{Payload: p}}
-	}
-	m, err := parseHL7(p)
-	blank := len(bytes.TrimLeft(p.Bytes, beforeContent)) == 0
-	if blank || err == nil && m.Single() && !bytes.ContainsAny(p.Bytes, mllpFraming) {
-		return []Part{{p, err}}
-	}
-	var parts []Part
-	for scanner := hl7.NewScanner(bytes.NewReader(p.Bytes), int64(len(p.Bytes))+1); scanner.Scan(); {
-		record := scanner.Record()
-		part := Part{Payload: p}
-		part.Payload.Bytes = record.Bytes
-		if record.Err != nil {
-			part.Err = message.ProblemOf(record.Err)
-		}
-		parts = append(parts, part)
-	}
-	return parts
-}
-
-const mllpFraming = "\x0b\x1c"
 
 // HL7Charset returns the character set to give [hl7.Parse] for p: the one that
 // its source was configured with, or else a known one that its content type
@@ -66,27 +33,64 @@ func encodeHL7(old message.Payload, text string) ([]byte, error) {
 	return hl7.Encode(text, stated)
 }
 
+// An hl7Tree reads the message as it came until something may change it.
 type hl7Tree struct {
 	*hl7.Message
+	editor *hl7.Editor
 }
 
-func parseHL7(p message.Payload) (hl7Tree, error) {
+// An hl7Reader is a message or its editor.
+type hl7Reader interface {
+	Get(hl7.Path) string
+	GetAll(hl7.Path) []string
+	Text() string
+	Bytes() []byte
+}
+
+func parseHL7(p message.Payload) (*hl7Tree, error) {
 	m, err := hl7.Parse(p.Bytes, HL7Charset(p))
 	if err != nil {
-		return hl7Tree{}, message.ProblemOf(err)
+		return nil, message.ProblemOf(err)
 	}
-	return hl7Tree{m}, nil
+	return &hl7Tree{Message: m}, nil
 }
 
-func (t hl7Tree) get(path Path) (string, error) { return t.Get(path.hl7), nil }
+func (t *hl7Tree) current() hl7Reader {
+	if t.editor != nil {
+		return t.editor
+	}
+	return t.Message
+}
 
-func (t hl7Tree) getAll(path Path) ([]string, error) { return t.GetAll(path.hl7), nil }
+func (t *hl7Tree) edit() *hl7.Editor {
+	if t.editor == nil {
+		t.editor = t.Edit()
+	}
+	return t.editor
+}
 
-func (t hl7Tree) set(path Path, value string) error {
-	if err := t.Set(path.hl7, value); err != nil {
-		return message.ProblemOf(fmt.Errorf("cannot set %s: %w", path, err))
+func (t *hl7Tree) get(path Path) (string, error) { return t.current().Get(path.hl7), nil }
+
+func (t *hl7Tree) getAll(path Path) ([]string, error) { return t.current().GetAll(path.hl7), nil }
+
+func (t *hl7Tree) set(path Path, value string) error {
+	if err := t.edit().Set(path.hl7, value); err != nil {
+		return message.ProblemOf(fmt.Errorf("cannot %w", err))
 	}
 	return nil
 }
 
-func (t hl7Tree) bytes() []byte { return t.Bytes() }
+func (t *hl7Tree) bytes() []byte { return t.current().Bytes() }
+
+// HL7 returns the editor of an HL7 payload. Its changes show in the next
+// [Document.Payload]; for later ones, call HL7 again.
+func (d *Document) HL7() (*hl7.Editor, error) {
+	if d.payload.Format != message.HL7 {
+		return nil, message.Problemf("only HL7 has segments and raw values, but the payload is %s", formatName(d.payload.Format))
+	}
+	if err := d.Check(); err != nil {
+		return nil, err
+	}
+	d.edited = true
+	return d.tree.(*hl7Tree).edit(), nil
+}

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
-const pathForms = "write PID-3.1 for HL7, $.order.id for JSON, /order/id for XML, or meta.NAME for metadata"
+const pathForms = "write PID-3.1 for HL7, $.order.id for JSON, /order/id for XML, a column's header for CSV, or meta.NAME for metadata"
 
 // A Path names a value in a message. It is safe for concurrent use.
 type Path struct {
@@ -18,16 +18,22 @@ type Path struct {
 	meta   string
 	hl7    hl7.Path
 	steps  []Step
+	column string
 }
 
 var (
 	metaPath   = regexp.MustCompile(`^meta\.[\w.-]+$`)
 	xpathStart = regexp.MustCompile(`^(?:/|\(|[a-z][a-z-]*\()`)
+	hl7Start   = regexp.MustCompile(`^(?:[A-Z][A-Z0-9]{2}[-[]|[A-Za-z][A-Za-z0-9]{2}[-[]\d)`)
+	// A dot or a bracket is likelier to be a slip in another kind of path.
+	plainColumn  = regexp.MustCompile(`^[\pL\pN_][^.[\]{}]*$`)
+	quotedColumn = regexp.MustCompile(`^\[.*\S.*]$`)
 )
 
 // ParsePath reads a path, whose form tells its format: PID-3.1 for HL7,
 // $.order.id for JSON, an XPath expression that begins with a slash, a bracket
-// or a function for XML, and meta.NAME for metadata.
+// or a function for XML, and meta.NAME for metadata. Plain words are the header
+// of a CSV column, and so is any text in square brackets.
 func ParsePath(text string) (Path, error) {
 	text = strings.TrimSpace(text)
 	p := Path{text: text}
@@ -45,11 +51,15 @@ func ParsePath(text string) (Path, error) {
 		if err = checkXPath(text); err != nil {
 			return Path{}, fmt.Errorf("%q is not an XPath expression: %w; write one like /order/id or //item[1]/@code", text, err)
 		}
-	case len(text) > len("PID") && strings.ContainsAny(text[3:4], "-["):
+	case hl7Start.MatchString(text):
 		p.format = message.HL7
 		if p.hl7, err = hl7.ParsePath(text); err != nil {
 			return Path{}, err
 		}
+	case plainColumn.MatchString(text):
+		p.format, p.column = message.CSV, text
+	case quotedColumn.MatchString(text):
+		p.format, p.column = message.CSV, strings.TrimSpace(text[1:len(text)-1])
 	default:
 		return Path{}, fmt.Errorf("%q is not a path; %s", text, pathForms)
 	}
@@ -74,6 +84,9 @@ func (p Path) Format() message.Format { return p.format }
 // Meta returns the NAME of meta.NAME. A [Document] has no metadata, so its
 // caller looks such a path up.
 func (p Path) Meta() (name string, ok bool) { return p.meta, p.meta != "" }
+
+// Column returns the header that a CSV path names.
+func (p Path) Column() string { return p.column }
 
 // Steps returns the steps of a JSON path. The caller must not change them.
 func (p Path) Steps() []Step { return p.steps }

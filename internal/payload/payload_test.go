@@ -51,7 +51,8 @@ func TestDetect(t *testing.T) {
 		{"", "text/xml", "", "", "xml text/xml"},
 		{"", "application/hl7-v2", "", "", "hl7 application/hl7-v2"},
 		{"", "application/hl7-v2+xml", "", "", "xml application/hl7-v2+xml"},
-		{"", "text/csv", "", admission, "text text/csv"},
+		{"", "text/csv", "", admission, "csv text/csv"},
+		{"", "", "census.CSV", "", "csv text/csv"},
 		{"", "application/pdf", "", "{}", "binary application/pdf"},
 		{"", "", "A.HL7", "", "hl7 " + hl7Type},
 		{"", "application/octet-stream", "a.json", "", "json application/octet-stream"},
@@ -112,6 +113,7 @@ func TestParsePath(t *testing.T) {
 	for text, want := range map[string]message.Format{
 		"OBX[2]-5.1": message.HL7, "$": message.JSON, "$.a['b c'][0][*]": message.JSON,
 		"//a/@b": message.XML, "(//a)[1]": message.XML, "count(/a)": message.XML, "/": message.XML, "meta.peer": "",
+		"mrn": message.CSV, "Ref-No": message.CSV, "ward name (short)": message.CSV, "[$ due]": message.CSV,
 	} {
 		if p := path(t, text); p.Format() != want || p.String() != text || p.IsZero() {
 			t.Errorf("%s is read as %s, of format %q", text, p, p.Format())
@@ -161,7 +163,7 @@ func TestTemplate(t *testing.T) {
 }
 
 func TestTemplateKeepsItsTextSecret(t *testing.T) {
-	for _, text := range []string{"hunter2 {{PID-3", "é{{hunter2}}"} {
+	for _, text := range []string{"hunter2 {{PID-3", "é{{hunter2.}}"} {
 		if _, err := payload.ParseTemplate(text); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want an error without the text", text, err)
 		}

@@ -51,6 +51,10 @@ func relabel(old message.Payload, before, text string) message.Payload {
 		if format == "" && likeHL7.MatchString(text) {
 			return old
 		}
+	case message.CSV:
+		if format == "" && Open(inUTF8(message.CSV, text)).Check() == nil {
+			return old
+		}
 	case message.JSON, message.XML:
 		if Open(inUTF8(old.Format, text)).Check() == nil {
 			return old

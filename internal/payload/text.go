@@ -138,5 +138,5 @@ func formatName(format message.Format) string {
 
 // structured reports whether a format has paths.
 func structured(format message.Format) bool {
-	return format == message.HL7 || format == message.JSON || format == message.XML
+	return format == message.HL7 || format == message.JSON || format == message.XML || format == message.CSV
 }

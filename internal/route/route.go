@@ -56,7 +56,7 @@ func (t *Table) Destination(to message.Address) (Destination, bool) {
 
 // Route returns m with its deliveries, or an error if it cannot be read.
 //
-// A message must be well formed if it is HL7, if its channel states a format,
+// A message must be well formed if it is HL7 or CSV, if its channel states a format,
 // or if it is indexed or ordered by a path. Otherwise Sluice only carries it.
 // For a script, all of its events must fit their stream.
 func (t *Table) Route(m message.Message) (*message.Routed, error) {
@@ -102,7 +102,7 @@ func (t *Table) route(m message.Message) (r *message.Routed, misfits []streamql.
 func (t *Table) routeWhole(c *Channel, m message.Message) (*message.Routed, error) {
 	m.Payload.Format = cmp.Or(c.Format, m.Payload.Format)
 	original := read(m)
-	if c.Format != "" || m.Payload.Format == message.HL7 {
+	if c.Format != "" || m.Payload.Format == message.HL7 || m.Payload.Format == message.CSV {
 		if err := original.document.Check(); err != nil {
 			return nil, err
 		}

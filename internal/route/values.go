@@ -22,7 +22,7 @@ func (r reading) first(path payload.Path) (string, error) {
 	if name, ok := path.Meta(); ok {
 		return Meta(r.message, "")[name], nil
 	}
-	if path.IsZero() || path.Format() != r.document.Format() {
+	if path.IsZero() || !r.document.Fits(path) {
 		return "", nil
 	}
 	return r.document.Get(path)
@@ -30,7 +30,7 @@ func (r reading) first(path payload.Path) (string, error) {
 
 // all returns every value at path that is not empty.
 func (r reading) all(path payload.Path) (values []string, err error) {
-	if _, meta := path.Meta(); !meta && path.Format() == r.document.Format() {
+	if _, meta := path.Meta(); !meta && r.document.Fits(path) {
 		values, err = r.document.GetAll(path)
 	} else {
 		values = make([]string, 1)

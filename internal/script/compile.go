@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,6 +32,7 @@ type Source struct {
 	Line    int    // of the file on which Text begins, from 1
 	Text    string
 	Timeout time.Duration // of one run
+	Shared  Shared
 }
 
 // A SyntaxError says why a script does not compile.
@@ -47,9 +49,10 @@ func (e *SyntaxError) Error() string {
 // A program is a compiled function body.
 type program struct {
 	Source
-	setting string // filter, transform or ack_script
-	code    *goja.Program
-	words   map[string]bool // every name and number in the text
+	setting  string // filter, transform, ack_script or library
+	prologue string // what is compiled before the text
+	code     *goja.Program
+	words    map[string]bool // every name and number in the text and its libraries
 }
 
 // The prologue shares the script's first line, so that lines keep their numbers.
@@ -57,23 +60,30 @@ const prologue, epilogue = "(function(){", "\n})()"
 
 var word = regexp.MustCompile(`[\pL\pN_$]+(?:\.\d+)?`)
 
-// compile compiles a function body, after adapt has checked or changed it.
-func compile(setting string, src Source, adapt func(*program, *ast.BlockStatement) error) (*program, error) {
+func newProgram(setting string, src Source, prologue string) *program {
 	src.Line = max(src.Line, 1)
 	src.Timeout = cmp.Or(src.Timeout, DefaultTimeout)
 	src.Text = strings.TrimPrefix(src.Text, "\uFEFF")
-	p := &program{Source: src, setting: setting, words: make(map[string]bool)}
+	p := &program{Source: src, setting: setting, prologue: prologue, words: make(map[string]bool)}
 	for _, w := range word.FindAllString(src.Text, -1) {
 		p.words[w] = true
 	}
+	for _, l := range src.Shared.Libraries {
+		maps.Copy(p.words, l.words)
+	}
+	return p
+}
 
-	tree, err := goja.Parse(src.Name, prologue+src.Text+epilogue, parser.WithDisableSourceMaps)
+// compile compiles a function body, after adapt has checked or changed it.
+func compile(setting string, src Source, adapt func(*program, *ast.BlockStatement) error) (*program, error) {
+	p := newProgram(setting, src, prologue)
+	tree, err := goja.Parse(p.Name, prologue+p.Text+epilogue, parser.WithDisableSourceMaps)
 	if err != nil {
 		return nil, p.syntaxError(err)
 	}
 	body := functionBody(tree)
 	if body == nil {
-		return nil, p.errorAt(len(src.Text), "there is a } too many")
+		return nil, p.errorAt(len(p.Text), "there is a } too many")
 	}
 	if err := adapt(p, body); err != nil {
 		return nil, err
@@ -131,7 +141,7 @@ func returnExpression(p *program, body *ast.BlockStatement) error {
 	switch {
 	case expression != nil:
 		body.List[0] = &ast.ReturnStatement{Return: expression.Idx0(), Argument: expression}
-	case !p.words["return"]:
+	case !slices.Contains(word.FindAllString(p.Text, -1), "return"):
 		return p.errorAt(0, "a filter is one expression, or statements that return true or false")
 	}
 	return nil
@@ -142,7 +152,7 @@ func (p *program) syntaxError(err error) *SyntaxError {
 	if !ok {
 		return p.errorAt(0, err.Error())
 	}
-	offset := syntax.Offset - len(prologue)
+	offset := syntax.Offset - len(p.prologue)
 	if offset > len(p.Text) {
 		return p.errorAt(len(strings.TrimRight(p.Text, " \t\r\n")), "the script ends too soon, or its brackets do not match")
 	}

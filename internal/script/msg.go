@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/sheet"
 )
 
 // A msg is the object of that name. It makes each property when it is asked
@@ -51,14 +52,14 @@ func (m *msg) Get(key string) goja.Value {
 	case "json":
 		return m.readJSON()
 	case "meta":
-		return m.vm.NewDynamicObject(meta{readOnly{m.run, "msg.meta"}, m.meta})
+		return m.vm.NewDynamicObject(texts{readOnly{m.run, "msg.meta"}, m.meta})
 	case "toJSON", "toString":
 		return m.function(func(goja.FunctionCall) goja.Value {
 			m.throw("msg is not the payload itself; use msg.text or msg.json")
 			return nil
 		})
 	}
-	return nil
+	return m.hl7Method(key)
 }
 
 func (m *msg) Set(key string, value goja.Value) bool {
@@ -93,25 +94,30 @@ func (m *msg) checkWritable() {
 
 func (m *msg) readJSON() goja.Value {
 	if m.view == nil {
-		if format := m.doc.Format(); format != message.JSON {
-			m.throw("msg.json needs a JSON payload, but this one's format is %s; use msg.get or msg.text, or state the channel's format", format)
+		if format := m.doc.Format(); format != message.JSON && format != message.CSV {
+			m.throw("msg.json needs a JSON payload or a CSV row, but this one's format is %s; use msg.get or msg.text, or state the channel's format", format)
 		}
-		m.check(m.doc.Check())
-		m.view = m.json.parse(m.text(m.doc))
+		m.view = m.json.parse(m.jsonText())
 	}
 	return m.view
+}
+
+func (m *msg) jsonText() string {
+	text, err := m.doc.JSON()
+	m.check(err)
+	return text
 }
 
 // viewLeads reports whether the view may hold changes that the document lacks.
 func (m *msg) viewLeads() bool { return m.writable && m.view != nil }
 
 // flush writes the view into the document. If they say the same, the document
-// keeps its layout.
+// keeps its layout. If not, a CSV row becomes JSON.
 func (m *msg) flush() {
 	if !m.viewLeads() {
 		return
 	}
-	text, old := m.json.encode(m.view), m.text(m.doc)
+	text, old := m.json.encode(m.view), m.jsonText()
 	if text != old && text != m.json.encode(m.json.parse(old)) {
 		m.check(m.doc.SetText(text))
 	}
@@ -162,17 +168,38 @@ func (m *msg) beyondDocument(path payload.Path) (values []string, ok bool) {
 func (m *msg) setValue(call goja.FunctionCall) goja.Value {
 	m.checkWritable()
 	path, value := m.path(call), call.Argument(1)
-	switch k := kindOf(value); {
-	case k == undefinedKind:
-		m.throw("the value for %s is undefined; to empty it, set \"\"", path)
-	case path.Format() == message.JSON:
+	switch {
+	case path.Format() == message.JSON && kindOf(value) != undefinedKind:
 		m.setJSON(path, m.json.encode(value))
-	case k == stringKind, k == numberKind, k == booleanKind:
-		m.check(m.doc.Set(path, m.json.text(slot{value: value})))
+	case path.Format() == message.CSV && m.viewLeads():
+		m.setColumn(path, m.scalar(path.String(), value))
 	default:
-		m.throw("%s takes a string, a number or a boolean, not %s", path, k)
+		m.check(m.doc.Set(path, m.scalar(path.String(), value)))
 	}
 	return goja.Undefined()
+}
+
+// scalar returns the text of a value that is bound for the named place.
+func (r *run) scalar(place string, value goja.Value) string {
+	switch k := kindOf(value); k {
+	case stringKind, numberKind, booleanKind:
+	case undefinedKind:
+		r.throw("the value for %s is undefined; to empty it, set \"\"", place)
+	default:
+		r.throw("%s takes a string, a number or a boolean, not %s", place, k)
+	}
+	return r.json.text(slot{value: value})
+}
+
+// setColumn sets a column of a CSV row, and that member of its view.
+func (m *msg) setColumn(path payload.Path, text string) {
+	m.check(m.doc.Set(path, text))
+	view := m.view.ToObject(m.vm)
+	key := path.Column()
+	if i := sheet.Column(view.Keys(), key); i >= 0 {
+		key = view.Keys()[i]
+	}
+	m.json.store(slot{view, key, m.vm.ToValue(text)})
 }
 
 func (m *msg) setJSON(path payload.Path, text string) {
@@ -237,19 +264,19 @@ func (o readOnly) Delete(string) bool {
 	return false
 }
 
-// A meta is the object msg.meta.
-type meta struct {
+// A texts is an object of strings that cannot be changed, such as msg.meta.
+type texts struct {
 	readOnly
 	values map[string]string
 }
 
-func (m meta) Keys() []string { return slices.Sorted(maps.Keys(m.values)) }
+func (t texts) Keys() []string { return slices.Sorted(maps.Keys(t.values)) }
 
-func (m meta) Has(key string) bool { return m.Get(key) != nil }
+func (t texts) Has(key string) bool { return t.Get(key) != nil }
 
-func (m meta) Get(key string) goja.Value {
-	if value, ok := m.values[key]; ok {
-		return m.vm.ToValue(value)
+func (t texts) Get(key string) goja.Value {
+	if value, ok := t.values[key]; ok {
+		return t.vm.ToValue(value)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,7 +61,10 @@ func execute[T any](p *program, in Input, work func(*run) (T, error)) (T, error)
 			done <- o
 		}()
 		r := newRun(p, vm, in)
-		if thrown := vm.Try(func() { o.result, o.err = work(r) }); thrown != nil {
+		if thrown := vm.Try(func() {
+			r.share()
+			o.result, o.err = work(r)
+		}); thrown != nil {
 			o.err = r.threw(thrown)
 		}
 	}()
@@ -142,16 +146,20 @@ func (r *run) returned(what, advice string) message.Problem {
 }
 
 // place returns the file and line of the innermost call within the script, or
-// else of the script's beginning.
+// else of the script's beginning. A place further in, in a library, comes first.
 func (p *program) place(stack []goja.StackFrame) string {
-	line := 1
+	line, within := 1, ""
 	for _, frame := range stack {
-		if position := frame.Position(); position.Filename == p.Name && position.Line > 0 {
+		position := frame.Position()
+		if position.Filename == p.Name && position.Line > 0 {
 			line = position.Line
 			break
 		}
+		if within == "" && slices.ContainsFunc(p.Shared.Libraries, func(l *Library) bool { return l.Name == position.Filename }) {
+			within = fmt.Sprintf("%s:%d, called from ", position.Filename, position.Line)
+		}
 	}
-	return fmt.Sprintf("%s:%d", p.Name, p.Line+line-1)
+	return fmt.Sprintf("%s%s:%d", within, p.Name, p.Line+line-1)
 }
 
 // describe returns a thrown value, or a reason, as text.

@@ -16,8 +16,8 @@ import (
 // ErrTooLarge ends a [Scanner] at a line that exceeds its limit.
 var ErrTooLarge = errors.New("a row is larger than max_message_size")
 
-// maxGrowth is how many times longer decoding can make a file.
-const maxGrowth = 3
+// MaxGrowth is how many times longer decoding can make a file.
+const MaxGrowth = 3
 
 // lines are the decoded lines of a file, without their ends.
 type lines struct {

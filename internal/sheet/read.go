@@ -17,7 +17,7 @@ import (
 // or a row with one filled cell directly above a later one. Cells lose their
 // padding, and those that a short row lacks are empty.
 func Read(data []byte, columns ...string) ([]Row, error) {
-	all := newLines(bytes.NewReader(data), maxGrowth*len(data)).first(math.MaxInt)
+	all := newLines(bytes.NewReader(data), MaxGrowth*len(data)).first(math.MaxInt)
 	if err := checkText(all); err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ type Table struct {
 // ReadTable reads a file as a [Scanner] does, but refuses it for any row that
 // cannot be read, and for a key that has two meanings. Its error is an [*Error].
 func ReadTable(data []byte) (*Table, error) {
-	s := NewScanner(bytes.NewReader(data), maxGrowth*len(data))
+	s := NewScanner(bytes.NewReader(data), MaxGrowth*len(data))
 	t := &Table{rows: map[string]Row{}}
 	for s.Scan() {
 		row, err := s.Row()

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/connector"
-	"github.com/sluice-engine/sluice/internal/hl7"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
 )
@@ -66,7 +65,7 @@ func (s *source) take(ctx context.Context, in connector.Inlet, fsys FS, f *sight
 		// Its writer may have it open, and be slow to begin.
 		f.stage = settled
 		s.notice(f, message.Problemf("a file is empty, and stays in %s until it has content or is removed", s.place))
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, errTooLarge), payload.TooLarge(err):
 		f.stage = settled
 		s.notice(f, message.Problemf("a file stays in %s because a message in it is larger than max_message_size (%s); "+
 			"raise that setting, or remove the file", s.place, s.env.MaxMessageSize))
@@ -107,7 +106,7 @@ func (r *reading) read(ctx context.Context) (err error) {
 		return err
 	}
 	kind := r.detect(head)
-	if err := r.checkSize(ctx, kind.Format); err != nil {
+	if err := r.checkSize(ctx, kind); err != nil {
 		return err
 	}
 	position, err := r.lookUp(ctx)
@@ -120,9 +119,9 @@ func (r *reading) read(ctx context.Context) (err error) {
 	case position == complete:
 		return nil
 	}
-	if scanner := r.split(r.content(ctx), kind.Format); scanner != nil {
+	if scanner := r.split(r.content(ctx), kind); scanner != nil {
 		r.position, _ = strconv.Atoi(position) // none is 0
-		return r.readRecords(ctx, scanner, kind)
+		return r.readRecords(ctx, scanner)
 	}
 	data := make([]byte, r.sighting.info.Size())
 	if _, err := io.ReadFull(r.content(ctx), data); err != nil {
@@ -133,11 +132,8 @@ func (r *reading) read(ctx context.Context) (err error) {
 
 // split returns a scanner of the messages in content, or nil if a file of this
 // format is one message.
-func (r *reading) split(content io.Reader, format message.Format) *hl7.Scanner {
-	if format == message.HL7 {
-		return hl7.NewScanner(content, int64(r.env.MaxMessageSize))
-	}
-	return nil
+func (r *reading) split(content io.Reader, kind message.Payload) payload.Scanner {
+	return payload.NewScanner(kind, content, int64(r.env.MaxMessageSize))
 }
 
 func (r *reading) detect(data []byte) message.Payload {
@@ -150,16 +146,16 @@ func (r *reading) meta() message.Meta {
 
 // checkSize refuses a whole file for one message that is too large. Storing the
 // others would put that one out of order, or beyond reach once the file has moved.
-func (r *reading) checkSize(ctx context.Context, format message.Format) error {
+func (r *reading) checkSize(ctx context.Context, kind message.Payload) error {
 	if r.sighting.info.Size() <= int64(r.env.MaxMessageSize) {
 		return nil
 	}
-	scanner := r.split(r.content(ctx), format)
+	scanner := r.split(r.content(ctx), kind)
 	if scanner == nil {
 		return errTooLarge
 	}
 	for scanner.Scan() {
-		if errors.Is(scanner.Record().Err, hl7.ErrTooLarge) {
+		if payload.TooLarge(scanner.Part().Err) {
 			return errTooLarge
 		}
 	}
@@ -181,7 +177,7 @@ func (r *reading) lookUp(ctx context.Context) (string, error) {
 	return position, nil
 }
 
-func (r *reading) readRecords(ctx context.Context, scanner *hl7.Scanner, kind message.Payload) error {
+func (r *reading) readRecords(ctx context.Context, scanner payload.Scanner) error {
 	var chunk []connector.Incoming
 	size, meta := 0, r.meta()
 	for n := 0; scanner.Scan(); n++ {
@@ -194,14 +190,13 @@ func (r *reading) readRecords(ctx context.Context, scanner *hl7.Scanner, kind me
 			}
 			r.position, chunk, size = n, nil, 0
 		}
-		record := scanner.Record()
-		m := connector.Incoming{Payload: kind, Meta: meta}
-		m.Payload.Bytes = record.Bytes
+		record := scanner.Part()
+		m := connector.Incoming{Payload: record.Payload, Meta: meta}
 		if record.Err != nil {
 			p := message.ProblemOf(record.Err)
 			m.Unreadable = within(fmt.Sprintf("%s, line %d", r.sighting.info.Name(), record.Line), p)
 		}
-		chunk, size = append(chunk, m), size+len(record.Bytes)
+		chunk, size = append(chunk, m), size+len(m.Payload.Bytes)
 	}
 	if err := scanner.Err(); err != nil {
 		return err

@@ -1,0 +1,89 @@
+package payload
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/sluice-engine/sluice/internal/hl7"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/sheet"
+)
+
+// A Part is one message of a payload, or a stretch of it that is no message.
+type Part struct {
+	Payload message.Payload
+	Line    int   // where it begins, from 1, or 0 if it is the whole
+	Err     error // why it is no message, or nil
+}
+
+// Split returns the messages in p. HL7 has one for each MSH and CSV one for each
+// row, so either may have none. A lone HL7 message keeps its bytes exactly.
+func Split(p message.Payload) []Part {
+	switch p.Format {
+	case message.HL7:
+		return splitHL7(p)
+	case message.CSV:
+		return splitCSV(p)
+	}
+	return []Part{{Payload: p}}
+}
+
+// A Scanner is [Split] for content that is too large to hold.
+type Scanner interface {
+	// Scan advances to the next part. It returns false at the end, or on an error.
+	Scan() bool
+	Part() Part
+	Err() error
+	// Warnings returns, at the end, the faults that belong to no part.
+	Warnings() []message.Problem
+}
+
+// NewScanner returns a scanner of content that is labelled as like is, or nil if
+// content of that format is one message.
+func NewScanner(like message.Payload, content io.Reader, maxSize int64) Scanner {
+	switch like.Format {
+	case message.HL7:
+		return hl7Scanner{hl7.NewScanner(content, maxSize), like}
+	case message.CSV:
+		return newCSVScanner(content, int(maxSize))
+	}
+	return nil
+}
+
+// TooLarge reports whether the error of a [Scanner], or of one of its parts, says
+// that a message exceeds the limit.
+func TooLarge(err error) bool {
+	return errors.Is(err, hl7.ErrTooLarge) || errors.Is(err, sheet.ErrTooLarge)
+}
+
+type hl7Scanner struct {
+	*hl7.Scanner
+	like message.Payload
+}
+
+func (s hl7Scanner) Part() Part {
+	record := s.Record()
+	part := Part{s.like, record.Line, record.Err}
+	part.Payload.Bytes = record.Bytes
+	return part
+}
+
+const mllpFraming = "\x0b\x1c"
+
+func splitHL7(p message.Payload) []Part {
+	m, err := parseHL7(p)
+	blank := len(bytes.TrimLeft(p.Bytes, beforeContent)) == 0
+	if blank || err == nil && m.Single() && !bytes.ContainsAny(p.Bytes, mllpFraming) {
+		return []Part{{Payload: p, Err: err}}
+	}
+	var parts []Part
+	for s := NewScanner(p, bytes.NewReader(p.Bytes), int64(len(p.Bytes))+1); s.Scan(); {
+		part := s.Part()
+		if part.Err != nil {
+			part.Err = message.ProblemOf(part.Err)
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}

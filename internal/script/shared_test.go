@@ -1,0 +1,61 @@
+package script_test
+
+import (
+	"testing"
+
+	"github.com/sluice-engine/sluice/internal/script"
+	"github.com/sluice-engine/sluice/internal/sheet"
+)
+
+const library = `let calls = 0
+function count() { return ++calls }
+const modality = code => lookup("codes", code, "Modality")
+function fail() {
+  throw new Error("no luck")
+}`
+
+func sharing(t *testing.T, text string) script.Source {
+	t.Helper()
+	codes, err := sheet.ReadTable([]byte("code,name,modality\n007,chest,CR\n12,head,CT\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	src := source(text)
+	src.Shared = script.Shared{
+		Vars:      map[string]string{"site": "NORTH"},
+		Tables:    map[string]*sheet.Table{"codes": codes},
+		Libraries: []*script.Library{compile(t, script.CompileLibrary, script.Source{Name: "lib.js", Text: library})},
+	}
+	return src
+}
+
+func TestSharedDefinitions(t *testing.T) {
+	for _, text := range []string{
+		`lookup("codes", "007") === "chest"`,
+		`lookup("codes", 12) === "head"`,
+		`[7, "7", "code", "", null, undefined].every(key => lookup("codes", key) === undefined)`,
+		`modality("12") === "CT"`,
+		`vars.site === "NORTH" && vars.other === undefined`,
+		`count() === 1`,
+	} {
+		filter := compile(t, script.CompileFilter, sharing(t, text))
+		for range 2 { // the second run finds nothing of the first
+			if ok, err := filter.Run(input(admission)); !ok || err != nil {
+				t.Errorf("%s: got %v, %v", text, ok, err)
+			}
+		}
+	}
+}
+
+func TestSharedDefinitionsExplainSlips(t *testing.T) {
+	for _, tt := range []struct{ text, cause, detail string }{
+		{`lookup("code", "1")`, "sluice.yaml:14", `did you mean "codes"?`},
+		{`lookup("codes", "none", "nmae")`, "sluice.yaml:14", `did you mean "name"?`},
+		{`lookup("codes", msg.getAll("PID-3"))`, "sluice.yaml:14", "not an array"},
+		{`vars.site = "SOUTH"`, "sluice.yaml:14", "vars cannot be changed"},
+		{"\nfail()", "threw at lib.js:5, called from sluice.yaml:15", "no luck"},
+	} {
+		_, err := transformed(t, sharing(t, tt.text), input(admission))
+		wantProblem(t, err, tt.cause, tt.detail)
+	}
+}
