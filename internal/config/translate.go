@@ -141,7 +141,7 @@ func (t *translation) set(o streamql.Option, key, text string, name ...string) {
 }
 
 // templateKeys are the keys in which {{column}} stands for a value.
-var templateKeys = []string{"url", "headers", "name"}
+var templateKeys = []string{"url", "headers", "name", "statement"}
 
 var (
 	hole      = regexp.MustCompile(`\{\{[^{}]*\}\}`)

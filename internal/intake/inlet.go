@@ -89,7 +89,7 @@ func (in *Inlet) failed(err error) time.Duration {
 // Collect implements [connector.Inlet]. Its error is counted when the source returns it.
 func (in *Inlet) Collect(_ context.Context, mark connector.Mark, messages ...connector.Incoming) (err error) {
 	defer in.survive(&err)
-	step := &store.Accept{Mark: &store.Mark{Channel: in.channel, Key: mark.Key, Position: mark.Position}}
+	step := &store.Accept{Mark: &store.Mark{Channel: in.channel, Key: in.markKey(mark.Key), Position: mark.Position}}
 	now := time.Now()
 	return in.entrance.Accept(step, func(routes *route.Table) error {
 		step.Messages = make([]*message.Routed, len(messages))
@@ -113,7 +113,15 @@ func (in *Inlet) message(m connector.Incoming, now time.Time) message.Message {
 
 // Position implements [connector.Inlet].
 func (in *Inlet) Position(ctx context.Context, key string) (string, error) {
-	return in.marks.Position(ctx, in.channel, key)
+	return in.marks.Position(ctx, in.channel, in.markKey(key))
+}
+
+// markKey keeps the marks of a script's sources apart.
+func (in *Inlet) markKey(key string) string {
+	if in.stream == "" {
+		return key
+	}
+	return in.stream + " " + key
 }
 
 // Gate implements [connector.Inlet].
