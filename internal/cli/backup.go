@@ -56,7 +56,7 @@ func restoreCommand() *cli.Command {
 		Name: "restore", Category: groupControl, Usage: "Copy a backup into an empty data folder or database", ArgsUsage: "FILE",
 		Description: examples("It goes to --store, else to the configuration's store, else to the data folder. No engine\nmay be running there. Every channel is left stopped.",
 			"sluice restore monday.db", "sluice restore monday.db --store postgres://sluice@db.example.org/sluice"),
-		Flags:  []cli.Flag{storeFlag(), configPathFlag()},
+		Flags:  []cli.Flag{storeFlag(), configPathFlag(), envFileFlag()},
 		Action: restore,
 	}
 }

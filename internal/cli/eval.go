@@ -24,6 +24,7 @@ func evalCommand() *cli.Command {
 	return &cli.Command{
 		Name: "eval", Category: groupProject, Usage: "Run a stream script's queries, with no engine", ArgsUsage: "SCRIPT",
 		Description: examples(aboutEval, "sluice eval fevers.sql < events.jsonl", `echo '{"stream": "Vitals", "values": ["B-12", 38.5]}' | sluice eval fevers.sql`),
+		Flags:       []cli.Flag{envFileFlag()},
 		Action: func(ctx context.Context, c *cli.Command) error {
 			if err := arguments(c, 1, 1); err != nil {
 				return err

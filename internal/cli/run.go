@@ -24,9 +24,14 @@ const flagMatchers = "appl-retry-msg-ids"
 // configFlags are the flags that outrank the configuration file.
 func configFlags() []cli.Flag {
 	return []cli.Flag{
+		envFileFlag(),
 		&cli.StringFlag{Name: "admin", Usage: "the `ADDRESS` of the API", Sources: cli.EnvVars("SLUICE_ADMIN")},
 		&cli.StringFlag{Name: flagMatchers, Aliases: []string{"appl_retry_msg_ids"}, Usage: "the `LIST` of PeopleSoft errors to retry; outranks UPPSAPPLRETRYMSGIDS and defaults.errors"},
 	}
+}
+
+func envFileFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "env-file", Usage: "a `FILE` of NAME=VALUE lines for ${NAME}; the environment outranks it"}
 }
 
 func storeFlag() cli.Flag {
@@ -36,6 +41,7 @@ func storeFlag() cli.Flag {
 func configOptions(c *cli.Command) config.Options {
 	o := node.ConfigOptions()
 	o.Admin, o.Store = c.String("admin"), setting.Secret(c.String("store"))
+	o.EnvFiles = c.StringSlice("env-file")
 	if c.IsSet(flagMatchers) {
 		o.ApplRetryMsgIDs = new(c.String(flagMatchers))
 	}

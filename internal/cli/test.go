@@ -28,6 +28,7 @@ func testCommand() *cli.Command {
 	return &cli.Command{
 		Name: "test", Category: groupProject, Usage: "Run a project's own cases, with no network", ArgsUsage: "[PATH]",
 		Description: examples(aboutTest, "sluice test", "sluice test fevers.sql", "sluice test staging --json"),
+		Flags:       []cli.Flag{envFileFlag()},
 		Action:      test,
 	}
 }

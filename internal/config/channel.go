@@ -53,7 +53,7 @@ func (b *builder) buildChannel(spec channelSpec, e *decode.Entry) *channel {
 			c.addSource(chosen, Source{Name: kind, Type: kind, Settings: spec.Source.Connectors[kind], Fingerprint: fingerprint(chosen, c.env())})
 		}
 	}
-	c.checkIndex()
+	b.checkIndex(c)
 
 	entries := e.Get("destinations")
 	for entry := range entries.All() {
@@ -132,28 +132,33 @@ func chooseType(e *decode.Entry, subject string, types []string) *decode.Entry {
 	return nil
 }
 
-func (c *channel) checkIndex() {
+func (b *builder) checkIndex(c *channel) {
 	for e := range c.entry.Get("index").All() {
 		checkName(e, "index")
 		if e.Empty() {
 			e.RefuseValue("index %s has no path; give it one, such as PID-3.1", e.Key())
 		}
 		for i, item := range slices.Collect(e.All()) {
-			c.checkPath(c.Index[e.Key()][i], item)
+			b.checkPath(c, c.Index[e.Key()][i], item)
 		}
 	}
 }
 
+func readsFiles(s Source) bool { return s.Type == typeFile || s.Type == typeSFTP }
+
 // checkPath refuses a path that can never find a value in the channel's messages.
-func (c *channel) checkPath(path payload.Path, e *decode.Entry) {
+func (b *builder) checkPath(c *channel, path payload.Path, e *decode.Entry) {
 	format, because := c.Format, "its format says so"
 	if format == "" && len(c.Sources) > 0 && c.Sources[0].Type == typeMLLP {
 		format, because = message.HL7, "its source is mllp"
 	}
+	if format == "" && path.Format() == message.CSV && !slices.ContainsFunc(c.Sources, readsFiles) {
+		b.warn(e.Place(), "%q is read as the header of a CSV column; if that is meant, state format: csv, and if not, write a path like $.order.id or PID-3.1", path)
+	}
 	if path.Format() == "" || format == "" || path.Format() == format || !c.entry.Get("format").Sound() {
 		return
 	}
-	example := map[message.Format]string{message.HL7: "PID-3.1", message.JSON: "$.order.id", message.XML: "/order/id"}[format]
+	example := map[message.Format]string{message.HL7: "PID-3.1", message.JSON: "$.order.id", message.XML: "/order/id", message.CSV: "mrn"}[format]
 	e.RefuseValue("%s is a path into %s, but channel %s carries %s (%s); write a path like %s",
 		path, path.Format(), c.Name, format, because, cmp.Or(example, "meta.filename"))
 }

@@ -36,6 +36,8 @@ type Options struct {
 	Email connector.Type
 	// Getenv looks up a variable. When it is nil, none is set.
 	Getenv func(string) (string, bool)
+	// EnvFiles hold further variables, which Getenv outranks. Each load reads them again.
+	EnvFiles []string
 	// Zone is the time zone of stream scripts. When it is nil, that is UTC.
 	Zone *time.Location
 	// ApplRetryMsgIDs is the flag --appl-retry-msg-ids, if it was given.
@@ -57,8 +59,8 @@ type Config struct {
 	AdminBehindProxy bool
 	// ConsoleURL is where people reach the console, or empty for the admin address.
 	ConsoleURL string
-	// Digest is a hash of the file and its scripts as they are written, so that
-	// variables can give each node of a cluster its own addresses.
+	// Digest is a hash of the file, its scripts and its tables as they are written, so
+	// that variables can give each node of a cluster its own addresses.
 	Digest  string
 	Workers int
 	// Queues holds every queue: DEFAULT, the named ones, and those that belong

@@ -18,6 +18,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/script"
 	"github.com/sluice-engine/sluice/internal/setting"
 	"github.com/sluice-engine/sluice/internal/streamql"
 )
@@ -40,8 +41,8 @@ func Load(path string, o Options) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the folder of %s: %w", file, err)
 	}
-	if o.Getenv == nil {
-		o.Getenv = func(string) (string, bool) { return "", false }
+	if o, err = o.withEnvFiles(); err != nil {
+		return nil, err
 	}
 	decoder := &decode.Decoder{
 		File:     file,
@@ -97,10 +98,11 @@ type builder struct {
 	decoder *decode.Decoder
 	spec    *fileSpec
 	root    *decode.Entry
-	texts   []string      // of the file, and of the scripts that it names
+	texts   []string      // of the file, and of the scripts and tables that it names
 	alone   *streamql.App // the script, if the file is one
 
 	config   Config
+	shared   script.Shared
 	global   levels     // what every channel inherits, lowest rank first
 	channels []*channel // those that are enabled
 	warnings []warning
@@ -146,6 +148,7 @@ func (b *builder) build() (*Config, error) {
 	for e := range b.root.Get("alerts").All() {
 		b.config.Alerts = append(b.config.Alerts, Route{e.Key(), b.spec.Alerts.Routes[e.Key()], fingerprint(e, connector.Env{})})
 	}
+	b.buildShared()
 	b.buildChannels()
 	b.checkAdmin()
 	b.checkClaims()

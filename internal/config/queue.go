@@ -53,7 +53,7 @@ func (b *builder) queueOf(d *destination, spec queueSpec) string {
 		e = named.Get(name)
 	}
 	if path, err := payload.ParsePath(b.config.Queues[name].OrderBy); err == nil {
-		d.checkOrderBy(path, e.Get("order_by"))
+		b.checkOrderBy(d, path, e.Get("order_by"))
 	}
 	return name
 }

@@ -20,11 +20,11 @@ func compile[T any](b *builder, compiler func(script.Source) (*T, error), spec s
 	if !e.Stated() || !e.Sound() {
 		return nil
 	}
-	src := script.Source{Name: b.config.File, Line: e.Line(), Text: spec.text, Timeout: timeout}
+	src := script.Source{Name: b.config.File, Line: e.Line(), Text: spec.text, Timeout: timeout, Shared: b.shared}
 	file := e.Get("file")
 	switch {
 	case file.Stated():
-		if !b.readScript(&src, string(spec.File), file) {
+		if !b.readNamed(&src, string(spec.File), file) {
 			return nil
 		}
 	case scriptFileName.MatchString(src.Text) && !strings.HasPrefix(src.Text, "msg."):
@@ -46,8 +46,8 @@ func compile[T any](b *builder, compiler func(script.Source) (*T, error), spec s
 	return nil
 }
 
-// readScript points src at the file that e names, and reports whether it could be read.
-func (b *builder) readScript(src *script.Source, path string, e *decode.Entry) bool {
+// readNamed points src at the script or table that e names, and reports whether it could be read.
+func (b *builder) readNamed(src *script.Source, path string, e *decode.Entry) bool {
 	src.Name, src.Line = e.Text(), 1
 	if !filepath.IsAbs(src.Name) {
 		src.Name = filepath.Join(filepath.Dir(b.config.File), src.Name)
@@ -59,7 +59,7 @@ func (b *builder) readScript(src *script.Source, path string, e *decode.Entry) b
 		err = fault.Err
 	}
 	if err != nil {
-		e.RefuseValue("cannot read %s: %v; a script's path starts from the folder of %s", src.Name, err, filepath.Base(b.config.File))
+		e.RefuseValue("cannot read %s: %v; its path starts from the folder of %s", src.Name, err, filepath.Base(b.config.File))
 	}
 	return err == nil
 }

@@ -28,6 +28,9 @@ type fileSpec struct {
 	Queues         map[string]queueSettings `key:"queues" doc:"Queues that destinations can share, by name."`
 	Interfaces     map[string]policy.Limits `key:"interfaces" doc:"Limits that destinations can share, by NAME~VERSION."`
 	Alerts         alertsSpec               `key:"alerts" doc:"Where alerts go, besides the log and the console."`
+	Vars           map[string]string        `key:"vars" doc:"Texts that scripts read as vars.NAME."`
+	Tables         map[string]setting.Path  `key:"tables" doc:"CSV files in which scripts look values up, by name."`
+	Libraries      []setting.Path           `key:"libraries" doc:"JavaScript files whose definitions every script can use."`
 	Channels       map[string]channelSpec   `key:"channels" doc:"The channels, by name."`
 }
 
@@ -43,7 +46,7 @@ type channelSpec struct {
 	Enabled        bool                       `key:"enabled" default:"true" switch:"true" doc:"False leaves the channel out."`
 	Script         setting.Path               `key:"script" doc:"The file of a stream script, which takes the place of source and destinations."`
 	Source         *sourceSpec                `key:"source" doc:"Where messages come from, besides sluice send and the API."`
-	Format         message.Format             `key:"format" oneof:"hl7,json,xml,text,binary" doc:"How messages are read; by default, as the source says."`
+	Format         message.Format             `key:"format" oneof:"hl7,json,xml,csv,text,binary" doc:"How messages are read; by default, as the source says."`
 	MaxMessageSize setting.Size               `key:"max_message_size" max:"512MB" doc:"The largest message that this channel accepts."`
 	ScriptTimeout  time.Duration              `key:"script_timeout" doc:"The time limit for one run of a script in this channel."`
 	Index          map[string][]payload.Path  `key:"index" doc:"Values to search by: a path or a list of paths for each name."`
@@ -100,6 +103,7 @@ const (
 	typeHTTP = "http"
 	typeMLLP = "mllp"
 	typeFile = "file"
+	typeSFTP = "sftp"
 	typeLog  = "log"
 )
 

@@ -26,6 +26,9 @@ func LoadScript(file string, o Options) (*streamql.App, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the script: %w", err)
 	}
+	if o, err = o.withEnvFiles(); err != nil {
+		return nil, err
+	}
 	return o.compile(file, text)
 }
 
@@ -91,7 +94,7 @@ func (b *builder) buildScript(c *channel, path string) {
 // its file as errors name it.
 func (b *builder) includeScript(path string, e *decode.Entry) (*streamql.App, string) {
 	var src script.Source
-	if !e.Sound() || !b.readScript(&src, path, e) {
+	if !e.Sound() || !b.readNamed(&src, path, e) {
 		return nil, ""
 	}
 	app, err := b.options.compile(src.Name, src.Text)
@@ -173,9 +176,9 @@ func (s scriptBuilder) warn() {
 }
 
 // checkOrderBy refuses a path that can never find a value in what the destination is sent.
-func (d *destination) checkOrderBy(path payload.Path, e *decode.Entry) {
+func (b *builder) checkOrderBy(d *destination, path payload.Path, e *decode.Entry) {
 	if d.Sink == nil {
-		d.channel.checkPath(path, e)
+		b.checkPath(d.channel, path, e)
 		return
 	}
 	_, meta := path.Meta()

@@ -1,0 +1,74 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// withEnvFiles returns o with the variables of its env files beneath those of
+// the environment. A later file outranks an earlier one.
+func (o Options) withEnvFiles() (Options, error) {
+	values := map[string]string{}
+	for _, file := range o.EnvFiles {
+		text, err := decode.ReadFile(file)
+		if err != nil {
+			return o, fmt.Errorf("read the env file: %w", err)
+		}
+		if line, err := parseEnv(text, values); err != nil {
+			return o, fmt.Errorf("%s:%d: %w", file, line, err)
+		}
+	}
+	environment := o.Getenv
+	o.Getenv = func(name string) (string, bool) {
+		if environment != nil {
+			if value, ok := environment(name); ok {
+				return value, true
+			}
+		}
+		value, ok := values[name]
+		return value, ok
+	}
+	o.Admin, o.Store = cmp.Or(o.Admin, values["SLUICE_ADMIN"]), cmp.Or(o.Store, setting.Secret(values["SLUICE_STORE"]))
+	return o, nil
+}
+
+var (
+	envBlank   = regexp.MustCompile(`^(?:\s|#.*)*`)
+	envName    = regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=`)
+	envQuoted  = regexp.MustCompile(`^[ \t]*(?:'([^']*)'|"((?:[^"\\]|\\(?s:.))*)")[ \t]*(?:#.*)?(?:\n|$)`)
+	envComment = regexp.MustCompile(`[ \t]#.*`)
+	envEscapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\"`, `"`, `\$`, `$`, `\\`, `\`)
+)
+
+// parseEnv adds the NAME=VALUE lines of text to values. Its error comes with a
+// line, and quotes nothing, since any part of that line may be a secret.
+func parseEnv(text string, values map[string]string) (line int, err error) {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	for rest := text; ; {
+		if rest = rest[len(envBlank.FindString(rest)):]; rest == "" {
+			return 0, nil
+		}
+		line = 1 + strings.Count(text[:len(text)-len(rest)], "\n")
+		name := envName.FindStringSubmatch(rest)
+		if name == nil {
+			return line, errors.New("write NAME=VALUE, with a name of letters, digits and _; put a value of several lines in quotes")
+		}
+		rest = rest[len(name[0]):]
+		if quoted := envQuoted.FindStringSubmatch(rest); quoted != nil {
+			values[name[1]], rest = quoted[1]+envEscapes.Replace(quoted[2]), rest[len(quoted[0]):]
+			continue
+		}
+		var value string
+		value, rest, _ = strings.Cut(rest, "\n")
+		if value = strings.TrimSpace(envComment.ReplaceAllString(value, "")); strings.IndexAny(value, `"'`) == 0 {
+			return line, errors.New("the value begins with a quote, and does not end with one; close it")
+		}
+		values[name[1]] = value
+	}
+}
