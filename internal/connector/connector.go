@@ -7,6 +7,7 @@ package connector
 import (
 	"io"
 
+	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/setting"
 )
@@ -49,6 +50,9 @@ type Claim struct {
 type Env struct {
 	Format         message.Format // the channel's stated format, or empty
 	MaxMessageSize setting.Size
+	// Budget is the node's max_bytes_in_flight. A source that senders push to
+	// holds a share from a message's first byte until it has answered.
+	Budget *budget.Budget
 	// Headers names the request headers that a source keeps with each message.
 	Headers []string
 	// Notice records something on the channel for an operator to see. The

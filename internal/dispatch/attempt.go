@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/policy"
 	"github.com/sluice-engine/sluice/internal/route"
+	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/script"
 	"github.com/sluice-engine/sluice/internal/setting"
 	"github.com/sluice-engine/sluice/internal/store"
@@ -22,7 +24,16 @@ func (d *Dispatcher) attempt(j *job) ending {
 	if !j.claim.Granted {
 		return overruled
 	}
+	share := d.budget.Share()
+	defer share.Release()
 	p, ok := d.parcel(j)
+	if size := p.Size(); ok && !share.TryGrow(size) {
+		p, j.recent = message.Parcel{}, recentDelivery{} // it waits empty-handed
+		if !d.awaitRoom(j, &share, size) {
+			return overruled
+		}
+		p, ok = d.parcel(j)
+	}
 	if !ok {
 		return abandoned
 	}
@@ -70,6 +81,22 @@ func (d *Dispatcher) attempt(j *job) ending {
 		Number: decision.Delivery.Attempts, Started: j.start.At, Duration: now.Sub(j.start.At), Report: judgement.Report,
 	}}
 	return d.settle(j.claim.Lease, settle, next, pending)
+}
+
+// awaitRoom waits for room in the budget, and reports whether the job should still
+// start: meanwhile its queue may have been stopped, or its receiver found to be down.
+func (d *Dispatcher) awaitRoom(j *job, share *budget.Share, size int) bool {
+	if share.Await(d.work, size) != nil {
+		return false
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := time.Now()
+	if obstacle, _ := d.scheduler.Obstacle(j.claim.Lane, now); d.stopping || obstacle == schedule.Shut || obstacle == schedule.Resting {
+		return false
+	}
+	j.start = j.destination.Begin(now)
+	return true
 }
 
 func (d *Dispatcher) parcel(j *job) (p message.Parcel, ok bool) {

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/alert"
+	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/route"
 	"github.com/sluice-engine/sluice/internal/schedule"
@@ -65,6 +66,9 @@ type Dispatcher struct {
 	stopping  bool
 	unsettled bool // an outcome was given up on at shutdown
 
+	// budget is for the payloads of attempts. Intake has another, so that neither
+	// a slow receiver holds up senders, nor a slow sender deliveries.
+	budget   *budget.Budget
 	jobs     chan job
 	flush    chan struct{}
 	unstored map[string]chan alert.Alert // by route: alerts that the store could not take
@@ -88,6 +92,7 @@ func New(s store.Store, node store.Node, log *slog.Logger) *Dispatcher {
 		channels:  map[string]*channel{},
 		queues:    map[string]store.Queue{},
 		tallies:   map[message.Address]map[string]store.Tally{},
+		budget:    budget.New(0),
 		jobs:      make(chan job),
 		flush:     make(chan struct{}, 1),
 		unstored:  map[string]chan alert.Alert{},

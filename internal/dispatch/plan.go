@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/route"
 	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/script"
+	"github.com/sluice-engine/sluice/internal/setting"
 	"github.com/sluice-engine/sluice/internal/store"
 	"github.com/sluice-engine/sluice/internal/streamql"
 )
@@ -28,6 +29,8 @@ type Plan struct {
 	// target and a connector.
 	AlertRoutes []Destination
 	ConsoleURL  string // for the links in alerts, with no slash at its end
+	// MaxBytesInFlight bounds the payloads that attempts hold at once.
+	MaxBytesInFlight setting.Size
 }
 
 // A Channel is a channel in a [Plan].
@@ -191,6 +194,7 @@ func (d *Dispatcher) adopt(plan Plan, now time.Time) {
 	d.plan = plan
 	d.reroute()
 	d.scheduler.SetWorkers(plan.Workers)
+	d.budget.SetLimit(plan.MaxBytesInFlight)
 	planned := map[message.Address]*Destination{}
 	for _, c := range d.channels {
 		c.planned, c.upstream = false, nil

@@ -65,7 +65,7 @@ type ending int
 
 const (
 	settled   ending = iota // its outcome is stored
-	overruled               // the store would not have it, since another node or a person came first
+	overruled               // it was not to be, since another node or a person came first, or its gate shut
 	abandoned               // the store would not work until the engine had stopped
 )
 

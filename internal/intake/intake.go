@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/dispatch"
 	"github.com/sluice-engine/sluice/internal/store"
@@ -25,6 +26,9 @@ type Source struct {
 
 // An Intake runs a changing set of sources.
 type Intake struct {
+	// Budget is shared by the messages that are arriving, by sources and the API alike.
+	Budget *budget.Budget
+
 	dispatcher *dispatch.Dispatcher
 	marks      store.Reader
 	running    map[identity]*runner
@@ -39,7 +43,7 @@ type runner struct {
 
 // New returns an intake with no sources.
 func New(d *dispatch.Dispatcher, marks store.Reader) *Intake {
-	return &Intake{dispatcher: d, marks: marks, running: map[identity]*runner{}}
+	return &Intake{Budget: budget.New(0), dispatcher: d, marks: marks, running: map[identity]*runner{}}
 }
 
 // startTime bounds the wait for a new source's first result. One that polls may

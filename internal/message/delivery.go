@@ -129,6 +129,15 @@ type Parcel struct {
 	Event   []byte  // see [Draft]
 }
 
+// Size returns the bytes of payload that p holds.
+func (p *Parcel) Size() int {
+	size, original, sent := len(p.Payload.Bytes)+len(p.Event), p.Message.Payload.Bytes, p.Payload.Bytes
+	if len(original) > 0 && len(sent) > 0 && &original[0] == &sent[0] {
+		return size
+	}
+	return size + len(original)
+}
+
 // Parcel returns the parcel of the ith delivery.
 func (r *Routed) Parcel(i int) Parcel {
 	d := r.Deliveries[i]

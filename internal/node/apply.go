@@ -66,6 +66,7 @@ func (n *Node) apply(cfg *config.Config) error {
 	}
 	n.connectors = b.connectors
 	n.config.Store(cfg)
+	n.intake.Budget.SetLimit(plan.MaxBytesInFlight)
 	n.intake.Apply(b.sources)
 	for _, w := range cfg.Warnings {
 		n.options.Log.Warn(w.Reason, "at", w.Place)
@@ -89,6 +90,7 @@ type builder struct {
 
 func (b *builder) plan(cfg *config.Config) dispatch.Plan {
 	plan := dispatch.Plan{Digest: cfg.Digest, Workers: cfg.Workers, Queues: cfg.Queues, ConsoleURL: cmp.Or(cfg.ConsoleURL, b.node.URL)}
+	plan.MaxBytesInFlight = 256 * setting.MB
 	for _, c := range cfg.Channels {
 		plan.Channels = append(plan.Channels, b.channel(c))
 	}
@@ -141,7 +143,7 @@ func (b *builder) connector(id connectorID, settings connector.DestinationSettin
 func (b *builder) env(c config.Channel) connector.Env {
 	dispatcher, name := b.node.dispatcher, c.Name
 	return connector.Env{
-		Format: c.Format, MaxMessageSize: c.MaxMessageSize, Stdout: b.node.options.Stdout,
+		Format: c.Format, MaxMessageSize: c.MaxMessageSize, Budget: b.node.intake.Budget, Stdout: b.node.options.Stdout,
 		Notice: func(n message.Notice) { dispatcher.Note(name, n) },
 	}
 }

@@ -29,7 +29,9 @@ func (e *Engine) Edit(ctx context.Context, id message.ID, body io.Reader, start 
 	if c, err := e.channel(d.Address.Channel); err == nil {
 		limit = c.MaxMessageSize
 	}
-	corrected, err := readBody(body, limit)
+	share := e.intake.Budget.Share()
+	defer share.Release()
+	corrected, err := readBody(body, limit, &share)
 	if err != nil {
 		return Delivery{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -48,7 +49,9 @@ func (e *Engine) Send(ctx context.Context, target string, s Submission) (Receipt
 		return Receipt{}, err
 	}
 	c := t.Channel
-	body, err := readBody(s.Body, c.MaxMessageSize)
+	share := e.intake.Budget.Share()
+	defer share.Release()
+	body, err := readBody(s.Body, c.MaxMessageSize, &share)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -81,9 +84,13 @@ func (e *Engine) Send(ctx context.Context, target string, s Submission) (Receipt
 	return Receipt{id, len(messages)}, nil
 }
 
-func readBody(r io.Reader, limit setting.Size) ([]byte, error) {
-	body, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	switch {
+func readBody(r io.Reader, limit setting.Size, share *budget.Share) ([]byte, error) {
+	r = io.LimitReader(r, int64(limit)+1)
+	body, err := io.ReadAll(share.Meter(r))
+	switch _, full := errors.AsType[*budget.FullError](err); {
+	case full:
+		_, _ = io.Copy(io.Discard, r) // a client that is cut off while it writes may miss the answer
+		return nil, refuse(Unavailable, "%v", err)
 	case err != nil:
 		return nil, refuse(Invalid, "the body broke off, so nothing was stored: %v", err)
 	case len(body) == 0:

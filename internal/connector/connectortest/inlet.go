@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/setting"
@@ -15,6 +16,8 @@ import (
 // An Inlet is a [connector.Inlet] in memory. It reads no payload: only a
 // message whose Unreadable is set is unreadable. Messages are numbered from 1.
 type Inlet struct {
+	Budget *budget.Budget // of its [Inlet.Env]
+
 	monitor
 	messages []connector.Incoming
 	notices  []message.Notice
@@ -41,7 +44,7 @@ type keyUse struct {
 
 // NewInlet returns an empty inlet whose gate is open.
 func NewInlet() *Inlet {
-	return &Inlet{marks: map[string]string{}, keys: map[string]keyUse{}, gateChanged: make(chan struct{})}
+	return &Inlet{Budget: budget.New(64 * setting.MB), marks: map[string]string{}, keys: map[string]keyUse{}, gateChanged: make(chan struct{})}
 }
 
 // Env returns an environment that takes messages of up to 1MB, and records
@@ -49,6 +52,7 @@ func NewInlet() *Inlet {
 func (in *Inlet) Env() connector.Env {
 	return connector.Env{
 		MaxMessageSize: setting.MB,
+		Budget:         in.Budget,
 		Notice:         func(n message.Notice) { in.update(func() { in.notices = append(in.notices, n) }) },
 		Stdout:         io.Discard,
 	}

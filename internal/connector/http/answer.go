@@ -20,9 +20,7 @@ func reject(status int, format string, args ...any) *rejection {
 }
 
 // unavailable does not say why: the state of the store is not a sender's business.
-func unavailable() *rejection {
-	return reject(http.StatusServiceUnavailable, "the channel cannot take messages now; send this one again later")
-}
+var unavailable = reject(http.StatusServiceUnavailable, "the channel cannot take messages now; send this one again later")
 
 // notice words the rejection for an operator.
 func (no *rejection) notice() message.Problem {

@@ -6,11 +6,10 @@
 package http
 
 import (
-	"bytes"
 	"io"
 
+	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/connector"
-	"github.com/sluice-engine/sluice/internal/setting"
 )
 
 const (
@@ -33,13 +32,10 @@ func Type() connector.Type {
 // is what the peer declared, or -1.
 func readAtMost(body io.Reader, length, limit int64) ([]byte, error) {
 	// A declared length is believed only as far as that is cheap.
-	const believed = int64(setting.MB)
-	if 0 <= length && length <= min(limit, believed) {
+	if 0 <= length && length <= min(limit, budget.Small) {
 		b := make([]byte, length)
 		_, err := io.ReadFull(body, b)
 		return b, err
 	}
-	var b bytes.Buffer
-	_, err := b.ReadFrom(io.LimitReader(body, limit))
-	return b.Bytes(), err
+	return io.ReadAll(io.LimitReader(body, limit))
 }

@@ -17,7 +17,6 @@ import (
 
 const (
 	headerTimeout = time.Minute
-	readTimeout   = 10 * time.Minute // for a whole request
 	answerTimeout = 10 * time.Second
 	// Clients mostly drop idle connections sooner than this. When the server
 	// is first, a request may cross the close on the wire and fail.
@@ -31,9 +30,15 @@ const (
 type pool struct {
 	mu    sync.Mutex
 	ports map[string]*port
+
+	// The limits of each port.
+	connections int
+	requestTime time.Duration
 }
 
-func newPool() *pool { return &pool{ports: map[string]*port{}} }
+func newPool() *pool {
+	return &pool{ports: map[string]*port{}, connections: secure.MaxConnections, requestTime: secure.RequestTime}
+}
 
 // join routes e's path to e, and opens the port if e is the first on it.
 func (pl *pool) join(e *endpoint) (*port, error) {
@@ -115,12 +120,12 @@ func openPort(s *SourceSettings, terms string) (*port, error) {
 	p.server = http.Server{
 		Handler:           p,
 		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       readTimeout,
 		IdleTimeout:       idleTimeout,
 		ConnState:         p.noticeFailedHandshake,
 		// What it would say of handshakes and panics goes into notices.
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}
+	secure.Limit(&p.server, s.pool.connections, s.pool.requestTime, p.turnAway)
 	return p, nil
 }
 
@@ -143,12 +148,19 @@ func (p *port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case e != nil:
 		e.ServeHTTP(w, r)
 	case time.Since(vacated) < vacancy:
-		unavailable().write(w)
+		unavailable.write(w)
 	default:
 		no := reject(http.StatusNotFound, "no channel listens at this path; check the URL")
 		p.noticeAll(message.Notice{Peer: r.RemoteAddr, Problem: no.notice().With(excerpt(r.URL.Path))})
 		no.write(w)
 	}
+}
+
+// turnAway answers a request on a connection that is one too many.
+func (p *port) turnAway(w http.ResponseWriter, r *http.Request, reason string) {
+	no := reject(http.StatusServiceUnavailable, "%s", reason)
+	p.noticeAll(message.Notice{Peer: r.RemoteAddr, Problem: no.notice()})
+	no.write(w)
 }
 
 func (p *port) noticeFailedHandshake(conn net.Conn, state http.ConnState) {

@@ -9,16 +9,19 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"os"
 	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
+	"github.com/sluice-engine/sluice/internal/setting"
 )
 
 const maxKeyLength = 255
@@ -91,19 +94,23 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
+	share := e.env.Budget.Share()
+	defer share.Release()
 	control := http.NewResponseController(w)
-	finished := context.AfterFunc(e.running, func() { _ = control.SetReadDeadline(time.Now()) })
-	body, no := e.readBody(r)
+	finished := e.interruptOnStop(control)
+	body, no := e.readBody(r, &share)
 	if !finished() {
-		no = unavailable()
+		no = unavailable
 	}
 
 	var id message.ID
-	if no == nil {
+	whole := no == nil
+	if whole {
 		id, no = e.store(r, body)
 	} else {
 		w.Header().Set("Connection", "close") // or the server would wait for the rest of the body
 	}
+	share.Release() // before the answer, which the sender's next message follows
 
 	// The port may close as soon as this returns, so the answer leaves now.
 	// These calls fail only if the sender has gone.
@@ -114,11 +121,28 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		e.refuse(w, r, no)
 	}
 	_ = control.Flush()
+	if !whole {
+		e.discardRest(control, r)
+	}
 }
 
-// refuse answers with no, and records it if the request was at fault.
+// interruptOnStop ends the reading of a body when the source stops, until finished
+// is called, which reports whether the source is still running.
+func (e *endpoint) interruptOnStop(control *http.ResponseController) (finished func() bool) {
+	return context.AfterFunc(e.running, func() { _ = control.SetReadDeadline(time.Now()) })
+}
+
+// discardRest is for the many senders that read no answer until they have written
+// the whole body. They would see only a broken connection.
+func (e *endpoint) discardRest(control *http.ResponseController, r *http.Request) {
+	_ = control.SetReadDeadline(time.Now().Add(answerTimeout))
+	defer e.interruptOnStop(control)()
+	_, _ = io.Copy(io.Discard, r.Body)
+}
+
+// refuse answers with no, and records it unless the channel's state says as much.
 func (e *endpoint) refuse(w http.ResponseWriter, r *http.Request, no *rejection) {
-	if no.status != http.StatusServiceUnavailable {
+	if no != unavailable {
 		e.env.Notice(message.Notice{Peer: r.RemoteAddr, Problem: no.notice()})
 	}
 	no.write(w)
@@ -150,7 +174,7 @@ func (e *endpoint) admit(answer http.Header, r *http.Request) *rejection {
 		return reject(http.StatusBadRequest, "an %s is at most %d printable ASCII characters", keyHeader, maxKeyLength)
 	}
 	if gate, _ := e.in.Gate(); gate != connector.Open {
-		return unavailable()
+		return unavailable
 	}
 	return nil
 }
@@ -168,37 +192,43 @@ func validKey(key string) bool {
 }
 
 // readBody returns the whole body, decoded.
-func (e *endpoint) readBody(r *http.Request) (body []byte, no *rejection) {
+func (e *endpoint) readBody(r *http.Request, share *budget.Share) (body []byte, no *rejection) {
 	limit := int64(e.env.MaxMessageSize)
 	var err error
 	switch encoding := strings.ToLower(strings.Join(r.Header.Values("Content-Encoding"), ",")); {
 	case r.ContentLength > limit:
 		return nil, e.tooLarge()
 	case encoding == "" || encoding == "identity":
-		body, err = readAtMost(r.Body, r.ContentLength, limit+1)
+		body, err = readAtMost(share.Meter(r.Body), r.ContentLength, limit+1)
 	case encoding == "gzip" || encoding == "x-gzip":
-		body, err = gunzip(r.Body, limit+1)
+		body, err = gunzip(r.Body, share, limit+1)
 	default:
 		no = reject(http.StatusUnsupportedMediaType, "this Content-Encoding is not supported; send gzip, or none")
 		no.problem.Detail = excerpt(encoding)
 		return nil, no
 	}
-	switch {
+	switch _, full := errors.AsType[*budget.FullError](err); {
 	case int64(len(body)) > limit:
 		return nil, e.tooLarge()
+	case full:
+		return nil, reject(http.StatusServiceUnavailable, "%v", err)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, reject(http.StatusRequestTimeout, "the end of the body did not come within %s, so nothing was stored; send it again",
+			setting.FormatDuration(e.settings.pool.requestTime))
 	case err != nil:
 		no = reject(http.StatusBadRequest, "the body was cut short or is damaged, so nothing was stored; send it again")
 		no.problem.Detail = err.Error()
+		return nil, no
 	}
-	return body, no
+	return body, nil
 }
 
-func gunzip(body io.Reader, limit int64) ([]byte, error) {
+func gunzip(body io.Reader, share *budget.Share, limit int64) ([]byte, error) {
 	unzipped, err := gzip.NewReader(body)
 	if err != nil {
 		return nil, err
 	}
-	return readAtMost(unzipped, -1, limit)
+	return readAtMost(share.Meter(unzipped), -1, limit)
 }
 
 func (e *endpoint) tooLarge() *rejection {
@@ -228,5 +258,5 @@ func (e *endpoint) store(r *http.Request, body []byte) (message.ID, *rejection) 
 	if errors.Is(err, connector.ErrKeyReused) {
 		return 0, reject(http.StatusUnprocessableEntity, "%v", connector.ErrKeyReused)
 	}
-	return 0, unavailable()
+	return 0, unavailable
 }

@@ -14,8 +14,8 @@ const (
 	trailer    = "\x1c\r"
 
 	readSize = 16 << 10
-	// headLength is how much is kept of a frame that is too large: enough of
-	// MSH to answer it.
+	// headLength is how much is kept of a frame that is refused: enough of MSH
+	// to answer it.
 	headLength = 4 << 10
 )
 
@@ -50,10 +50,10 @@ type Reader struct {
 	buffer  []byte
 	unread  []byte // the part of buffer that has not been scanned
 
-	begun    bool   // a frame has begun and not ended
-	payload  []byte // what has come of it
-	tooLarge bool
-	stray    []byte // the first bytes, other than white space, outside any frame
+	begun   bool   // a frame has begun and not ended
+	payload []byte // what has come of it
+	fault   error  // why no more of it is kept
+	stray   []byte // the first bytes, other than white space, outside any frame
 }
 
 // NewReader returns a Reader whose payloads have at most maxSize bytes.
@@ -95,10 +95,8 @@ func (r *Reader) scan() ([]byte, error) {
 		if n := bytes.Index(chunk, []byte(trailer)); n >= 0 {
 			r.take(n)
 			r.unread = r.unread[len(trailer):]
-			if r.tooLarge {
-				return r.end(), ErrTooLarge
-			}
-			return r.end(), nil
+			fault := r.fault
+			return r.end(), fault
 		}
 		if !restarts {
 			// A last 1C is left until the next byte tells whether it ends the frame.
@@ -122,19 +120,27 @@ func (r *Reader) fill() error {
 
 // take moves n unread bytes to the payload.
 func (r *Reader) take(n int) {
-	if !r.tooLarge {
-		r.payload = append(r.payload, r.unread[:n]...)
-		if r.tooLarge = int64(len(r.payload)) > r.maxSize; r.tooLarge {
-			r.payload = bytes.Clone(r.payload[:min(len(r.payload), headLength)])
+	if r.fault == nil {
+		if n > cap(r.payload)-len(r.payload) {
+			// By itself, append would copy a large frame five times over.
+			r.payload = slices.Grow(r.payload, max(n, len(r.payload)))
+		}
+		if r.payload = append(r.payload, r.unread[:n]...); int64(len(r.payload)) > r.maxSize {
+			r.skip(ErrTooLarge)
 		}
 	}
 	r.unread = r.unread[n:]
 }
 
+// skip lets go of all but the head of the frame, which will end with fault.
+func (r *Reader) skip(fault error) {
+	r.payload, r.fault = bytes.Clone(r.payload[:min(len(r.payload), headLength)]), fault
+}
+
 // end ends the frame, and returns what was kept of it.
 func (r *Reader) end() []byte {
 	payload := r.payload
-	r.begun, r.payload, r.tooLarge = false, nil, false
+	r.begun, r.payload, r.fault = false, nil, nil
 	return payload
 }
 

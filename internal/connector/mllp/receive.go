@@ -110,16 +110,22 @@ func (c *session) firstMessage(frame []byte) *hl7.Message {
 
 // answer acknowledges m, which is nil if it could not be read.
 func (c *session) answer(ctx context.Context, m *hl7.Message, v verdict, reason string) error {
-	ack := hl7.Ack{Code: v.original, Conditions: v.conditions, Text: reason}
-	if c.settings.Ack == AckEnhanced {
-		ack.Code = v.enhanced
-	}
-	if c.settings.Ack == AckNever || ack.Code.Commit() && !wantsCommitAck(m, ack.Code) {
+	code, sent := c.code(m, v)
+	if !sent {
 		return nil
 	}
+	ack := hl7.Ack{Code: code, Conditions: v.conditions, Text: reason}
 	c.out = append(c.out[:0], startBlock)
 	c.out = append(hl7.AppendAck(c.out, m, ack, time.Now()), trailer...)
 	return c.write(ctx, c.out)
+}
+
+// code returns how a verdict on m is written, and whether it is sent at all.
+func (c *session) code(m *hl7.Message, v verdict) (code hl7.Code, sent bool) {
+	if c.settings.Ack == AckEnhanced {
+		return v.enhanced, wantsCommitAck(m, v.enhanced)
+	}
+	return v.original, c.settings.Ack != AckNever
 }
 
 // wantsCommitAck follows MSH-15. In doubt it answers: silence would leave a

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -33,6 +34,7 @@ type session struct {
 	conn   net.Conn
 	peer   string
 	frames *Reader
+	share  budget.Share // of the frame at hand
 
 	readDeadline time.Time
 	heard        bool   // the sender has begun a frame, or been reported for not doing so
@@ -41,7 +43,7 @@ type session struct {
 
 // converse serves an admitted connection until the sender leaves or ctx ends.
 func (s *source) converse(ctx context.Context, in connector.Inlet, tcp net.Conn) {
-	c := &session{source: s, in: in, conn: tcp, peer: tcp.RemoteAddr().String()}
+	c := &session{source: s, in: in, conn: tcp, peer: tcp.RemoteAddr().String(), share: s.env.Budget.Share()}
 	defer func() {
 		if v := recover(); v != nil {
 			c.notice(describePanic(v))
@@ -87,10 +89,13 @@ func (c *session) handshake(ctx context.Context) bool {
 
 // step deals with the next frame. An error ends the session.
 func (c *session) step(ctx context.Context) error {
+	defer c.share.Release()
 	payload, err := c.readFrame(ctx)
-	switch {
+	switch _, full := errors.AsType[*budget.FullError](err); {
 	case err == nil:
 		return c.take(ctx, payload)
+	case full:
+		return c.refuse(ctx, payload, notStored, message.ProblemOf(err))
 	case errors.Is(err, ErrTooLarge):
 		return c.refuse(ctx, payload, tooLarge, message.Problemf("the message is larger than max_message_size (%s)", c.env.MaxMessageSize))
 	case errors.Is(err, ErrCutShort):
@@ -116,6 +121,9 @@ func (c *session) readFrame(ctx context.Context) ([]byte, error) {
 			return payload, err
 		}
 		c.noticeNoFraming()
+		if waited := c.makeRoom(ctx); waited > 0 && !deadline.IsZero() {
+			deadline = deadline.Add(waited)
+		}
 		for gate, changed := c.in.Gate(); gate != connector.Open && await(ctx, changed); {
 			gate, changed = c.in.Gate()
 			deadline = time.Time{}
@@ -135,6 +143,29 @@ func (c *session) readFrame(ctx context.Context) ([]byte, error) {
 			return nil, err
 		}
 	}
+}
+
+// makeRoom grows the share to what has come of the frame, and returns how long
+// that took. If no room comes in time, the rest of the frame is skipped, to be
+// refused. But a sender that would not hear of that waits for as long as it takes.
+func (c *session) makeRoom(ctx context.Context) (waited time.Duration) {
+	begun := c.frames.payload
+	if c.frames.fault != nil {
+		c.share.Release()
+	}
+	if c.share.TryGrow(len(begun)) {
+		return 0
+	}
+	start := time.Now()
+	if _, heard := c.code(c.firstMessage(begun), notStored); heard {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.roomTime)
+		defer cancel()
+	}
+	if err := c.share.Await(ctx, len(begun)); err != nil {
+		c.frames.skip(err)
+	}
+	return time.Since(start)
 }
 
 func (c *session) write(ctx context.Context, frame []byte) error {

@@ -57,7 +57,8 @@ func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) 
 		env:            env,
 		tls:            tlsConfig,
 		address:        s.Listen,
-		patience:       10 * time.Minute,
+		patience:       secure.RequestTime,
+		roomTime:       5 * time.Second,
 		maxConnections: 1000,
 	}, nil
 }
@@ -70,7 +71,9 @@ type source struct {
 
 	// patience is how long a sender may take over a handshake, over a frame
 	// that it has begun, or to read an acknowledgement.
-	patience       time.Duration
+	patience time.Duration
+	// roomTime is how long a frame waits for room in the budget before it is refused.
+	roomTime       time.Duration
 	maxConnections int64
 	connections    atomic.Int64
 }

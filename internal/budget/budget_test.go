@@ -1,0 +1,119 @@
+package budget
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// holding returns a share that has been granted n counted bytes.
+func holding(t *testing.T, b *Budget, n int) *Share {
+	t.Helper()
+	s := b.Share()
+	if err := s.Grow(Small + n); err != nil {
+		t.Fatal(err)
+	}
+	return &s
+}
+
+func wantFull(t *testing.T, err error) {
+	t.Helper()
+	if _, full := errors.AsType[*FullError](err); !full || !strings.Contains(err.Error(), "max_bytes_in_flight (100B)") {
+		t.Fatalf("got %v, want a refusal that names the limit", err)
+	}
+}
+
+func TestAFullBudgetAdmitsSmallMessagesAtNoCost(t *testing.T) {
+	b := New(100)
+	holding(t, b, 100)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if n := testing.AllocsPerRun(10, func() { holdSmall(t, b) }); n > 0 {
+		t.Errorf("a small message took %v allocations", n)
+	}
+}
+
+func holdSmall(t *testing.T, b *Budget) {
+	s := b.Share()
+	defer s.Release()
+	if err := errors.Join(s.Grow(Small), s.Await(t.Context(), Small)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestARefusalMakesRoomForTheOthers(t *testing.T) {
+	b := New(100)
+	first, second := holding(t, b, 50), holding(t, b, 50)
+	wantFull(t, first.Grow(Small+51))
+	if err := second.Grow(Small + 100); err != nil {
+		t.Error(err)
+	}
+	first.Release()
+	wantFull(t, first.Grow(Small+1))
+}
+
+func TestMeterCountsWhatHasArrived(t *testing.T) {
+	b := New(100)
+	s := b.Share()
+	r := s.Meter(strings.NewReader(strings.Repeat("x", Small+100)))
+	if _, err := io.ReadFull(r, make([]byte, Small+40)); err != nil {
+		t.Fatal(err)
+	}
+	holding(t, b, 60)
+	_, err := io.ReadAll(r)
+	wantFull(t, err)
+}
+
+func TestAwait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(100)
+		full, over, late := holding(t, b, 100), b.Share(), b.Share()
+		if err := over.Await(t.Context(), Small+1000); err != nil {
+			t.Fatalf("the first to wait got %v, want the overdraft", err)
+		}
+		brief, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		wantFull(t, late.Await(brief, Small+1))
+
+		for i, makeRoom := range []func(){func() { b.SetLimit(200) }, full.Release, over.Release} {
+			done := make(chan error, 1)
+			go func() { done <- new(b.Share()).Await(t.Context(), Small+100) }()
+			if synctest.Wait(); len(done) > 0 {
+				t.Fatalf("waiter %d did not wait", i)
+			}
+			makeRoom()
+			if err := <-done; err != nil {
+				t.Errorf("waiter %d: %v", i, err)
+			}
+		}
+	})
+}
+
+func TestHalfReadMessagesAllFinishWithinTheBound(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit, size = 100, 80
+		b := New(limit)
+		var held atomic.Int64
+		var readers sync.WaitGroup
+		for range 50 {
+			readers.Go(func() {
+				s := b.Share()
+				defer s.Release()
+				defer held.Add(-size)
+				for n := range size {
+					if err := s.Await(t.Context(), Small+n+1); err != nil || held.Add(1) > limit+size {
+						t.Errorf("%d bytes are held, and the error is %v", held.Load(), err)
+					}
+					time.Sleep(time.Millisecond) // virtual: the others get a byte each
+				}
+			})
+		}
+		readers.Wait()
+	})
+}
