@@ -152,8 +152,8 @@ func timeline(d ops.Detail) []moment {
 		moments = append(moments, m)
 	}
 	slices.SortStableFunc(moments, func(a, b moment) int { return a.order.Compare(b.order) })
-	if d.State == message.Cancelled {
-		moments = append(moments, moment{Time: d.Updated, State: string(d.State), Title: "Cancelled"})
+	if d.State == message.Cancelled || d.State == message.Failed && d.Attempts == 0 { // which no attempt tells
+		moments = append(moments, moment{Time: d.Updated, State: string(d.State), Title: capital(string(d.State))})
 	}
 	slices.Reverse(moments)
 	return moments

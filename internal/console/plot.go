@@ -16,7 +16,7 @@ import (
 )
 
 // A plot is a simulation on a logarithmic scale of time, since the waits of a
-// policy run from milliseconds to hours. Places are percentages of its width.
+// policy run from milliseconds to hours.
 type plot struct {
 	Tracks []track
 	Ticks  []tick
@@ -25,14 +25,29 @@ type plot struct {
 
 // A track is the events of one message, or of one other kind.
 type track struct {
-	Name  string
-	End   string // where the line of a message's life ends
-	Marks []mark
+	Name    string
+	End     percent // where the line of a message's life ends
+	Marks   []mark
+	Repeats []mark // those that would cover a like one, and are drawn as strokes
 }
 
-type mark struct{ X, State, Title string }
+type mark struct {
+	X            percent
+	State, Title string
+}
 
-type tick struct{ X, Label string }
+type tick struct {
+	X     percent
+	Label string
+}
+
+// A percent is a place on the scale.
+type percent float64
+
+func (p percent) String() string { return fmt.Sprintf("%g%%", float64(p)) }
+
+// crowded is the distance within which two marks may overlap.
+const crowded percent = 5
 
 // The order of tracks: messages by their number, and then these.
 const (
@@ -52,14 +67,15 @@ func drawPlot(events []simulate.Event) *plot {
 	at := func(e simulate.Event) time.Duration { return time.Duration(e.AtMS) * time.Millisecond }
 	end := max(at(events[len(events)-1]), time.Second)
 	// Rounding bounds the marks of a track: of like ones in one place, the first is drawn.
-	place := func(d time.Duration) string { return fmt.Sprintf("%g%%", math.Round(200*scale(d)/scale(end))/2) }
+	place := func(d time.Duration) percent { return percent(math.Round(200*scale(d)/scale(end)) / 2) }
 
 	p, tracks := &plot{}, map[int]*track{}
 	for _, d := range tickTimes {
-		if d <= end {
+		if place(d) <= 100-2*crowded {
 			p.Ticks = append(p.Ticks, tick{place(d), setting.FormatDuration(d)})
 		}
 	}
+	p.Ticks = append(p.Ticks, tick{100, phrase.Span(end)})
 	for _, e := range events {
 		order, name, state := classify(e)
 		if state == "" {
@@ -68,13 +84,10 @@ func drawPlot(events []simulate.Event) *plot {
 		if tracks[order] == nil {
 			tracks[order] = &track{Name: name}
 		}
-		t, x := tracks[order], place(at(e))
+		title := strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", phrase.Span(at(e)), lookOf(cmp.Or(string(e.Kind), state)).Word, e.Error), ": ")
+		tracks[order].add(mark{place(at(e)), state, title})
 		if order <= laterMessages {
-			t.End = x
-		}
-		if !slices.ContainsFunc(t.Marks, func(m mark) bool { return m.X == x && m.State == state }) {
-			title := strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", phrase.Span(at(e)), lookOf(cmp.Or(string(e.Kind), state)).Word, e.Error), ": ")
-			t.Marks = append(t.Marks, mark{x, state, title})
+			tracks[order].End = place(at(e))
 		}
 		if !slices.Contains(p.Legend, state) {
 			p.Legend = append(p.Legend, state)
@@ -84,6 +97,18 @@ func drawPlot(events []simulate.Event) *plot {
 		p.Tracks = append(p.Tracks, *tracks[order])
 	}
 	return p
+}
+
+func (t *track) add(m mark) {
+	within := func(distance percent) func(mark) bool {
+		return func(other mark) bool { return other.State == m.State && m.X-other.X <= distance }
+	}
+	switch {
+	case !slices.ContainsFunc(t.Marks, within(crowded)):
+		t.Marks = append(t.Marks, m)
+	case !slices.ContainsFunc(t.Repeats, within(0)):
+		t.Repeats = append(t.Repeats, m)
+	}
 }
 
 // classify returns an event's track, and the state that marks it. An attempt

@@ -98,7 +98,7 @@ func Run(ctx context.Context, length time.Duration, out io.Writer) (_ Tally, err
 	if p.ward, err = dialWard(strings.TrimPrefix(source, "mllp://")); err != nil {
 		return Tally{}, err
 	}
-	defer closing(p.ward.Close)
+	defer closing(func() error { return p.ward.Close() }) // it may have a new connection by then
 
 	code, err := n.Engine.As(guest).SignInLink()
 	if err != nil {

@@ -25,7 +25,7 @@ const hospitalConfiguration = `  results:
     destinations:
       records:
         mllp: {address: %[1]q}
-        transform: msg.set("MSH-5", "RECORDS"); msg.remove("Z*")
+        transform: msg.set("MSH-5", "RECORDS")
         queue: {mode: in_order}
   orders:
     source:
@@ -145,7 +145,7 @@ func (h *hospital) nextResult(p *play) string {
 	}
 	return fmt.Sprintf("MSH|^~\\&|LAB|GENERAL|SLUICE|GENERAL|%s||ORU^R01^ORU_R01|R%d|P|2.5.1\r"+
 		"PID|1||%s^^^GENERAL^MR||SAMPLE^PATIENT%[2]d||19700101|U\rOBR|1|P%[2]d|F%[2]d|24326-1^Electrolytes^LN|||%[1]s\r"+
-		"OBX|1|NM|2951-2^Sodium^LN||%[4]d|mmol/L|135-145|N|||F\rOBX|2|NM|2823-3^Potassium^LN||4.%[5]d|mmol/L|3.5-5.1|N|||F\rZLB|BENCH2\r",
+		"OBX|1|NM|2951-2^Sodium^LN||%[4]d|mmol/L|135-145|N|||F\rOBX|2|NM|2823-3^Potassium^LN||4.%[5]d|mmol/L|3.5-5.1|N|||F\r",
 		time.Now().Format(hl7Time), h.results, patient, 136+h.results%9, h.results%10)
 }
 

@@ -2,7 +2,6 @@ package node
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/sluice-engine/sluice/internal/console"
 )
@@ -13,7 +12,6 @@ func (n *Node) withConsole(api http.Handler) http.Handler {
 	for _, path := range []string{"/api/", "/healthz", "/metrics"} {
 		mux.Handle(path, api)
 	}
-	proxied := strings.HasPrefix(n.Config().ConsoleURL, "https:")
-	mux.Handle("/", console.Handler(n.Engine, console.Options{Proxied: proxied, Log: n.options.Log}))
+	mux.Handle("/", console.Handler(n.Engine, console.Options{Proxied: n.Config().AdminBehindProxy, Log: n.options.Log}))
 	return mux
 }

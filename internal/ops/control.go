@@ -109,6 +109,9 @@ func (e *Engine) SetQueue(name string, change dispatch.QueueChange) (Queue, erro
 			return Queue{}, refuse(Invalid, "%v", err)
 		}
 	}
+	if p := change.Priority; p != nil && (*p < 0 || *p > 9) {
+		return Queue{}, refuse(Invalid, "a priority is from 0 to 9")
+	}
 	return e.changeQueue(name, "queue set", describeQueueChange(name, change), func(before dispatch.QueueChange, current schedule.Settings) (dispatch.QueueChange, error) {
 		mode := cmp.Or(change.Mode, current.Mode)
 		switch {

@@ -69,6 +69,15 @@ document.addEventListener("htmx:beforeRequest", event => {
   if (document.hidden || paused()) event.preventDefault();
 });
 
+// A button must not slide away, or another take its place, just before a click.
+let aimed = 0;
+document.addEventListener("pointermove", ({target}) => {
+  aimed = target.closest?.("[data-live] :is(button, .button)") ? Date.now() : 0;
+});
+document.addEventListener("htmx:beforeSwap", ({detail}) => {
+  if (Date.now() - aimed < 1000) detail.shouldSwap = false;
+});
+
 // Old figures must not pass for live ones.
 document.addEventListener("htmx:afterRequest", ({detail}) => {
   if (detail.successful) updated = new Date();
