@@ -30,9 +30,6 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if to := os.Getenv(relayTo); to != "" {
-		panic(relay(os.Args[1], to))
-	}
 	var err error
 	if binaries, err = os.MkdirTemp("", "sluice-e2e-"); err != nil {
 		panic(err)
