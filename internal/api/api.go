@@ -148,6 +148,11 @@ func httpError(err error) error {
 	}
 }
 
+// Unavailable answers 503 with a reason, as the API does.
+func Unavailable(w http.ResponseWriter, reason string) {
+	writeError(w, huma.Error503ServiceUnavailable(reason))
+}
+
 // writeError answers as huma would, for a handler that writes its own answer.
 func writeError(w http.ResponseWriter, err error) {
 	status, _ := errors.AsType[huma.StatusError](err)

@@ -50,7 +50,8 @@ func (c Case) route(routes *route.Table, now time.Time) outcome {
 		submission.Filename = filepath.Base(string(c.Input.File))
 	}
 	got := outcome{payloads: map[string][]message.Payload{}}
-	for _, in := range c.target.Messages(submission, c.Input.bytes) {
+	messages, _ := c.target.Messages(submission, c.Input.bytes)
+	for _, in := range messages {
 		maps.Copy(in.Meta, c.Meta)
 		var routed *message.Routed
 		err := in.Unreadable

@@ -68,6 +68,9 @@ func send(ctx context.Context, c *cli.Command, engine *api.Client) error {
 			return err
 		}
 		err = show(c, receipt, func(p *printer) {
+			for _, w := range receipt.Warnings {
+				remark("Warning: %s", w)
+			}
 			from := ""
 			if file != "-" {
 				from = " from " + file

@@ -63,6 +63,8 @@ type Config struct {
 	// that variables can give each node of a cluster its own addresses.
 	Digest  string
 	Workers int
+	// MaxBytesInFlight is at least the MaxMessageSize of every channel.
+	MaxBytesInFlight setting.Size
 	// Queues holds every queue: DEFAULT, the named ones, and those that belong
 	// to one destination and are named CHANNEL/DESTINATION.
 	Queues map[string]schedule.Settings

@@ -150,6 +150,7 @@ func (b *builder) build() (*Config, error) {
 	}
 	b.buildShared()
 	b.buildChannels()
+	b.config.MaxBytesInFlight = b.bytesInFlight()
 	b.checkAdmin()
 	b.checkClaims()
 	b.checkLinks()

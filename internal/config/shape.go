@@ -16,22 +16,23 @@ import (
 // fileSpec is the whole shape of the file. A spec is a part of the file as it
 // is written, before anything is inherited or looked up.
 type fileSpec struct {
-	Admin          string                   `key:"admin" default:"127.0.0.1:7070" doc:"The HOST:PORT of the API and the console."`
-	AdminTLS       *secure.ServerTLS        `key:"admin_tls" doc:"Serves the admin address over TLS."`
-	AdminProxied   bool                     `key:"admin_behind_proxy" doc:"States that a proxy provides TLS, and that only it can reach the admin address."`
-	ConsoleURL     consoleURL               `key:"console_url" doc:"The URL at which people reach the console, for the links in alerts. By default it is the admin address."`
-	Store          setting.Secret           `key:"store" doc:"A postgres:// URL, which makes this a node of a cluster. By default the store is SQLite, in the data folder."`
-	Workers        int                      `key:"workers" default:"256" min:"1" doc:"The most attempts in flight, over all destinations."`
-	MaxMessageSize setting.Size             `key:"max_message_size" default:"64MB" max:"512MB" doc:"The largest message that a channel accepts."`
-	ScriptTimeout  time.Duration            `key:"script_timeout" default:"2s" doc:"The time limit for one run of a script."`
-	Defaults       defaultsSpec             `key:"defaults" doc:"What every channel inherits."`
-	Queues         map[string]queueSettings `key:"queues" doc:"Queues that destinations can share, by name."`
-	Interfaces     map[string]policy.Limits `key:"interfaces" doc:"Limits that destinations can share, by NAME~VERSION."`
-	Alerts         alertsSpec               `key:"alerts" doc:"Where alerts go, besides the log and the console."`
-	Vars           map[string]string        `key:"vars" doc:"Texts that scripts read as vars.NAME."`
-	Tables         map[string]setting.Path  `key:"tables" doc:"CSV files in which scripts look values up, by name."`
-	Libraries      []setting.Path           `key:"libraries" doc:"JavaScript files whose definitions every script can use."`
-	Channels       map[string]channelSpec   `key:"channels" doc:"The channels, by name."`
+	Admin            string                   `key:"admin" default:"127.0.0.1:7070" doc:"The HOST:PORT of the API and the console."`
+	AdminTLS         *secure.ServerTLS        `key:"admin_tls" doc:"Serves the admin address over TLS."`
+	AdminProxied     bool                     `key:"admin_behind_proxy" doc:"States that a proxy provides TLS, and that only it can reach the admin address."`
+	ConsoleURL       consoleURL               `key:"console_url" doc:"The URL at which people reach the console, for the links in alerts. By default it is the admin address."`
+	Store            setting.Secret           `key:"store" doc:"A postgres:// URL, which makes this a node of a cluster. By default the store is SQLite, in the data folder."`
+	Workers          int                      `key:"workers" default:"256" min:"1" doc:"The most attempts in flight, over all destinations."`
+	MaxMessageSize   setting.Size             `key:"max_message_size" default:"64MB" max:"512MB" doc:"The largest message that a channel accepts."`
+	MaxBytesInFlight setting.Size             `key:"max_bytes_in_flight" default:"256MB" doc:"The most bytes that arriving messages hold in memory at once, and the most that attempts do. The default rises to the largest max_message_size."`
+	ScriptTimeout    time.Duration            `key:"script_timeout" default:"2s" doc:"The time limit for one run of a script."`
+	Defaults         defaultsSpec             `key:"defaults" doc:"What every channel inherits."`
+	Queues           map[string]queueSettings `key:"queues" doc:"Queues that destinations can share, by name."`
+	Interfaces       map[string]policy.Limits `key:"interfaces" doc:"Limits that destinations can share, by NAME~VERSION."`
+	Alerts           alertsSpec               `key:"alerts" doc:"Where alerts go, besides the log and the console."`
+	Vars             map[string]string        `key:"vars" doc:"Texts that scripts read as vars.NAME."`
+	Tables           map[string]setting.Path  `key:"tables" doc:"CSV files in which scripts look values up, by name."`
+	Libraries        []setting.Path           `key:"libraries" doc:"JavaScript files whose definitions every script can use."`
+	Channels         map[string]channelSpec   `key:"channels" doc:"The channels, by name."`
 }
 
 type defaultsSpec struct {

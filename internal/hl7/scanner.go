@@ -15,6 +15,12 @@ import (
 // ErrTooLarge is the fault of a record that exceeds a [Scanner]'s limit.
 var ErrTooLarge = errors.New("the message is larger than max_message_size; raise that setting if the message is genuine")
 
+// MaxAtOnce is the most messages in one body or frame, which is stored in one transaction.
+const MaxAtOnce = 250_000
+
+// ErrTooMany is the fault of a body or frame that exceeds [MaxAtOnce].
+var ErrTooMany = fmt.Errorf("there are more than %d messages to store at once; send them in parts, or give them to a file source", MaxAtOnce)
+
 const (
 	startBlock = 0x0b // opens an MLLP frame
 	endBlock   = 0x1c // closes one, with a CR
@@ -43,6 +49,8 @@ type Scanner struct {
 	maxSize int64
 	err     error // what ended the input
 
+	markedUTF8, utf16 bool // see [NewFileScanner]
+
 	line      int
 	separator byte // the field separator of the latest header
 	crEnds    bool // the latest MSH ended in CR, so that an LF may be data
@@ -66,6 +74,7 @@ type draft struct {
 	bytes  []byte // its first maxSize bytes
 	size   int64  // with any blank lines at its end
 	length int64  // without them
+	stray  int    // its last line, if that is no part of a segment
 }
 
 // NewScanner returns a Scanner whose messages have at most maxSize bytes.
@@ -98,6 +107,7 @@ func (s *Scanner) Scan() bool {
 			continue
 		}
 		head = head[:contentLength(head)]
+		head = head[:joinedHeader(head, pastIndent(head))]
 		kind := classify(head, s.separator, s.wrapped)
 		if kind != bodyLine && s.draft.line != 0 {
 			return s.finish(false)
@@ -124,8 +134,8 @@ func (s *Scanner) Err() error {
 	return s.err
 }
 
-// Warnings returns the faults found so far that belong to no record: batches
-// whose BTS-1 differs from the number of their messages.
+// Warnings returns the faults found so far that make no record unreadable, such
+// as a batch whose BTS-1 differs from the number of its messages.
 func (s *Scanner) Warnings() []message.Problem { return s.warnings }
 
 func (s *Scanner) readHeader(head []byte) {
@@ -145,7 +155,13 @@ func (s *Scanner) readBody(head []byte) {
 	}
 	// After an LF that is data, even spaces or a CR are the rest of a segment.
 	continues := s.wrapped && !hasPrefix(s.peek(1), "\n")
-	if blank := s.readLine(s.keep); !blank || continues {
+	stray := s.line
+	if s.wrapped || looksLikeSegment(head, s.separator) {
+		stray = 0
+	}
+	if blank := s.readLine(s.keep); !blank {
+		s.draft.length, s.draft.stray = s.draft.size, stray
+	} else if continues {
 		s.draft.length = s.draft.size
 	}
 }
@@ -177,7 +193,7 @@ func (s *Scanner) readWrapper(head []byte) {
 
 func (s *Scanner) checkCount(stated string) {
 	n, err := strconv.Atoi(stated)
-	if stated == "" || err == nil && n == s.inBatch || len(s.warnings) == maxWarnings {
+	if stated == "" || err == nil && n == s.inBatch || len(s.warnings) >= maxWarnings {
 		return
 	}
 	s.warnings = append(s.warnings, message.
@@ -230,6 +246,9 @@ func (s *Scanner) finish(atEnd bool) bool {
 		s.record.Bytes = d.bytes
 	}
 	s.record.Err = new(Message).readHeader(s.record.Bytes)
+	if s.reconcile(); s.record.Err == nil && d.stray != 0 {
+		s.warnOnce(warnStray, d.stray)
+	}
 	return true
 }
 
@@ -258,19 +277,28 @@ func contentLength(b []byte) int {
 }
 
 // readLine passes a line and its end to keep, piece by piece, and reports
-// whether it was blank. It stops before a framing byte.
+// whether it was blank. It stops before a framing byte or a joined header.
 func (s *Scanner) readLine(keep func([]byte)) (blank bool) {
 	take := func(b []byte) {
 		keep(b)
 		s.discard(len(b))
 	}
 	blank, s.wrapped = true, false
-	for len(s.peek(1)) > 0 {
+	for from := pastIndent(s.peek(headLength)); len(s.peek(headLength)) > 0; {
 		buffered := s.peek(s.in.Buffered())
-		n := contentLength(buffered)
+		end := contentLength(buffered)
+		n := joinedHeader(buffered[:end], from)
+		joined := n < end
+		if n == len(buffered) && s.err == nil {
+			n -= joinLength // a header may lie across the end of this read
+		}
 		blank = blank && isBlank(buffered[:n], s.separator)
 		take(buffered[:n])
-		if n == len(buffered) {
+		if joined {
+			s.warnOnce(warnJoined, s.line)
+			return blank
+		}
+		if from = max(from-n, 0); n < end || end == len(buffered) {
 			continue
 		}
 		switch next := s.peek(headLength); {
@@ -283,7 +311,7 @@ func (s *Scanner) readLine(keep func([]byte)) (blank bool) {
 			return blank
 		default:
 			take(next[:1])
-			blank = false
+			blank, from = false, 0
 			continue
 		}
 		s.line++

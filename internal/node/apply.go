@@ -90,7 +90,7 @@ type builder struct {
 
 func (b *builder) plan(cfg *config.Config) dispatch.Plan {
 	plan := dispatch.Plan{Digest: cfg.Digest, Workers: cfg.Workers, Queues: cfg.Queues, ConsoleURL: cmp.Or(cfg.ConsoleURL, b.node.URL)}
-	plan.MaxBytesInFlight = 256 * setting.MB
+	plan.MaxBytesInFlight = cfg.MaxBytesInFlight
 	for _, c := range cfg.Channels {
 		plan.Channels = append(plan.Channels, b.channel(c))
 	}

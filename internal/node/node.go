@@ -21,6 +21,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/api"
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/datadir"
 	"github.com/sluice-engine/sluice/internal/dispatch"
 	"github.com/sluice-engine/sluice/internal/intake"
@@ -96,6 +97,7 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	n.URL = localURL(admin.Addr())
 	self := store.Node{Name: cmp.Or(o.Name, defaultName(admin.Addr())), URL: n.URL, Version: version.String(), Started: time.Now()}
 	n.dispatcher = dispatch.New(s, self, o.Log)
+	n.run(returnMemory)
 	n.run(n.dispatcher.Run)
 	n.intake = intake.New(n.dispatcher, s)
 	n.onStop(n.stopSources)
@@ -155,6 +157,9 @@ func serve(ctx context.Context, l net.Listener, handler http.Handler, log *slog.
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
+	secure.Limit(server, secure.MaxConnections, secure.RequestTime, func(w http.ResponseWriter, _ *http.Request, reason string) {
+		api.Unavailable(w, reason)
+	})
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(l) }()
 	select {

@@ -83,7 +83,7 @@ func edit(p *message.Parcel, corrected []byte, now time.Time) (store.Step, error
 	if err := payload.Open(next).Check(); err != nil && payload.Open(p.Payload).Check() == nil {
 		return nil, fmt.Errorf("delivery %d was not changed: %s", p.ID, message.ProblemOf(err).Full())
 	}
-	if parts := payload.Split(next); len(parts) > 1 && p.Address.Destination != "" {
+	if parts, _ := payload.Split(next); len(parts) > 1 && p.Address.Destination != "" {
 		return nil, fmt.Errorf("delivery %d was not changed: the correction holds %d messages, and a delivery is one", p.ID, len(parts))
 	}
 

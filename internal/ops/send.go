@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/config"
@@ -26,6 +27,7 @@ type Submission struct {
 type Receipt struct {
 	ID       message.ID `json:"id" doc:"Of the first message, and of its first delivery."`
 	Messages int        `json:"messages" doc:"An HL7 body gives one for each MSH."`
+	Warnings []string   `json:"warnings,omitempty" doc:"What was odd about the body, such as a wrong BTS-1."`
 }
 
 func (e *Engine) channel(name string) (config.Channel, error) {
@@ -58,7 +60,7 @@ func (e *Engine) Send(ctx context.Context, target string, s Submission) (Receipt
 	if err := e.auditSend(t.String()); err != nil {
 		return Receipt{}, err
 	}
-	messages := t.Messages(s, body)
+	messages, warnings := t.Messages(s, body)
 	for _, m := range messages {
 		m.Meta[message.MetaActor] = e.actor.Name
 	}
@@ -81,7 +83,12 @@ func (e *Engine) Send(ctx context.Context, target string, s Submission) (Receipt
 	case err != nil:
 		return Receipt{}, refuse(Unavailable, "%v", err)
 	}
-	return Receipt{id, len(messages)}, nil
+	receipt := Receipt{ID: id, Messages: len(messages)}
+	for _, w := range warnings {
+		receipt.Warnings = append(receipt.Warnings, w.Full())
+		e.dispatcher.Note(c.Name, message.Notice{Problem: w.With(strings.TrimSpace(s.Filename + " " + w.Detail))})
+	}
+	return receipt, nil
 }
 
 func readBody(r io.Reader, limit setting.Size, share *budget.Share) ([]byte, error) {

@@ -67,8 +67,9 @@ func FindTarget(cfg *config.Config, name string) (Target, error) {
 	return Target{}, refuse(Invalid, "%s could mean several streams; write %s", name, phrase.Or(choices))
 }
 
-// Messages returns the messages in a submission whose bytes are body.
-func (t Target) Messages(s Submission, body []byte) []connector.Incoming {
+// Messages returns the messages in a submission whose bytes are body, and the
+// warnings of [payload.Split].
+func (t Target) Messages(s Submission, body []byte) (messages []connector.Incoming, warnings []message.Problem) {
 	whole := payload.Detect(t.Channel.Format, s.ContentType, s.Filename, body)
 	meta := message.Meta{message.MetaSource: message.SourceAPI}
 	if s.Filename != "" {
@@ -82,9 +83,9 @@ func (t Target) Messages(s Submission, body []byte) []connector.Incoming {
 			whole = payload.Detect(message.Text, s.ContentType, s.Filename, body)
 		}
 	}
-	var messages []connector.Incoming
-	for _, part := range payload.Split(whole) {
+	parts, warnings := payload.Split(whole)
+	for _, part := range parts {
 		messages = append(messages, connector.Incoming{Payload: part.Payload, Meta: meta, Unreadable: part.Err})
 	}
-	return messages
+	return messages, warnings
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestSplitCSV(t *testing.T) {
-	parts := payload.Split(payload.Detect("", "text/csv; charset=iso-8859-2", "", []byte("id;town\n1;\xa3\xf3d\xbc\n2\n")))
+	parts, _ := payload.Split(payload.Detect("", "text/csv; charset=iso-8859-2", "", []byte("id;town\n1;\xa3\xf3d\xbc\n2\n")))
 	if len(parts) != 2 {
 		t.Fatalf("got %d parts", len(parts))
 	}

@@ -105,8 +105,11 @@ const beforeContent = "\uFEFF\v \t\r\n"
 
 // formatOfContent returns "" for content that is not HL7, JSON or XML.
 func formatOfContent(p message.Payload) message.Format {
-	start := bytes.TrimLeft(p.Bytes, beforeContent)
-	switch {
+	start := p.Bytes
+	if hl7.IsUTF16(start) {
+		start = []byte(Text(message.Payload{Bytes: start[:min(len(start), 1024)]}))
+	}
+	switch start = bytes.TrimLeft(start, beforeContent); {
 	case hl7Header.Match(start):
 		return message.HL7
 	case bytes.HasPrefix(start, []byte("{")), bytes.HasPrefix(start, []byte("[")):

@@ -154,7 +154,7 @@ func TestCheck(t *testing.T) {
 		{jsonType, "{\n \"é\": DOE}", "not valid JSON: line 2, column 7"},
 		{jsonType, "{} {}", "line 1, column 4"},
 		{jsonType, "[\"DOE\xe9\"]", "line 1, column 6: these bytes are not utf-8"},
-		{jsonType, strings.Repeat("[", 20000) + strings.Repeat("]", 20000), "depth"},
+		{jsonType, strings.Repeat("[", 20000) + strings.Repeat("]", 20000), "nested more than 10000 deep"},
 		{jsonType + "; charset=DOE", "{}", "character set is unknown"},
 		{xmlType, "", "no root element"},
 		{xmlType, "<a>\n <b></DOE></a>", "not valid XML: line 2, column 5: </DOE> does not close"},

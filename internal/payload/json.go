@@ -40,7 +40,18 @@ func parseJSON(src source) (*jsonTree, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset = max(int(syntax.Offset)-1, 0)
 	}
-	return nil, src.unreadable(message.JSON, offset, err.Error())
+	return nil, src.unreadable(message.JSON, offset, JSONFault(err))
+}
+
+// MaxJSONDepth is how deep package json lets arrays and objects nest.
+const MaxJSONDepth = 10_000
+
+// JSONFault words an error of package json, which does not say what its limit is.
+func JSONFault(err error) string {
+	if strings.HasSuffix(err.Error(), "exceeded max depth") {
+		return fmt.Sprintf("arrays and objects are nested more than %d deep", MaxJSONDepth)
+	}
+	return err.Error()
 }
 
 func (t *jsonTree) root() gjson.Result {

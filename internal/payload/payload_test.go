@@ -94,9 +94,12 @@ func TestSplit(t *testing.T) {
 		{message.HL7, "junk\r" + admission, []string{"!junk\r", admission}},
 		{message.HL7, "BHS|^~\\&\rBTS|0\r", nil},
 		{message.HL7, "", []string{"!"}},
+		{message.HL7, "MSH|^~\\&|a" + admission, []string{"MSH|^~\\&|a", admission}},
+		{message.HL7, utf16LE(admission), []string{admission}},
 	} {
 		var got []string
-		for _, part := range payload.Split(message.Payload{Bytes: []byte(tt.body), Format: tt.format}) {
+		parts, _ := payload.Split(message.Payload{Bytes: []byte(tt.body), Format: tt.format})
+		for _, part := range parts {
 			text := string(part.Payload.Bytes)
 			if part.Err != nil {
 				text = "!" + text

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math"
 
 	"github.com/sluice-engine/sluice/internal/hl7"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -18,15 +19,16 @@ type Part struct {
 }
 
 // Split returns the messages in p. HL7 has one for each MSH and CSV one for each
-// row, so either may have none. A lone HL7 message keeps its bytes exactly.
-func Split(p message.Payload) []Part {
+// row, so either may have none. A lone HL7 message keeps its bytes exactly, unless
+// they are UTF-16. The warnings are those of a [Scanner].
+func Split(p message.Payload) (parts []Part, warnings []message.Problem) {
 	switch p.Format {
 	case message.HL7:
 		return splitHL7(p)
 	case message.CSV:
-		return splitCSV(p)
+		return splitCSV(p), nil
 	}
-	return []Part{{Payload: p}}
+	return []Part{{Payload: p}}, nil
 }
 
 // A Scanner is [Split] for content that is too large to hold.
@@ -44,7 +46,7 @@ type Scanner interface {
 func NewScanner(like message.Payload, content io.Reader, maxSize int64) Scanner {
 	switch like.Format {
 	case message.HL7:
-		return hl7Scanner{hl7.NewScanner(content, maxSize), like}
+		return hl7Scanner{hl7.NewFileScanner(content, maxSize), like}
 	case message.CSV:
 		return newCSVScanner(content, int(maxSize))
 	}
@@ -69,21 +71,25 @@ func (s hl7Scanner) Part() Part {
 	return part
 }
 
-const mllpFraming = "\x0b\x1c"
-
-func splitHL7(p message.Payload) []Part {
+func splitHL7(p message.Payload) (parts []Part, warnings []message.Problem) {
 	m, err := parseHL7(p)
 	blank := len(bytes.TrimLeft(p.Bytes, beforeContent)) == 0
-	if blank || err == nil && m.Single() && !bytes.ContainsAny(p.Bytes, mllpFraming) {
-		return []Part{{Payload: p, Err: err}}
+	if blank || err == nil && m.Tidy() {
+		return []Part{{Payload: p, Err: err}}, nil
 	}
-	var parts []Part
-	for s := NewScanner(p, bytes.NewReader(p.Bytes), int64(len(p.Bytes))+1); s.Scan(); {
+	if hl7.IsUTF16(p.Bytes) {
+		p.ContentType, p.Charset = hl7.ContentType, "" // what they said of the bytes no longer holds
+	}
+	s := NewScanner(p, bytes.NewReader(p.Bytes), math.MaxInt64) // the whole has been judged by its size
+	for s.Scan() {
+		if len(parts) == hl7.MaxAtOnce {
+			return []Part{{Payload: p, Err: message.ProblemOf(hl7.ErrTooMany)}}, nil
+		}
 		part := s.Part()
 		if part.Err != nil {
 			part.Err = message.ProblemOf(part.Err)
 		}
 		parts = append(parts, part)
 	}
-	return parts
+	return parts, s.Warnings()
 }

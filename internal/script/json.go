@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
+
+	"github.com/sluice-engine/sluice/internal/payload"
 )
 
 // A codec turns JSON into JavaScript values and back, without the two losses of
@@ -39,7 +41,11 @@ func (c *codec) install() {
 	object := c.vm.Get("JSON").ToObject(c.vm)
 	c.check(object.Set("parse", func(call goja.FunctionCall) goja.Value {
 		text := call.Argument(0).String()
-		if kindOf(call.Argument(1)) == functionKind || !json.Valid([]byte(text)) {
+		if !json.Valid([]byte(text)) {
+			// The standard function would follow any depth, until the process ran out of stack.
+			c.throwSyntaxError(json.Unmarshal([]byte(text), new(json.RawMessage)))
+		}
+		if kindOf(call.Argument(1)) == functionKind {
 			return c.invoke(parse, call.This, call.Arguments...)
 		}
 		return c.parse(text)
@@ -56,6 +62,12 @@ func (c *codec) install() {
 			return c.invoke(replacer, s.holder, c.vm.ToValue(s.key), s.value)
 		})
 	}))
+}
+
+func (c *codec) throwSyntaxError(err error) {
+	thrown, err := c.vm.New(c.vm.Get("SyntaxError"), c.vm.ToValue(payload.JSONFault(err)))
+	c.check(err)
+	panic(thrown)
 }
 
 func (c *codec) invoke(function goja.Callable, this goja.Value, args ...goja.Value) goja.Value {
@@ -208,13 +220,22 @@ func (c *codec) write(top slot, indent goja.Value, replace func(slot) goja.Value
 		c.stringify = c.standard("stringify")
 	}
 	atTop := true
+	var open []*goja.Object // the holders around the value at hand, outermost first
 	replacer := c.function(func(call goja.FunctionCall) goja.Value {
 		s := slot{call.This.ToObject(c.vm), call.Argument(0).String(), call.Argument(1)}
+		for len(open) > 0 && open[len(open)-1] != s.holder {
+			open = open[:len(open)-1]
+		}
 		if atTop && top.holder != nil {
 			s.holder, s.key = top.holder, top.key
 		}
 		atTop = false
 		s.value = replace(s)
+		if object, ok := s.value.(*goja.Object); ok {
+			if open = append(open, object); len(open) > payload.MaxJSONDepth {
+				c.throw("the value is nested more than %d deep", payload.MaxJSONDepth)
+			}
+		}
 		if spelling := c.spellings.of(s); spelling != "" {
 			// goja writes a json.Marshaler's bytes as they are.
 			return c.vm.ToValue(verbatim{spelling})

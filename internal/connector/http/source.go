@@ -237,7 +237,7 @@ func (e *endpoint) tooLarge() *rejection {
 
 // store hands the inlet the messages in a body, and returns the first one's ID.
 func (e *endpoint) store(r *http.Request, body []byte) (message.ID, *rejection) {
-	parts := payload.Split(payload.Detect(e.env.Format, r.Header.Get("Content-Type"), "", body))
+	parts, warnings := payload.Split(payload.Detect(e.env.Format, r.Header.Get("Content-Type"), "", body))
 	if len(parts) == 0 {
 		return 0, reject(http.StatusBadRequest, "the body holds no message")
 	}
@@ -250,6 +250,9 @@ func (e *endpoint) store(r *http.Request, body []byte) (message.ID, *rejection) 
 
 	id, err := e.in.Receive(e.storing, r.Header.Get(keyHeader), messages...)
 	if err == nil {
+		for _, w := range warnings {
+			e.env.Notice(message.Notice{Peer: r.RemoteAddr, Problem: w})
+		}
 		return id, nil
 	}
 	if unreadable, ok := errors.AsType[*connector.UnreadableError](err); ok {

@@ -56,6 +56,9 @@ func (c *session) unpack(frame []byte) (first *hl7.Message, messages []connector
 	}
 	scanner := hl7.NewScanner(bytes.NewReader(frame), int64(len(frame)))
 	for scanner.Scan() {
+		if len(messages) == hl7.MaxAtOnce {
+			return nil, nil, hl7.ErrTooMany
+		}
 		record := scanner.Record()
 		if record.Err != nil && len(messages) == 0 {
 			return nil, nil, record.Err

@@ -1,0 +1,77 @@
+package hl7
+
+import (
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	const msh = `MSH|^~\&|` // written as @
+	latin1 := strings.Replace(labelled("8859/1"), msh, "@", 1)
+	long := strings.Repeat("x", 32<<10-20) // puts what follows across the end of a read
+	for name, test := range map[string]struct {
+		file    string
+		utf16   bool
+		want    []string
+		warning string
+	}{
+		"joined":                  {"@a\nPID|1@b\nPID|2|@c", false, []string{"1 @a\nPID|1", "2 @b\nPID|2|", "3 @c"}, warnJoined + " first on line 2"},
+		"joined headers":          {"@a@b", false, []string{"1 @a", "1 @b"}, warnJoined + " first on line 1"},
+		"joined with marks":       {"\uFEFF@a\rPV1|\uFEFF@b", false, []string{"1 @a\rPV1|", "2 @b"}, warnJoined + " first on line 2"},
+		"joined after a short":    {"@a\rPV1|@b", false, []string{"1 @a\rPV1|", "2 @b"}, warnJoined + " first on line 2"},
+		"joined after Ctrl-Z":     {"@a\r\n\x1a@b", false, []string{"1 @a\r\n", "2 @b"}, warnJoined + " first on line 2"},
+		"joined batches":          {"BHS|^~\\&\n@a\nBTS|1BHS|^~\\&\n@b\nBTS|1@c", false, []string{"2 @a\n", "4 @b\n", "5 @c"}, warnJoined + " first on line 3"},
+		"joined far along":        {"@a\nNTE|" + long + "\uFEFF@b", false, []string{"1 @a\nNTE|" + long, "2 @b"}, warnJoined + " first on line 2"},
+		"an escaped header":       {"@a\rNTE|MSH\\F\\^~\\E\\&|MSH|x\rZSH|^~\\&|", false, []string{"1 @a\rNTE|MSH\\F\\^~\\E\\&|MSH|x\rZSH|^~\\&|"}, ""},
+		"a total":                 {"@a\nPID|1\n\n1 message\n", false, []string{"1 @a\nPID|1\n\n1 message\n"}, warnStray + " first on line 4"},
+		"rules between":           {"@a\n---\n@b\n---\n", false, []string{"1 @a\n---\n", "3 @b\n---\n"}, warnStray + " first on line 2"},
+		"wrapped text":            {"@a\nNTE|x\ny\nPID|1\n@b\rNTE|x\ny\r", false, []string{"1 @a\nNTE|x\ny\nPID|1\n", "5 @b\rNTE|x\ny\r"}, ""},
+		"UTF-8 that says so":      {"\uFEFF@a\rPID|é", false, []string{"1 \uFEFF@a\rPID|é"}, ""},
+		"UTF-8 that says Latin 1": {"\uFEFF" + latin1 + "\rPID|é", false, []string{"1 \uFEFF" + latin1 + "\rPID|é"}, warnUTF8 + " first on line 1"},
+		"UTF-16":                  {"@a\r\nPID|é\r\n@b\r\n", true, []string{"1 @a\r\nPID|é\r\n", "3 @b\r\n"}, ""},
+		"UTF-16 that says Latin 1": {
+			latin1 + "\rPID|é\r" + latin1 + "\rPID|四", true, []string{"1 " + latin1 + "\rPID|\xe9\r", "3!" + latin1 + "\rPID|四"}, "",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			file := strings.ReplaceAll(test.file, "@", msh)
+			if test.utf16 {
+				file, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(file)
+			}
+			for _, r := range []io.Reader{strings.NewReader(file), iotest.OneByteReader(strings.NewReader(file))} {
+				var got, warnings []string
+				s := NewFileScanner(r, 1<<20)
+				for s.Scan() {
+					got = append(got, strings.ReplaceAll(summarize([]Record{s.Record()})[0], msh, "@"))
+				}
+				for _, w := range s.Warnings() {
+					warnings = append(warnings, w.Cause+" "+w.Detail)
+				}
+				if diff := cmp.Diff(test.want, got); diff != "" || strings.Join(warnings, "\n") != test.warning {
+					t.Errorf("warnings %q, diff:\n%s", warnings, diff)
+				}
+			}
+		})
+	}
+}
+
+// FuzzTidy checks the short cut against the scanner.
+func FuzzTidy(f *testing.F) {
+	for _, seed := range seeds {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, raw string) {
+		if m, err := Parse([]byte(raw), ""); err != nil || !m.Tidy() {
+			return
+		}
+		records, warnings := scanAll(t, strings.NewReader(raw), int64(len(raw))+1)
+		if len(records) != 1 || string(records[0].Bytes) != raw || warnings != nil {
+			t.Errorf("a scanner gives %q and the warnings %q", summarize(records), warnings)
+		}
+	})
+}
