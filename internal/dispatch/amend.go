@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -21,6 +22,7 @@ type Amendment func(p message.Parcel, routes *route.Table) store.Step
 
 // Amend changes deliveries for a person, in one synced transaction. None of them
 // can start, and no other person can act, between their being read and written.
+// It passes over those that retention has removed.
 func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendment) error {
 	d.control.Lock()
 	defer d.control.Unlock()
@@ -39,9 +41,18 @@ func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendmen
 	guard := &store.Guard{Condition: d.stored.unchanged(keyHomeQueues)}
 	d.mu.Unlock()
 	changed := map[message.ID]message.Address{}
+	var whole message.Message // the last that was read, since its events follow each other
 	for _, id := range ids {
 		p, err := d.store.Parcel(ctx, id)
-		if err != nil {
+		if err == nil && store.Abridged(&p) {
+			if whole.ID != p.MessageID {
+				whole, err = d.store.Message(ctx, p.MessageID)
+			}
+			p.Message = whole
+		}
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		} else if err != nil && !unreadable(&p, err) {
 			return err
 		}
 		if slices.Contains(sending, id) {
@@ -50,6 +61,9 @@ func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendmen
 			p.State = message.Suspended
 		}
 		if step := amend(p, d.routes.Load()); step != nil {
+			if err != nil && !cancels(step) {
+				return fmt.Errorf("delivery %d can only be cancelled: %w", id, err)
+			}
 			guard.Steps, changed[id] = append(guard.Steps, step), p.Address
 		}
 	}
@@ -72,6 +86,16 @@ func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendmen
 		}
 	}
 	return nil
+}
+
+func cancels(step store.Step) bool {
+	revise, ok := step.(*store.Revise)
+	return ok && revise.Delivery.State == message.Cancelled && revise.Successor == nil
+}
+
+// unreadable reports whether reading a parcel failed on a damaged payload alone.
+func unreadable(p *message.Parcel, err error) bool {
+	return errors.Is(err, store.ErrDamaged) && p.ID != 0
 }
 
 // hold keeps deliveries from starting, and returns those that are still in

@@ -26,8 +26,10 @@ func (e *Engine) amend(ctx context.Context, ids []message.ID, dryRun bool, act a
 		result amended
 		before []message.Delivery
 		steps  []store.Step
+		found  = map[message.ID]bool{}
 	)
 	err := e.dispatcher.Amend(ctx, ids, func(p message.Parcel, routes *route.Table) store.Step {
+		found[p.ID] = true
 		step, err := act(p, routes, time.Now())
 		if errors.Is(err, errLeft) {
 			result.left++
@@ -44,10 +46,22 @@ func (e *Engine) amend(ctx context.Context, ids []message.ID, dryRun bool, act a
 	if err != nil {
 		return amended{}, err
 	}
+	expired := func(id message.ID) {
+		result.refusals = append(result.refusals, Refusal{id, fmt.Sprintf("delivery %d has just been removed by retention", id)})
+	}
+	for _, id := range ids {
+		if !found[id] {
+			expired(id)
+		}
+	}
 	for i, step := range steps {
 		switch s := step.(type) {
 		case *store.Replay:
-			result.changes = append(result.changes, change{before[i], s.Drafts[0].Delivery})
+			if s.Applied || dryRun {
+				result.changes = append(result.changes, change{before[i], s.Drafts[0].Delivery})
+			} else {
+				expired(before[i].ID)
+			}
 		case *store.Revise:
 			if s.Applied || dryRun {
 				result.changes = append(result.changes, change{before[i], s.Delivery})

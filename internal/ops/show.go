@@ -3,6 +3,7 @@ package ops
 import (
 	"bytes"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -99,11 +100,15 @@ func (e *Engine) read(ctx context.Context, id message.ID) (p message.Parcel, h s
 	if err != nil {
 		return p, h, err
 	}
-	if p, err = e.store.Parcel(ctx, id); err != nil {
-		return p, h, err
+	if p, err = e.store.Parcel(ctx, id); err == nil && store.Abridged(&p) {
+		p.Message, err = e.store.Message(ctx, p.MessageID)
 	}
-	p.Delivery = d
-	h, err = e.store.History(ctx, id)
+	if p.Delivery = d; err == nil {
+		h, err = e.store.History(ctx, id)
+	}
+	if errors.Is(err, store.ErrNotFound) { // retention has come between
+		err = noDelivery(id)
+	}
 	return p, h, err
 }
 

@@ -88,6 +88,14 @@ func (s *Size) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// Rounded returns a measured size in whole megabytes, or kilobytes if it is small.
+func (s Size) Rounded() Size {
+	if s < 10*MB {
+		return s / KB * KB
+	}
+	return s / MB * MB
+}
+
 func (s Size) String() string {
 	for _, unit := range []string{"GB", "MB", "KB"} {
 		if size := sizeUnits[unit]; s >= size && s%size == 0 {

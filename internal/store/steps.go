@@ -45,6 +45,9 @@ type Mark struct {
 // Replay stores new deliveries of messages that are already stored, and numbers them.
 type Replay struct {
 	Drafts []message.Draft
+
+	// Result: false if a message has been removed meanwhile, so nothing was stored.
+	Applied bool
 }
 
 // Settle stores an attempt and what it made of its delivery. The delivery's

@@ -29,6 +29,7 @@ type Store interface {
 	Committer
 	Reader
 	Inspector
+	Keeper
 	// Hints yields soon after another node has committed, but may miss that. It
 	// is nil for a store that is not shared.
 	Hints() <-chan struct{}
@@ -52,12 +53,20 @@ type Committer interface {
 // A Reader gives the engine what it needs to run. It is safe for concurrent
 // use, and an [Inspector]'s slow query does not hold it up.
 type Reader interface {
+	// Parcel returns what an attempt needs, which may be [Abridged]. With
+	// [ErrDamaged], it still has the delivery if only a payload cannot be read.
 	Parcel(ctx context.Context, id message.ID) (message.Parcel, error)
+	// Message returns a message, or [ErrNotFound].
+	Message(ctx context.Context, id message.ID) (message.Message, error)
 	// Position returns the position last stored for a source's mark, or "".
 	Position(ctx context.Context, channel, key string) (string, error)
 	// Claimed returns the deliveries that are claimed under a lease that is still held.
 	Claimed(ctx context.Context) (map[message.ID]schedule.Lane, error)
 }
+
+// Abridged reports whether [Reader.Parcel] has left the message's bytes out of p.
+// A stream event stands in for them, and one message may have thousands.
+func Abridged(p *message.Parcel) bool { return p.Event != nil && p.Address.Destination != "" }
 
 // An Inspector answers an operator's questions. It is safe for concurrent use.
 // It reports a waiting delivery as suspended when its queue is not running.
@@ -111,7 +120,7 @@ type Queue struct {
 	BlockerTo message.Address
 }
 
-// A Tally counts a lane's deliveries.
+// A Tally counts a lane's deliveries, those that a [Purge] has removed included.
 type Tally struct {
 	Lane      schedule.Lane
 	Waiting   int

@@ -53,6 +53,12 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 	return sqlite.WriteBackup(ctx, s.Store, path)
 }
 
+// Space implements [store.Keeper].
+func (*Store) Space() (store.Space, error) { return store.Space{Free: store.Elsewhere}, nil }
+
+// Shrink implements [store.Keeper]. The server's autovacuum makes the room fit for reuse.
+func (*Store) Shrink(context.Context) (bool, error) { return false, nil }
+
 // A driver is a [relational.Driver] for one database.
 type driver struct {
 	pool *relational.Pool[*conn]

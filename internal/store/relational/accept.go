@@ -31,6 +31,17 @@ func (w *writer) accept(s *store.Accept) {
 	}
 }
 
+func (w *writer) replay(s *store.Replay) {
+	for _, d := range s.Drafts {
+		if s.Applied = w.sql("SELECT 1 FROM messages WHERE id = ?").id(d.MessageID).scalar() == 1; !s.Applied {
+			return
+		}
+	}
+	for i := range s.Drafts {
+		w.insertDelivery(&s.Drafts[i])
+	}
+}
+
 func (w *writer) rememberKey(once *store.Once, first message.ID) {
 	w.sql("INSERT INTO idempotency_keys VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (channel, key) DO UPDATE SET (time, digest, message_id) = (?3, ?4, ?5)").
 		text(once.Channel).key(once.Key).time(once.Time).blob(once.Digest).id(first).run()

@@ -140,6 +140,8 @@ func void(steps []store.Step) {
 			s.Granted = false
 		case *store.Revise:
 			s.Applied = false
+		case *store.Replay:
+			s.Applied = false
 		case *store.Accept:
 			s.First, s.KeyReused = 0, false
 		}

@@ -143,9 +143,9 @@ func (w *writer) apply(steps []store.Step) {
 		case *store.Accept:
 			w.accept(s)
 		case *store.Replay:
-			for i := range s.Drafts {
-				w.insertDelivery(&s.Drafts[i])
-			}
+			w.replay(s)
+		case *store.Purge:
+			w.purge(s)
 		case *store.Claim:
 			w.claim(s)
 		case *store.Settle:

@@ -30,6 +30,8 @@ var tables = []table{
 		"queue line long_line state key cause_id cause detail", "",
 	},
 	{"attempts", "delivery_id number started duration unanswered", "outcome cause detail status format content_type charset", "bytes"},
+	{"stragglers", "message_id since", "", ""},
+	{"removed", "lane deliveries", "state", ""},
 	{"idempotency_keys", "time message_id", "channel key", "digest"},
 	{"marks", "", "channel key position", ""},
 	{"records", "version serial", "key node", "value"},
@@ -64,7 +66,7 @@ func (s *Store) CopyTo(ctx context.Context, into Target, records ...store.Record
 		for _, r := range records {
 			to.saveRecord(r, "", 0, serial)
 		}
-		to.saveCounters(counters{copied.lastID, serial, serial, serial, serial})
+		to.saveCounters(counters{copied.lastID, copied.swept, serial, serial, serial, serial})
 	})
 }
 
@@ -109,13 +111,4 @@ func (t table) copy(from, to *conn) {
 			return
 		}
 	}
-}
-
-// Channels returns, in order, the names of the channels that have left anything
-// in the store besides records.
-func (s *Store) Channels(ctx context.Context) (names []string, err error) {
-	err = s.read(ctx, Inspect, func(c *conn) {
-		names = collect(c.sql("SELECT channel FROM lanes UNION SELECT channel FROM marks UNION SELECT channel FROM notices ORDER BY 1"), (*row).text)
-	})
-	return names, err
 }

@@ -102,11 +102,17 @@ func (w *writer) stale(l *lane) {
 }
 
 func (w *writer) count(p place, n int) {
-	l := p.lane
-	if w.touch(l); p.hasTicket() {
-		l.ticketsSerial = w.announce()
+	if w.touch(p.lane); p.hasTicket() {
+		p.lane.ticketsSerial = w.announce()
 	}
-	switch p.state {
+	if !p.count(n) {
+		w.check(fmt.Errorf("delivery %d: %q is not a stored state", p.id, p.state))
+	}
+}
+
+// count adds n to the tally of p's lane, and reports whether its state is a stored one.
+func (p place) count(n int) bool {
+	switch l := p.lane; p.state {
 	case message.Queued:
 		if l.Waiting += n; p.tries > 0 {
 			l.Retrying += n
@@ -122,8 +128,9 @@ func (w *writer) count(p place, n int) {
 	case message.Filtered:
 		l.Filtered += n
 	default:
-		w.check(fmt.Errorf("delivery %d: %q is not a stored state", p.id, p.state))
+		return false
 	}
+	return true
 }
 
 func (w *writer) saveTallies() {

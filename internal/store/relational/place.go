@@ -1,7 +1,6 @@
 package relational
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -86,15 +85,6 @@ func (w *writer) findPlace(id message.ID) (place, bool) {
 		return w.scanPlace(r), true
 	}
 	return place{}, false
-}
-
-// placeOf is findPlace for a delivery that must exist.
-func (w *writer) placeOf(id message.ID) (place, bool) {
-	p, found := w.findPlace(id)
-	if !found {
-		w.check(fmt.Errorf("delivery %d: %w", id, store.ErrNotFound))
-	}
-	return p, found
 }
 
 func (p place) hasTicket() bool { return p.state == message.Queued && !p.behind }

@@ -2,6 +2,7 @@ package relational
 
 import (
 	"context"
+	"fmt"
 	"maps"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -14,8 +15,9 @@ const (
 		d.created, d.updated, d.attempts, d.tries, d.resends, d.failing_since, d.tried, d.marks, d.successor, d.revision,
 		d.claim, d.in_line = 1 AND d.behind = 0, `
 	// CROSS JOIN keeps deliveries SQLite's outer loop, so that they come in order of id.
-	fromDeliveries = " FROM deliveries d CROSS JOIN lanes l WHERE l.id = d.lane "
-	messageColumns = "m.id, m.channel, m.received, m.format, m.content_type, m.charset, m.bytes, m.meta"
+	fromDeliveries  = " FROM deliveries d CROSS JOIN lanes l WHERE l.id = d.lane "
+	messageColumns  = "m.id, m.channel, m.received, m.format, m.content_type, m.charset, m.bytes, m.meta"
+	abridgedColumns = "m.id, m.channel, m.received, m.format, m.content_type, m.charset, NULL, m.meta"
 )
 
 func scanDelivery(r *row) message.Delivery {
@@ -38,22 +40,50 @@ func (c *conn) scanMessage(r *row) message.Message {
 func (s *Store) Parcel(ctx context.Context, id message.ID) (p message.Parcel, err error) {
 	err = s.read(ctx, Read, func(c *conn) {
 		var version int
-		for r := range c.sql(selectDelivery + "d.version, " + messageColumns + `
-			FROM deliveries d JOIN lanes l ON l.id = d.lane JOIN messages m ON m.id = d.message_id WHERE d.id = ?`).id(id).rows() {
-			p.Delivery, version, p.Message = scanDelivery(r), r.int(), c.scanMessage(r)
+		for r := range c.sql(selectDelivery + "d.version" + fromDeliveries + "AND d.id = ?").id(id).rows() {
+			p.Delivery, version = scanDelivery(r), r.int()
 		}
-		if p.ID != 0 && version == 0 {
+		if p.ID == 0 {
+			c.check(store.ErrNotFound)
+			return
+		}
+		found := version == 0
+		if !found {
+			for r := range c.sql(`SELECT format, content_type, charset, bytes, (SELECT event FROM versions WHERE delivery_id = ?1 AND number = 1)
+				FROM versions WHERE delivery_id = ?1 AND number = ?2`).id(id).int(version).rows() {
+				p.Payload, p.Event, found = r.payload(), r.blob(), true
+			}
+		}
+		if p.Message = c.message(p.MessageID, store.Abridged(&p)); version == 0 {
 			p.Payload = p.Message.Payload
-			return
 		}
-		for r := range c.sql(`SELECT format, content_type, charset, bytes, (SELECT event FROM versions WHERE delivery_id = ?1 AND number = 1)
-			FROM versions WHERE delivery_id = ?1 AND number = ?2`).id(id).int(version).rows() {
-			p.Payload, p.Event = r.payload(), r.blob()
-			return
+		if !found || p.Message.ID == 0 {
+			c.check(fmt.Errorf("%w (delivery %d has no payload); run sluice verify", store.ErrDamaged, id))
 		}
-		c.check(store.ErrNotFound)
 	})
 	return p, err
+}
+
+// Message implements [store.Reader].
+func (s *Store) Message(ctx context.Context, id message.ID) (m message.Message, err error) {
+	err = s.read(ctx, Read, func(c *conn) {
+		if m = c.message(id, false); m.ID == 0 {
+			c.check(store.ErrNotFound)
+		}
+	})
+	return m, err
+}
+
+// message returns the zero message if there is none.
+func (c *conn) message(id message.ID, abridged bool) message.Message {
+	query := "SELECT " + messageColumns + " FROM messages m WHERE id = ?"
+	if abridged {
+		query = "SELECT " + abridgedColumns + " FROM messages m WHERE id = ?"
+	}
+	for r := range c.sql(query).id(id).rows() {
+		return c.scanMessage(r)
+	}
+	return message.Message{}
 }
 
 // Position implements [store.Reader].

@@ -16,7 +16,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// A Store is all of a [store.Store] but Backup, which needs SQLite.
+// A Store is all of a [store.Store] but what concerns files: Backup, Space and Shrink.
 type Store struct {
 	driver Driver
 	node   string // this node's ID
@@ -51,7 +51,7 @@ func (s *Store) transact(ctx context.Context, access Access, f func(*conn)) erro
 // read runs f on one snapshot of the store.
 func (s *Store) read(ctx context.Context, access Access, f func(*conn)) error {
 	switch err := s.transact(ctx, access, f); {
-	case err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrClosed):
+	case err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrClosed) || errors.Is(err, store.ErrDamaged):
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()

@@ -1,6 +1,7 @@
 package relational
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,11 +12,13 @@ import (
 
 func (w *writer) settle(s *store.Settle) {
 	d := s.Delivery
-	old, ok := w.placeOf(d.ID)
-	if !ok {
-		return
+	old, found := w.findPlace(d.ID)
+	if !found && d.ID > w.lastID {
+		w.check(fmt.Errorf("delivery %d: %w", d.ID, store.ErrNotFound))
 	}
-	w.effects.Settled = append(w.effects.Settled, d.ID)
+	if w.effects.Settled = append(w.effects.Settled, d.ID); !found {
+		return // it was stored by a commit that seemed to fail, and has expired since
+	}
 	if s.Attempt.Number <= old.attempts {
 		w.stale(old.lane) // the effects of storing it were lost
 		return
@@ -69,6 +72,9 @@ func (w *writer) revise(s *store.Revise) {
 
 // update stores all of d that can change, in the given lane and line, and ends its claim.
 func (w *writer) update(old place, l *lane, line string, d message.Delivery, due time.Time) {
+	if finished(d.State) && d.MessageID <= w.swept {
+		w.straggle(d.MessageID, d.Updated)
+	}
 	next := place{id: d.ID, lane: l, line: line, state: d.State, tries: d.Tries, tried: d.Tried, attempts: d.Attempts, revision: old.revision + 1}
 	if d.State == message.Queued && d.Tries > 0 {
 		// Only the untried may lack a due time, or it would be paged in with them.

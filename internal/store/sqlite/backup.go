@@ -69,10 +69,39 @@ func createTemp(dir string) (string, error) {
 	return path, errors.Join(err, file.Close())
 }
 
-// A Backup is a backup file that has been found whole. The file is never changed.
+// A Backup is a backup file, or a store at rest, that has been found whole. What
+// it holds is never changed.
 type Backup struct {
-	store *relational.Store
-	copy  string // the path of a migrated copy, if it needed one
+	store   *relational.Store
+	copy    string       // the path of a migrated copy, if it needed one
+	release func() error // of the data folder, if it is in one
+}
+
+// Exists reports whether a data folder has a store, or has had one.
+func Exists(dir string) bool {
+	return exists(filepath.Join(dir, FileName)) || exists(filepath.Join(dir, witnessName))
+}
+
+// OpenAtRest opens the store that [Exists] in a data folder as if it were a backup:
+// one in an older format stays so. No engine can start there meanwhile.
+func OpenAtRest(ctx context.Context, dir string) (*Backup, error) {
+	path, lock, err := lockFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	// Only a connection that may write takes the WAL's files away when it closes.
+	c := &conn{path: path}
+	release := func() error { return errors.Join(c.Close(), lock.Unlock()) }
+	var b *Backup
+	if err = c.checkNotLost(); err == nil {
+		b, err = c.asBackup(ctx, migrations())
+	}
+	if err != nil {
+		_ = release()
+		return nil, refusal(path, err)
+	}
+	b.release = release
+	return b, nil
 }
 
 // OpenBackup opens a backup of any store, in this format or an older one.
@@ -89,15 +118,23 @@ func openBackup(ctx context.Context, path string, all relational.Migrations) (_ 
 	if c.path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
-	b := &Backup{}
-	outdated, err := c.checkBackup(ctx, all)
-	if outdated {
-		b.copy, err = c.migratedCopy(ctx, all)
-	}
+	b, err := c.asBackup(ctx, all)
 	if damaged(err) || errors.Is(err, errForeign) {
 		return nil, fmt.Errorf("%s is damaged, or is not a Sluice backup", path)
 	} else if err != nil {
 		return nil, fmt.Errorf("open the backup %s: %w", path, err)
+	}
+	return b, nil
+}
+
+func (c *conn) asBackup(ctx context.Context, all relational.Migrations) (*Backup, error) {
+	b := &Backup{release: func() error { return nil }}
+	outdated, err := c.checkBackup(ctx, all)
+	if outdated {
+		b.copy, err = c.migratedCopy(ctx, all)
+	}
+	if err != nil {
+		return nil, err
 	}
 	b.store = relational.New(newDriver(&conn{path: cmp.Or(b.copy, c.path), readOnly: true}))
 	return b, nil
@@ -139,10 +176,6 @@ func (c *conn) migratedCopy(ctx context.Context, all relational.Migrations) (str
 	return path, err
 }
 
-// Channels returns, in order, the names of the channels that have a delivery, a
-// mark or a notice in the backup.
-func (b *Backup) Channels(ctx context.Context) ([]string, error) { return b.store.Channels(ctx) }
-
 // Restore copies the backup into an empty store on which no node is running, and
 // then puts records there: all or nothing.
 func (b *Backup) Restore(ctx context.Context, into store.Store, records ...store.Record) error {
@@ -153,9 +186,17 @@ func (b *Backup) Restore(ctx context.Context, into store.Store, records ...store
 	return b.store.CopyTo(ctx, target, records...)
 }
 
+// Verify is [store.Keeper.Verify].
+func (b *Backup) Verify(ctx context.Context) (store.Account, error) { return b.store.Verify(ctx) }
+
+// Backup is [store.Store.Backup].
+func (b *Backup) Backup(ctx context.Context, path string) error {
+	return WriteBackup(ctx, b.store, path)
+}
+
 // Close closes the backup.
 func (b *Backup) Close() error {
-	err := b.store.Close()
+	err := errors.Join(b.store.Close(), b.release())
 	if b.copy != "" {
 		err = errors.Join(err, os.Remove(b.copy))
 	}

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -22,6 +23,7 @@ const (
 	// maxStatements bounds what a connection keeps prepared, since each shape of
 	// filter is a statement of its own.
 	maxStatements = 100
+	busyTimeout   = 10 * time.Second
 )
 
 // A conn is a connection, which opens when it is first needed, and the
@@ -51,7 +53,7 @@ func (c *conn) open() error {
 	if err != nil {
 		return err
 	}
-	if err := db.Exec("PRAGMA busy_timeout = 10000; PRAGMA temp_store = MEMORY"); err != nil {
+	if err := cmp.Or(db.BusyTimeout(busyTimeout), db.Exec("PRAGMA temp_store = MEMORY")); err != nil {
 		_ = db.Close()
 		return err
 	}

@@ -4,17 +4,24 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/sluice-engine/sluice/internal/store/relational"
 )
 
 // A driver is a [relational.Driver] for one file.
-type driver struct{ *relational.Pool[*conn] }
+type driver struct {
+	*relational.Pool[*conn]
+	path string
+	wal  *wal
+}
 
 // readers is how many connections the engine has, and how many operators have.
 const readers = 4
 
 func newDriver(writer *conn) driver {
-	return driver{relational.NewPool(writer, readers, readers, func() *conn { return &conn{path: writer.path, vfs: writer.vfs, readOnly: true} })}
+	pool := relational.NewPool(writer, readers, readers, func() *conn { return &conn{path: writer.path, vfs: writer.vfs, readOnly: true} })
+	return driver{pool, writer.path, &wal{inspectors: semaphore.NewWeighted(readers)}}
 }
 
 func (d driver) Transact(ctx context.Context, access relational.Access, f func(relational.Tx) error) error {
@@ -26,9 +33,15 @@ func (d driver) Transact(ctx context.Context, access relational.Access, f func(r
 		begin = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
 	case relational.WriteUnsynced:
 		begin = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE"
+	case relational.Inspect:
+		if err := d.wal.inspectors.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer d.trimWAL(time.Second)
+		defer d.wal.inspectors.Release(1)
 	}
 	return d.Lend(ctx, access, func(c *conn) error {
-		return c.transact(ctx, begin, func() error { return f(c) })
+		return markDamage(c.transact(ctx, begin, func() error { return f(c) }))
 	})
 }
 

@@ -33,6 +33,9 @@ func (c *conn) migrate(all relational.Migrations, pragmas string) error {
 	}
 	if format == 0 {
 		pragmas = "PRAGMA auto_vacuum = INCREMENTAL;" + pragmas // it can only be chosen before the first table exists
+		if err := c.enableChecksums(); err != nil {
+			return err
+		}
 	}
 	if err := c.script(pragmas); err != nil {
 		return err

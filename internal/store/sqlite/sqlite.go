@@ -10,9 +10,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/gofrs/flock"
-	"github.com/ncruces/go-sqlite3"
 
 	"github.com/sluice-engine/sluice/internal/store"
 	"github.com/sluice-engine/sluice/internal/store/relational"
@@ -37,38 +37,40 @@ func Open(dir string) (*Store, error) { return OpenOn("", dir) }
 // OpenOn is [Open] with the database's files reached through the SQLite VFS of
 // the given name, which is how tests give it a disk that fails.
 func OpenOn(vfs, dir string) (*Store, error) {
-	path, err := filepath.Abs(filepath.Join(dir, FileName))
+	path, lock, err := lockFolder(dir)
 	if err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("lock the data folder: %w", err)
-	} else if !locked {
-		return nil, fmt.Errorf("another Sluice is already running on the data folder %s; stop it, or give this one its own folder with --data", dir)
-	}
-
 	writer := &conn{path: path, vfs: vfs}
 	d := newDriver(writer)
 	s := &Store{relational.New(d), d, lock}
 	if err := setUp(writer); err != nil {
 		_ = s.Close()
-		if damaged(err) {
-			err = fmt.Errorf("it is damaged, or is not a Sluice store (%w); move it away, and restore a backup", err)
-		} else if errors.Is(err, errForeign) {
-			err = fmt.Errorf("%w; move it away, or choose another folder with --data", err)
-		}
-		return nil, fmt.Errorf("open %s: %w", path, err)
+		return nil, refusal(path, err)
 	}
 	return s, nil
 }
 
-func damaged(err error) bool {
-	return errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB)
+// lockFolder takes a data folder for this process, and returns its store's absolute path.
+func lockFolder(dir string) (string, *flock.Flock, error) {
+	path, err := filepath.Abs(filepath.Join(dir, FileName))
+	if err != nil {
+		return "", nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return "", nil, fmt.Errorf("lock the data folder: %w", err)
+	} else if !locked {
+		return "", nil, fmt.Errorf("another Sluice is already running on the data folder %s; stop it, or give this one its own folder with --data", dir)
+	}
+	return path, lock, nil
 }
 
 // setUp readies the writing connection. It writes nothing to a file that it refuses.
 func setUp(c *conn) error {
+	if err := c.checkNotLost(); err != nil {
+		return err
+	}
 	// SQLite would create the file readable by all.
 	file, err := os.OpenFile(c.path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
@@ -84,7 +86,7 @@ func setUp(c *conn) error {
 		PRAGMA synchronous = FULL;
 		PRAGMA cache_size = -16384;
 		PRAGMA wal_autocheckpoint = 4096;
-		PRAGMA journal_size_limit = 67108864;`); err != nil {
+		PRAGMA journal_size_limit = `+strconv.Itoa(int(walLimit))); err != nil {
 		return err
 	}
 	if mode, err := c.scalar("PRAGMA journal_mode"); err != nil {
@@ -97,7 +99,7 @@ func setUp(c *conn) error {
 	if err := os.Chmod(c.path+"-shm", 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return nil
+	return leaveWitness(c.path)
 }
 
 // Driver returns the store's connections, on which tests put several nodes.

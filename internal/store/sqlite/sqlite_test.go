@@ -109,6 +109,7 @@ func TestRefusedFilesAreLeftUntouched(t *testing.T) {
 		"a damaged header":         {overwrite(0), "it is damaged"},
 		"a damaged schema":         {overwrite(100), "it is damaged"},
 		"cut short":                {func(t *testing.T, path string) { check(t, os.Truncate(path, 8192)) }, "it is damaged"},
+		"emptied":                  {func(t *testing.T, path string) { check(t, os.Truncate(path, 0)) }, "it is empty, and this folder has had a store"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()

@@ -53,9 +53,6 @@ func testBackup(f *fixture) {
 	f.check(err)
 	equal(f, "it is private", info.Mode().Perm() == 0o600 || runtime.GOOS == "windows", true)
 	backup := f.openBackup(path)
-	channels, err := backup.Channels(f.Context())
-	f.check(err)
-	equal(f, "channels", channels, []string{"adt", "files", "noisy", "orders"})
 
 	g := newFixture(f.T, f.create)
 	g.catchUp()

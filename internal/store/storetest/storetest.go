@@ -84,11 +84,22 @@ func RunQuick(t *testing.T, create func(*testing.T) Database) {
 		{"claims", testClaims},
 		{"abandoned claims", testAbandonedClaims},
 
+		{"retention", testPurge},
+		{"what outlives a message", testOutlives},
+		{"retention in small steps", testPurgeSteps},
+		{"retention after a wrong clock", testPurgeClock},
+		{"steps that come after a purge", testAfterPurge},
+		{"the parcel of an event", testAbridged},
+
 		{"backup and restore", testBackup},
 		{"backup during commits", testOnlineBackup},
 		{"refused restores", testRefusedRestore},
 	} {
-		t.Run(c.name, func(t *testing.T) { c.test(newFixture(t, create)) })
+		t.Run(c.name, func(t *testing.T) {
+			f := newFixture(t, create)
+			c.test(f)
+			f.verify()
+		})
 	}
 	if create(t).Lapse != nil {
 		t.Run("cluster", func(t *testing.T) { testCluster(t, create) })

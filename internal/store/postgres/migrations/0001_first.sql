@@ -4,12 +4,13 @@
 
 CREATE TABLE counters (
     last_id        bigint NOT NULL,
+    swept          bigint NOT NULL,
     serial         bigint NOT NULL,
     queues_serial  bigint NOT NULL,
     records_serial bigint NOT NULL,
     cluster_serial bigint NOT NULL
 );
-INSERT INTO counters VALUES (0, 0, 0, 0, 0);
+INSERT INTO counters VALUES (0, 0, 0, 0, 0, 0);
 
 CREATE TABLE nodes (
     id      bytea PRIMARY KEY,
@@ -146,6 +147,19 @@ CREATE TABLE attempts (
     charset      bytea NOT NULL,
     bytes        bytea NOT NULL,
     PRIMARY KEY (delivery_id, number)
+);
+
+CREATE TABLE stragglers (
+    message_id bigint PRIMARY KEY,
+    since      bigint NOT NULL
+);
+CREATE INDEX stragglers_by_time ON stragglers (since);
+
+CREATE TABLE removed (
+    lane       bigint NOT NULL,
+    state      bytea NOT NULL,
+    deliveries bigint NOT NULL,
+    PRIMARY KEY (lane, state)
 );
 
 CREATE TABLE idempotency_keys (

@@ -4,13 +4,14 @@
 -- One row. Ids come from here, since row ids start again when rows are removed.
 CREATE TABLE counters (
     last_id        INTEGER NOT NULL,
+    swept          INTEGER NOT NULL, -- the last message that retention has looked at
     serial         INTEGER NOT NULL,
     queues_serial  INTEGER NOT NULL,
     records_serial INTEGER NOT NULL,
     cluster_serial INTEGER NOT NULL, -- of nodes and leases
     syncs          INTEGER NOT NULL  -- written so that a commit with no steps has something to sync
 ) STRICT;
-INSERT INTO counters VALUES (0, 0, 0, 0, 0, 0);
+INSERT INTO counters VALUES (0, 0, 0, 0, 0, 0, 0);
 
 CREATE TABLE nodes (
     id      TEXT PRIMARY KEY,
@@ -152,6 +153,21 @@ CREATE TABLE attempts (
     charset      TEXT NOT NULL,
     bytes        BLOB NOT NULL,
     PRIMARY KEY (delivery_id, number)
+) STRICT, WITHOUT ROWID;
+
+-- The messages that retention has passed and kept, and is to look at again.
+CREATE TABLE stragglers (
+    message_id INTEGER PRIMARY KEY,
+    since      INTEGER NOT NULL -- it had not finished before then
+) STRICT;
+CREATE INDEX stragglers_by_time ON stragglers (since);
+
+-- How many of a lane's tally retention has removed.
+CREATE TABLE removed (
+    lane       INTEGER NOT NULL,
+    state      TEXT NOT NULL,
+    deliveries INTEGER NOT NULL,
+    PRIMARY KEY (lane, state)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE idempotency_keys (

@@ -1,0 +1,21 @@
+//go:build unix
+
+package disk
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
+
+func free(dir string) (uint64, error) {
+	var s unix.Statfs_t
+	err := unix.Statfs(dir, &s)
+	return uint64(max(s.Bavail, 0)) * uint64(s.Bsize), err //nolint:unconvert // the types differ between systems
+}
+
+func volume(dir string) (string, error) {
+	var s unix.Stat_t
+	err := unix.Stat(dir, &s)
+	return fmt.Sprint(s.Dev), err
+}

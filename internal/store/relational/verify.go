@@ -1,0 +1,171 @@
+package relational
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/phrase"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// An IntegrityChecker is a [Tx] whose database can check its own files.
+type IntegrityChecker interface {
+	// CheckIntegrity returns the first few faults.
+	CheckIntegrity() ([]string, error)
+}
+
+// Verify implements [store.Keeper].
+func (s *Store) Verify(ctx context.Context) (store.Account, error) {
+	var v verifier
+	err := s.read(ctx, Inspect, func(c *conn) {
+		if v.conn = c; v.intact() {
+			v.checkReferences()
+			v.checkLines()
+			v.recount()
+		}
+	})
+	if errors.Is(err, store.ErrDamaged) {
+		return store.Account{Faults: []string{err.Error()}}, nil
+	}
+	return v.Account, err
+}
+
+// A verifier reads rows one at a time, so that its memory does not grow with the store.
+type verifier struct {
+	*conn
+	store.Account
+}
+
+func (v *verifier) fault(format string, args ...any) {
+	v.Faults = append(v.Faults, fmt.Sprintf(format, args...))
+}
+
+// offenders are the rows that break one rule.
+type offenders struct {
+	count int
+	first message.ID
+}
+
+func (o *offenders) add(id message.ID) {
+	if o.count++; o.count == 1 {
+		o.first = id
+	}
+}
+
+func (v *verifier) report(o offenders, noun, fault string) {
+	if o.count > 0 {
+		v.fault("%s %s, such as %d", phrase.Count(o.count, noun), fault, o.first)
+	}
+}
+
+func (v *verifier) intact() bool {
+	if checker, ok := v.tx.(IntegrityChecker); ok {
+		faults, err := checker.CheckIntegrity()
+		v.check(err)
+		for _, fault := range faults {
+			v.fault("the file is damaged: %s", fault)
+		}
+	}
+	return len(v.Faults) == 0
+}
+
+// references are queries for the IDs of the rows that lack one which they need.
+var references = []struct{ noun, fault, query string }{
+	{"message", "with no first delivery", "SELECT id FROM messages m WHERE NOT EXISTS (SELECT 1 FROM deliveries WHERE id = m.id AND message_id = m.id)"},
+	{"delivery", "with no message", "SELECT id FROM deliveries d WHERE NOT EXISTS (SELECT 1 FROM messages WHERE id = d.message_id)"},
+	{"delivery", "with no payload", "SELECT id FROM deliveries d WHERE version <> 0 AND NOT EXISTS (SELECT 1 FROM versions WHERE delivery_id = d.id AND number = d.version)"},
+	{"delivery", "in no lane of its queue", "SELECT id FROM deliveries d WHERE NOT EXISTS (SELECT 1 FROM lanes WHERE id = d.lane AND queue = d.queue)"},
+	{"delivery", "waiting in an unknown queue", "SELECT id FROM deliveries d WHERE state = 'queued' AND NOT EXISTS (SELECT 1 FROM queues WHERE name = d.queue)"},
+	{"delivery", "numbered beyond the last id", "SELECT id FROM deliveries WHERE id < 1 OR id > (SELECT last_id FROM counters)"},
+	{"payload", "of a delivery that is gone", "SELECT delivery_id FROM versions v WHERE NOT EXISTS (SELECT 1 FROM deliveries WHERE id = v.delivery_id)"},
+	{"attempt", "of a delivery that is gone", "SELECT delivery_id FROM attempts a WHERE NOT EXISTS (SELECT 1 FROM deliveries WHERE id = a.delivery_id)"},
+	{"index term", "of a message that is gone", "SELECT message_id FROM terms t WHERE NOT EXISTS (SELECT 1 FROM messages WHERE id = t.message_id)"},
+}
+
+func (v *verifier) checkReferences() {
+	for _, rule := range references {
+		var broken offenders
+		for r := range v.sql(rule.query).rows() {
+			broken.add(r.id())
+		}
+		v.report(broken, rule.noun, rule.fault)
+	}
+}
+
+// checkLines checks that the first of each line is its only head.
+func (v *verifier) checkLines() {
+	var (
+		misplaced offenders
+		previous  lineName
+	)
+	for r := range v.sql("SELECT id, queue, line, behind FROM deliveries INDEXED BY lines WHERE in_line = 1 ORDER BY queue, line, id").rows() {
+		id, name, behind := r.id(), lineName{r.text(), r.text()}, r.bool()
+		if behind != (name == previous) {
+			misplaced.add(id)
+		}
+		previous = name
+	}
+	v.report(misplaced, "delivery", "out of turn in its line")
+}
+
+// recount counts the deliveries, and compares that with the tallies and the last ID.
+func (v *verifier) recount() {
+	modes := map[string]schedule.Mode{}
+	for r := range v.sql("SELECT name, mode FROM queues").rows() {
+		name := r.text()
+		modes[name] = schedule.Mode(r.text())
+	}
+	lanes, recounts := v.readLanes(beginning), map[int64]*lane{}
+	for _, l := range lanes {
+		recounts[l.id] = &lane{Tally: store.Tally{Lane: l.Lane, Unsent: l.Unsent, LastUnsent: l.LastUnsent, LastUnsentCause: l.LastUnsentCause}}
+	}
+
+	var unsound offenders
+	for r := range v.sql("SELECT id, lane, state, in_line, behind, tries, due FROM deliveries").rows() {
+		p := place{id: r.id(), lane: recounts[r.int64()], state: message.State(r.text()), inLine: r.bool(), behind: r.bool(), tries: r.int(), due: r.time()}
+		if p.lane != nil && (!p.count(+1) || !p.fits(modes[p.lane.Lane.Queue])) {
+			unsound.add(p.id)
+		}
+	}
+	v.report(unsound, "delivery", "in a state or place that its queue cannot serve")
+	for _, l := range recounts {
+		v.Waiting, v.Failed = v.Waiting+l.Waiting, v.Failed+l.Failed
+		v.Delivered, v.Cancelled, v.Filtered = v.Delivered+l.Delivered, v.Cancelled+l.Cancelled, v.Filtered+l.Filtered
+	}
+
+	for r := range v.sql("SELECT lane, state, deliveries FROM removed").rows() {
+		if p, n := (place{lane: recounts[r.int64()], state: message.State(r.text())}), r.int(); p.lane != nil && finished(p.state) && p.count(n) {
+			v.Removed += n
+		}
+	}
+	for _, l := range lanes {
+		if recount := recounts[l.id].Tally; recount != l.Tally {
+			v.fault("the tally of %s in queue %q is %s, and a recount gives %s", l.Lane.Address, l.Lane.Queue, describe(l.Tally), describe(recount))
+		}
+	}
+
+	v.LastID, v.Messages = v.readCounters().lastID, int(v.sql("SELECT count(*) FROM messages").scalar())
+	if known := v.Waiting + v.Failed + v.Delivered + v.Cancelled + v.Filtered + v.Removed; known != int(v.LastID) {
+		v.fault("%d deliveries were made, and %d are stored or counted as removed", v.LastID, known)
+	}
+}
+
+// fits reports whether a queue of the given mode would have put a delivery in its place.
+func (p place) fits(mode schedule.Mode) bool {
+	switch {
+	case p.behind && !p.inLine:
+		return false
+	case p.state == message.Queued:
+		return p.inLine == mode.Ordered() && p.due.IsZero() == (p.tries == 0)
+	default:
+		return !p.inLine || p.state == message.Failed && mode.Blocks()
+	}
+}
+
+func describe(t store.Tally) string {
+	return fmt.Sprintf("%d waiting (%d retrying), %d failed (%d blocking), %d delivered, %d cancelled, %d filtered",
+		t.Waiting, t.Retrying, t.Failed, t.Blocking, t.Delivered, t.Cancelled, t.Filtered)
+}

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/setting"
+)
+
+// ErrDamaged marks a read or a commit that met bytes which the store did not write.
+var ErrDamaged = errors.New("the store is damaged")
+
+// Purge removes some of the messages whose deliveries were all finished by Keep
+// before Now, with their versions, attempts and terms. It takes a few
+// milliseconds, however much is due. Tallies, marks, idempotency keys and the
+// audit log stay as they are, and no ID is used again.
+type Purge struct {
+	Now  time.Time
+	Keep time.Duration
+
+	// Results.
+	Removed int // messages
+	// Next is when there may be more to do: not after Now if there is already,
+	// and zero if there is none until a delivery is made or changed.
+	Next time.Time
+}
+
+func (*Purge) durable() bool { return false }
+
+// A Keeper looks after a store over the years. It is safe for concurrent use.
+type Keeper interface {
+	// Space is quick enough to ask before each large message.
+	Space() (Space, error)
+	// Shrink gives some of the room that purges have freed back to the disk, and
+	// reports whether there is more.
+	Shrink(ctx context.Context) (more bool, err error)
+	// Verify reads all of one moment of the store, and holds up no commit.
+	Verify(ctx context.Context) (Account, error)
+}
+
+// Space is how a store stands on this machine's disk.
+type Space struct {
+	Used setting.Size
+	Free setting.Size // or [Elsewhere]
+}
+
+// Elsewhere is the free space of a store whose disk is a server's concern.
+const Elsewhere setting.Size = math.MaxInt64
+
+// An Account says what has become of every delivery that a store has made.
+type Account struct {
+	LastID    message.ID `json:"last_id" doc:"Deliveries are numbered from 1 to this."`
+	Messages  int        `json:"messages" doc:"Those that are stored."`
+	Waiting   int        `json:"waiting"`
+	Failed    int        `json:"failed"`
+	Delivered int        `json:"delivered"`
+	Cancelled int        `json:"cancelled"`
+	Filtered  int        `json:"filtered"`
+	Removed   int        `json:"removed" doc:"Finished deliveries that retention has removed. The other counts leave them out."`
+	Faults    []string   `json:"faults,omitempty" doc:"What does not add up. It holds nothing from a message."`
+}
