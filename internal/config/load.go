@@ -154,6 +154,9 @@ func (b *builder) build() (*Config, error) {
 	b.checkAdmin()
 	b.checkClaims()
 	b.checkLinks()
+	for _, c := range b.channels {
+		b.checkReplyFrom(c)
+	}
 	if err := b.decoder.Err(); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/setting"
 )
 
@@ -53,6 +54,8 @@ type Env struct {
 	// Budget is the node's max_bytes_in_flight. A source that senders push to
 	// holds a share from a message's first byte until it has answered.
 	Budget *budget.Budget
+	// Script is set if the channel is a stream script.
+	Script bool
 	// Headers names the request headers that a source keeps with each message.
 	Headers []string
 	// Notice records something on the channel for an operator to see. The
@@ -60,4 +63,14 @@ type Env struct {
 	Notice func(message.Notice)
 	// Stdout is where a development aid prints. Each Write stays whole.
 	Stdout io.Writer
+}
+
+// Detect is [payload.Detect] for the channel. A script's mappers read CSV
+// themselves, so for one that is text, and is not split into rows.
+func (e Env) Detect(contentType, filename string, data []byte) message.Payload {
+	p := payload.Detect(e.Format, contentType, filename, data)
+	if e.Script && p.Format == message.CSV {
+		p.Format = message.Text
+	}
+	return p
 }

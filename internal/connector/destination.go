@@ -28,4 +28,6 @@ type Request struct {
 	Payload message.Payload
 	// Values fills templates, from the original message.
 	Values payload.Values
+	// Query is set if a sender waits for the reply, which must then be whole.
+	Query bool
 }

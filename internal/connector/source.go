@@ -35,6 +35,13 @@ type Inlet interface {
 	// an [*UnreadableError], or else says that the store cannot write.
 	Receive(ctx context.Context, key string, messages ...Incoming) (message.ID, error)
 
+	// Ask stores a query as Receive would, gives its destination one attempt,
+	// and returns that one's reply, whatever it says. The end of ctx lets the
+	// attempt go on for a few seconds. A repeated key gets the first reply.
+	//
+	// The error is a [NoReplyError] if the query was stored, or else one of Receive's.
+	Ask(ctx context.Context, q Query) (message.Reply, error)
+
 	// Collect stores messages that were fetched, and so have nobody to be
 	// refused to: one that cannot be read goes to the error queue. The mark is
 	// stored in the same synced transaction.

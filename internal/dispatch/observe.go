@@ -111,7 +111,9 @@ func (d *Dispatcher) accepted(m *message.Routed) {
 		case message.Cancelled:
 			d.log.Error("event cancelled by on_error: log", "channel", m.Channel, "id", delivery.ID, "error", delivery.Problem.Cause)
 		case message.Failed:
-			d.logFailure(delivery)
+			if delivery.FailedAtOnce() {
+				d.logFailure(delivery)
+			}
 		}
 	}
 }

@@ -43,6 +43,11 @@ func (in *Intake) inlet(channel, source string, polls bool) *Inlet {
 // Receive implements [connector.Inlet].
 func (in *Inlet) Receive(_ context.Context, key string, messages ...connector.Incoming) (id message.ID, err error) {
 	defer in.survive(&err)
+	return in.receive(key, messages, func(*message.Routed) {})
+}
+
+// receive is Receive, in which adjust may change each message's deliveries before they are stored.
+func (in *Inlet) receive(key string, messages []connector.Incoming, adjust func(*message.Routed)) (message.ID, error) {
 	step, now := &store.Accept{}, time.Now()
 	if key != "" {
 		digest := sha256.New()
@@ -53,7 +58,7 @@ func (in *Inlet) Receive(_ context.Context, key string, messages ...connector.In
 		step.Once = &store.Once{Channel: in.channel, Key: key, Digest: digest.Sum(nil), Time: now}
 	}
 	var refusal error
-	err = in.entrance.Accept(step, func(routes *route.Table) error {
+	err := in.entrance.Accept(step, func(routes *route.Table) error {
 		step.Messages = make([]*message.Routed, len(messages))
 		for i, m := range messages {
 			if refusal = m.Unreadable; refusal == nil {
@@ -62,6 +67,7 @@ func (in *Inlet) Receive(_ context.Context, key string, messages ...connector.In
 			if refusal != nil {
 				return &connector.UnreadableError{Problem: message.ProblemOf(refusal)}
 			}
+			adjust(step.Messages[i])
 		}
 		return nil
 	})

@@ -82,6 +82,9 @@ type Marks struct {
 	Unscripted bool
 	// Replay: it repeats a delivery that was finished.
 	Replay bool
+	// Query: its sender waited for the reply, so it had one attempt at most, and
+	// is never sent again. It is in no queue.
+	Query bool
 	// Blocking: it has failed, and the deliveries behind it in its line wait.
 	// The store sets this mark.
 	Blocking bool
@@ -89,6 +92,10 @@ type Marks struct {
 
 // Corrected reports whether d has been edited since its last attempt.
 func (d *Delivery) Corrected() bool { return d.Edited && d.Tries == 0 }
+
+// FailedAtOnce reports whether a new delivery is bound for the error queue. A query
+// is stored as failed too, but has its attempt still to come.
+func (d *Delivery) FailedAtOnce() bool { return d.State == Failed && (!d.Query || d.Unscripted) }
 
 // NewKey returns a random idempotency key.
 func NewKey() string {

@@ -20,6 +20,10 @@ func misfit(p *message.Parcel, verb, fits string) error {
 	return fmt.Errorf("delivery %d is %s, and only a %s delivery can be %s", p.ID, p.State, fits, verb)
 }
 
+func errQuery(id message.ID) error {
+	return fmt.Errorf("delivery %d is a query, which is never sent again, since nobody waits for its reply; its sender must ask again", id)
+}
+
 func unfinished(p *message.Parcel) bool {
 	return p.State == message.Queued || p.State == message.Suspended || p.State == message.Failed
 }

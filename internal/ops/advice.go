@@ -113,6 +113,8 @@ func adviseHeldUp(snapshot *dispatch.Snapshot, queue dispatch.QueueSnapshot, d, 
 func adviseFailed(d message.Delivery, queue dispatch.QueueSnapshot) *Advice {
 	retry := fmt.Sprintf("sluice retry %d", d.ID)
 	switch {
+	case d.Query:
+		return advice(fmt.Sprintf("sluice cancel %d", d.ID), "it is a query, which is never sent again; it stays in the error queue until a person cancels it")
 	case d.Address.Destination == "" && d.Unscripted && !d.Edited:
 		return advice(retry, "a query failed on it; mend the script and run sluice reload, or correct the event with sluice edit, and a retry goes on from that query")
 	case d.Address.Destination == "" && !d.Edited:

@@ -71,6 +71,9 @@ func (e *Engine) resume(ctx context.Context, d message.Delivery) (err error) {
 }
 
 func edit(p *message.Parcel, corrected []byte, now time.Time) (store.Step, error) {
+	if p.Query {
+		return nil, errQuery(p.ID)
+	}
 	if !unfinished(p) {
 		return nil, misfit(p, "edited", "waiting or failed")
 	}

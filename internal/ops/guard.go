@@ -41,6 +41,9 @@ func (j *job) guarded(ctx context.Context, chunk []message.Delivery) action {
 		case meanwhile != "":
 			return nil, fmt.Errorf("delivery %d is %s, and %s", p.ID, p.State, meanwhile)
 		}
+		if p.Query && j.verb != Cancel {
+			return nil, errQuery(p.ID)
+		}
 		if err := j.checkOvertaking(p.Delivery); err != nil {
 			return nil, err
 		}

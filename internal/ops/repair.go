@@ -170,6 +170,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	}
 	// A replay stands for the same message as the delivery that it repeats.
 	j.filter.UpTo, j.filter.NoReplays = j.UpTo, j.verb == Replay
+	j.filter.NoQueries = j.verb != Cancel
 	if j.progress.Total, j.progress.UpTo, err = j.store.Count(ctx, j.filter); err == nil && j.progress.Total == 0 {
 		err = j.checkNames(j.filter)
 	}

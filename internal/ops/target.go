@@ -79,7 +79,7 @@ func (t Target) Messages(s Submission, body []byte) (messages []connector.Incomi
 		if meta[message.MetaStream] = t.Stream.Name; s.Header != nil {
 			meta.KeepHeaders(t.Stream.Properties(), s.Header)
 		}
-		if whole.Format == message.Binary { // a stream reads nothing but text
+		if whole.Format == message.Binary || whole.Format == message.CSV { // a stream reads nothing but text, and all of it at once
 			whole = payload.Detect(message.Text, s.ContentType, s.Filename, body)
 		}
 	}

@@ -88,8 +88,12 @@ func (d *Destination) Begin(now time.Time) Start { return Start{now, d.round} }
 
 // Attempted decides what becomes of a delivery after an attempt, and counts it.
 func (d *Destination) Attempted(delivery message.Delivery, start Start, j Judgement, now time.Time) Decision {
-	decision := d.Rules.decide(delivery, j, start.At, now)
-	delivery = decision.Delivery
+	return d.counted(d.Rules.decide(delivery, j, start.At, now), start, j, now)
+}
+
+// counted counts an attempt, and returns its decision with any Retry-After applied.
+func (d *Destination) counted(decision Decision, start Start, j Judgement, now time.Time) Decision {
+	delivery := decision.Delivery
 	if decision.Outcome != message.Success {
 		d.State.Last, d.State.LastAt = j.Problem, now
 	}

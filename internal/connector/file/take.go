@@ -137,7 +137,7 @@ func (r *reading) split(content io.Reader, kind message.Payload) payload.Scanner
 }
 
 func (r *reading) detect(data []byte) message.Payload {
-	return payload.Detect(r.env.Format, "", r.sighting.info.Name(), data)
+	return r.env.Detect("", r.sighting.info.Name(), data)
 }
 
 func (r *reading) meta() message.Meta {

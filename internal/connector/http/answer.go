@@ -9,6 +9,9 @@ import (
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
+// A responder answers a request that was stored.
+type responder func(http.ResponseWriter)
+
 // A rejection is a source's answer to a request that it did not store.
 type rejection struct {
 	status  int

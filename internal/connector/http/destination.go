@@ -16,22 +16,23 @@ import (
 	"github.com/sluice-engine/sluice/internal/setting"
 )
 
-// maxReply is how much of a reply is kept.
+// maxReply is how much of a reply is kept, unless it is to a query.
 const maxReply = int64(setting.MB)
 
 type destination struct {
-	client    *client
-	target    target
-	method    string
-	host      string                      // the Host header, if it is not the URL's
-	header    http.Header                 // the headers that never change
-	templates map[string]payload.Template // those that take values from the message
-	tokens    *tokens                     // nil without oauth2
-	secrets   secrets
+	client        *client
+	target        target
+	method        string
+	host          string                      // the Host header, if it is not the URL's
+	header        http.Header                 // the headers that never change
+	templates     map[string]payload.Template // those that take values from the message
+	tokens        *tokens                     // nil without oauth2
+	secrets       secrets
+	maxQueryReply setting.Size
 }
 
 // NewDestination implements [connector.DestinationSettings].
-func (s *DestinationSettings) NewDestination(connector.Env) (connector.Destination, error) {
+func (s *DestinationSettings) NewDestination(env connector.Env) (connector.Destination, error) {
 	t, err := newTarget(s.URL)
 	if err != nil {
 		return nil, err
@@ -45,12 +46,13 @@ func (s *DestinationSettings) NewDestination(connector.Env) (connector.Destinati
 		return nil, err
 	}
 	d := &destination{
-		client:    newClient(t.sample, proxy, config),
-		target:    t,
-		method:    s.Method,
-		header:    http.Header{"User-Agent": {"Sluice"}},
-		templates: map[string]payload.Template{},
-		secrets:   s.secrets(t.sample, proxy),
+		client:        newClient(t.sample, proxy, config),
+		target:        t,
+		method:        s.Method,
+		header:        http.Header{"User-Agent": {"Sluice"}},
+		templates:     map[string]payload.Template{},
+		secrets:       s.secrets(t.sample, proxy),
+		maxQueryReply: env.MaxMessageSize,
 	}
 	for name, template := range s.Headers {
 		switch name = http.CanonicalHeaderKey(name); {
@@ -102,7 +104,7 @@ func (d *destination) Send(ctx context.Context, req connector.Request) message.R
 	if token != nil && resp.StatusCode == http.StatusUnauthorized {
 		d.tokens.drop(token)
 	}
-	return d.conceal(d.judge(ctx, resp), token)
+	return d.conceal(d.judge(ctx, resp, req.Query), token)
 }
 
 // compose returns the head and the body of a delivery's request.
@@ -131,10 +133,17 @@ func (d *destination) compose(req connector.Request) (*http.Request, []byte, err
 }
 
 // judge reads a reply and says what the attempt came to.
-func (d *destination) judge(ctx context.Context, resp *http.Response) message.Report {
+func (d *destination) judge(ctx context.Context, resp *http.Response, query bool) message.Report {
+	limit := maxReply
+	if query {
+		limit = int64(d.maxQueryReply) + 1
+	}
 	// After a 101 the body is the bare connection, which no context interrupts;
 	// its length is 0, so it is not read.
-	body, err := readAtMost(resp.Body, resp.ContentLength, maxReply)
+	body, err := readAtMost(resp.Body, resp.ContentLength, limit)
+	if query && int64(len(body)) == limit {
+		return message.Report{Outcome: message.Refusal, Problem: message.Problemf("the reply to the query is larger than max_message_size (%s)", d.maxQueryReply)}
+	}
 	if err != nil {
 		problem := d.client.describe(ctx, err)
 		problem.Cause = fmt.Sprintf("the HTTP %d reply broke off: %s", resp.StatusCode, problem.Cause)

@@ -103,10 +103,10 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		no = unavailable
 	}
 
-	var id message.ID
+	var respond responder
 	whole := no == nil
 	if whole {
-		id, no = e.store(r, body)
+		respond, no = e.store(r, body)
 	} else {
 		w.Header().Set("Connection", "close") // or the server would wait for the rest of the body
 	}
@@ -116,7 +116,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// These calls fail only if the sender has gone.
 	_ = control.SetWriteDeadline(time.Now().Add(answerTimeout))
 	if no == nil {
-		writeAccepted(w, id)
+		respond(w)
 	} else {
 		e.refuse(w, r, no)
 	}
@@ -235,11 +235,11 @@ func (e *endpoint) tooLarge() *rejection {
 	return reject(http.StatusRequestEntityTooLarge, "the body is larger than the channel's max_message_size of %s", e.env.MaxMessageSize)
 }
 
-// store hands the inlet the messages in a body, and returns the first one's ID.
-func (e *endpoint) store(r *http.Request, body []byte) (message.ID, *rejection) {
-	parts, warnings := payload.Split(payload.Detect(e.env.Format, r.Header.Get("Content-Type"), "", body))
+// store hands the inlet the messages in a body, and returns what to answer.
+func (e *endpoint) store(r *http.Request, body []byte) (responder, *rejection) {
+	parts, warnings := payload.Split(e.env.Detect(r.Header.Get("Content-Type"), "", body))
 	if len(parts) == 0 {
-		return 0, reject(http.StatusBadRequest, "the body holds no message")
+		return nil, reject(http.StatusBadRequest, "the body holds no message")
 	}
 	meta := message.Meta{message.MetaSource: name, message.MetaPeer: r.RemoteAddr}
 	meta.KeepHeaders(e.env.Headers, r.Header.Get)
@@ -248,18 +248,26 @@ func (e *endpoint) store(r *http.Request, body []byte) (message.ID, *rejection) 
 		messages[i] = connector.Incoming{Payload: part.Payload, Meta: meta, Unreadable: part.Err}
 	}
 
-	id, err := e.in.Receive(e.storing, r.Header.Get(keyHeader), messages...)
-	if err == nil {
-		for _, w := range warnings {
-			e.env.Notice(message.Notice{Peer: r.RemoteAddr, Problem: w})
-		}
-		return id, nil
+	if e.settings.ReplyFrom != "" {
+		return e.ask(r.Header.Get(keyHeader), messages)
 	}
+	id, err := e.in.Receive(e.storing, r.Header.Get(keyHeader), messages...)
+	if err != nil {
+		return nil, rejectionOf(err)
+	}
+	for _, w := range warnings {
+		e.env.Notice(message.Notice{Peer: r.RemoteAddr, Problem: w})
+	}
+	return func(w http.ResponseWriter) { writeAccepted(w, id) }, nil
+}
+
+// rejectionOf returns the answer to a request that the inlet did not store.
+func rejectionOf(err error) *rejection {
 	if unreadable, ok := errors.AsType[*connector.UnreadableError](err); ok {
-		return 0, &rejection{http.StatusBadRequest, unreadable.Problem}
+		return &rejection{http.StatusBadRequest, unreadable.Problem}
 	}
 	if errors.Is(err, connector.ErrKeyReused) {
-		return 0, reject(http.StatusUnprocessableEntity, "%v", connector.ErrKeyReused)
+		return reject(http.StatusUnprocessableEntity, "%v", connector.ErrKeyReused)
 	}
-	return 0, unavailable
+	return unavailable
 }

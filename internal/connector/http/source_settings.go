@@ -17,11 +17,12 @@ import (
 
 // SourceSettings configure an http source. Get them from [Type].
 type SourceSettings struct {
-	Listen string            `key:"listen" required:"true" doc:"The HOST:PORT to listen on, which channels with different paths may share."`
-	Path   string            `key:"path" default:"/" doc:"The path that senders POST or PUT to."`
-	Auth   *SourceAuth       `key:"auth" doc:"What senders must present: bearer, basic, client_certificate or none; it must be stated unless listen is a loopback address."`
-	TLS    *secure.ServerTLS `key:"tls" doc:"Serves HTTPS with this certificate."`
-	Allow  secure.Allow      `key:"allow" doc:"The IP addresses and ranges that may send; by default, all."`
+	Listen    string            `key:"listen" required:"true" doc:"The HOST:PORT to listen on, which channels with different paths may share."`
+	Path      string            `key:"path" default:"/" doc:"The path that senders POST or PUT to."`
+	Auth      *SourceAuth       `key:"auth" doc:"What senders must present: bearer, basic, client_certificate or none; it must be stated unless listen is a loopback address."`
+	TLS       *secure.ServerTLS `key:"tls" doc:"Serves HTTPS with this certificate."`
+	Allow     secure.Allow      `key:"allow" doc:"The IP addresses and ranges that may send; by default, all."`
+	ReplyFrom string            `key:"reply_from" doc:"The destination whose reply is the answer to each request, which is then never retried."`
 
 	pool *pool
 }

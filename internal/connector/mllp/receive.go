@@ -34,6 +34,9 @@ func (c *session) take(ctx context.Context, frame []byte) error {
 	if err != nil {
 		return c.refuse(ctx, frame, unreadable, message.ProblemOf(err))
 	}
+	if c.settings.ReplyFrom != "" {
+		return c.ask(ctx, frame, first, messages)
+	}
 	err = c.store(ctx, messages)
 	if err == nil {
 		return c.answer(ctx, first, stored, "")

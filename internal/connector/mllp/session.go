@@ -124,7 +124,7 @@ func (c *session) readFrame(ctx context.Context) ([]byte, error) {
 		if waited := c.makeRoom(ctx); waited > 0 && !deadline.IsZero() {
 			deadline = deadline.Add(waited)
 		}
-		for gate, changed := c.in.Gate(); gate != connector.Open && await(ctx, changed); {
+		for gate, changed := c.in.Gate(); !c.reads(gate) && await(ctx, changed); {
 			gate, changed = c.in.Gate()
 			deadline = time.Time{}
 		}

@@ -26,17 +26,21 @@ const (
 
 // SourceSettings are the settings of an MLLP source.
 type SourceSettings struct {
-	Listen  string            `key:"listen" required:"true" doc:"The host and port to listen on, such as 127.0.0.1:2575."`
-	Ack     SourceAck         `key:"ack" default:"always" oneof:"always,enhanced,never" doc:"Whether to answer every message with AA, to answer with CA as MSH-15 asks, or to stay silent."`
-	Allow   secure.Allow      `key:"allow" doc:"The IP addresses and ranges that may connect; by default, all."`
-	TLS     *secure.ServerTLS `key:"tls" doc:"The certificate with which to serve TLS."`
-	Charset string            `key:"charset" doc:"The character set that senders use, whatever MSH-18 says."`
+	Listen    string            `key:"listen" required:"true" doc:"The host and port to listen on, such as 127.0.0.1:2575."`
+	Ack       SourceAck         `key:"ack" default:"always" oneof:"always,enhanced,never" doc:"Whether to answer every message with AA, to answer with CA as MSH-15 asks, or to stay silent."`
+	Allow     secure.Allow      `key:"allow" doc:"The IP addresses and ranges that may connect; by default, all."`
+	TLS       *secure.ServerTLS `key:"tls" doc:"The certificate with which to serve TLS."`
+	Charset   string            `key:"charset" doc:"The character set that senders use, whatever MSH-18 says."`
+	ReplyFrom string            `key:"reply_from" doc:"The destination whose reply is the answer to each message, which is then never retried."`
 }
 
 // Check implements [setting.Checker].
 func (s *SourceSettings) Check() error {
 	if err := secure.CheckListen(s.Listen); err != nil {
 		return setting.Errorf("listen", "%v", err)
+	}
+	if s.ReplyFrom != "" && s.Ack == AckNever {
+		return setting.Errorf("reply_from", "a source with ack: never passes no reply on; remove one of the two")
 	}
 	return checkCharset(s.Charset)
 }

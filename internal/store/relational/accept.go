@@ -63,7 +63,7 @@ func (w *writer) insertMessage(m *message.Routed) {
 	for i := range m.Deliveries {
 		d := &m.Deliveries[i]
 		d.MessageID, d.Created = m.ID, m.Received
-		if w.insertDelivery(d); d.State == message.Failed {
+		if w.insertDelivery(d); d.FailedAtOnce() {
 			l := w.lane(d.Address, d.Queue)
 			l.Unsent, l.LastUnsent, l.LastUnsentCause = l.Unsent+1, d.ID, d.Problem.Cause
 		}

@@ -72,6 +72,9 @@ func (c *conn) filtered(head string, f store.Filter, tail string) statement {
 	if f.NoReplays {
 		w.addNumber("d.marks & ? = 0", markReplay)
 	}
+	if f.NoQueries {
+		w.addNumber("d.marks & ? = 0", markQuery)
+	}
 	w.addNumber("d.id > ?", int64(f.After))
 	w.addNumber("d.id <= ?", int64(f.UpTo))
 	w.addNumber("d.created >= ?", nanos(f.Since))

@@ -9,6 +9,7 @@ const (
 	markEdited
 	markUnscripted
 	markReplay
+	markQuery
 )
 
 func encodeMarks(m message.Marks) int {
@@ -19,7 +20,7 @@ func encodeMarks(m message.Marks) int {
 		return 0
 	}
 	return bit(m.PossibleDuplicate, markPossibleDuplicate) | bit(m.Refused, markRefused) |
-		bit(m.Edited, markEdited) | bit(m.Unscripted, markUnscripted) | bit(m.Replay, markReplay)
+		bit(m.Edited, markEdited) | bit(m.Unscripted, markUnscripted) | bit(m.Replay, markReplay) | bit(m.Query, markQuery)
 }
 
 func decodeMarks(bits int) message.Marks {
@@ -29,5 +30,6 @@ func decodeMarks(bits int) message.Marks {
 		Edited:            bits&markEdited != 0,
 		Unscripted:        bits&markUnscripted != 0,
 		Replay:            bits&markReplay != 0,
+		Query:             bits&markQuery != 0,
 	}
 }

@@ -1,0 +1,42 @@
+package http
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// ask returns the reply of the reply_from destination to a request's one message.
+func (e *endpoint) ask(key string, messages []connector.Incoming) (responder, *rejection) {
+	if len(messages) > 1 {
+		return nil, reject(http.StatusBadRequest, "%v", connector.ErrNotOneQuery)
+	}
+	reply, err := e.in.Ask(e.running, connector.Query{Incoming: messages[0], Destination: e.settings.ReplyFrom, Key: key})
+	switch why, unanswered := errors.AsType[connector.NoReplyError](err); {
+	case why == connector.ErrReplyLate:
+		return reject(http.StatusGatewayTimeout, "%v", why).write, nil
+	case unanswered: // its delivery shows why, so it needs no notice
+		return reject(http.StatusBadGateway, "%v", why).write, nil
+	case err != nil:
+		return nil, rejectionOf(err)
+	}
+	return func(w http.ResponseWriter) { writeReply(w, reply) }, nil
+}
+
+func writeReply(w http.ResponseWriter, reply message.Reply) {
+	status, err := strconv.Atoi(reply.Status)
+	switch {
+	case err != nil: // an HL7 code, which the body has too
+		status = http.StatusOK
+	case status < http.StatusOK:
+		reject(http.StatusBadGateway, "%v", connector.ErrNoReply).write(w)
+		return
+	}
+	w.Header().Set("Content-Type", reply.Payload.ContentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(reply.Payload.Bytes))) // so that a flush sends the whole answer
+	w.WriteHeader(status)
+	_, _ = w.Write(reply.Payload.Bytes) // the sender may have left
+}
