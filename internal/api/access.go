@@ -13,7 +13,7 @@ import (
 
 // A Link signs its first user in to the console.
 type Link struct {
-	URL     string    `json:"url" doc:"Relative to the admin address, unless console_url is set."`
+	URL     string    `json:"url" doc:"Relative to the admin address, unless console_url or admin_tls is set."`
 	Expires time.Time `json:"expires"`
 }
 

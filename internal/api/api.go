@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/sluice-engine/sluice/internal/metrics"
 	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/version"
 )
@@ -22,8 +23,9 @@ const Prefix = "/api/v1"
 
 type server struct{ api huma.API }
 
-// Handler serves /healthz to anyone, and the API to the bearer of a token.
-func Handler(e *ops.Engine) http.Handler {
+// Handler serves /healthz to anyone, and the API and /metrics to the bearer of
+// a token. consoleURL gives the start of a sign-in link, or "" for a relative one.
+func Handler(e *ops.Engine, meter *metrics.Meter, consoleURL func() string) http.Handler {
 	config := huma.DefaultConfig("Sluice", version.String())
 	config.OpenAPIPath = Prefix + "/openapi"
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // the docs page would load scripts from outside
@@ -38,12 +40,24 @@ func Handler(e *ops.Engine) http.Handler {
 	s.repairRoutes()
 	s.queueRoutes()
 	s.backupRoutes()
-	s.accessRoutes(func() string { return "" })
+	s.accessRoutes(consoleURL)
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.Handle(Prefix+"/", authenticate(e, operations))
+	mux.Handle("GET /metrics", authenticate(e, scrape(meter)))
 	return mux
+}
+
+func scrape(meter *metrics.Meter) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		readings, err := engine(r.Context()).Readings(r.Context())
+		if err != nil {
+			writeError(w, httpError(err))
+			return
+		}
+		meter.Scrape(readings).ServeHTTP(w, r)
+	}
 }
 
 type engineKey struct{}

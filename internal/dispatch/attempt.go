@@ -76,6 +76,7 @@ func (d *Dispatcher) attempt(j *job) ending {
 	pending := d.takeOutbox()
 	d.mu.Unlock()
 
+	d.meter.Attempted(schedule.Lane{Address: p.Address, Queue: p.Queue}, decision.Outcome, now.Sub(j.start.At), now.Sub(p.Created))
 	judgement.Outcome = decision.Outcome
 	settle := &store.Settle{Delivery: decision.Delivery, Due: decision.Due, Attempt: message.Attempt{
 		Number: decision.Delivery.Attempts, Started: j.start.At, Duration: now.Sub(j.start.At), Report: judgement.Report,

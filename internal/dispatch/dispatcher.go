@@ -38,6 +38,7 @@ type Dispatcher struct {
 	store  store.Store
 	writer *store.Writer
 	log    *slog.Logger
+	meter  Meter
 
 	// control is held through each change by a person, and each change of plan.
 	control sync.Mutex
@@ -86,6 +87,7 @@ func New(s store.Store, node store.Node, log *slog.Logger) *Dispatcher {
 	d := &Dispatcher{
 		store:     s,
 		log:       log,
+		meter:     unmetered{},
 		member:    member{node: node, nudge: make(chan struct{}, 1)},
 		stored:    stored{records: map[string][]byte{}, fences: map[string]fences{}},
 		scheduler: schedule.New(),

@@ -60,6 +60,7 @@ func (d *Dispatcher) observe(e store.Effects) {
 
 	for _, m := range e.Accepted {
 		d.accepted(m)
+		d.meter.Accepted(m.Channel, now.Sub(m.Received))
 	}
 	for _, id := range e.Settled {
 		d.scheduler.Finish(id)

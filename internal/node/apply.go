@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 
@@ -25,11 +26,11 @@ func (n *Node) DataFolder() string { return n.data }
 // Reload implements [ops.Node].
 func (n *Node) Reload() error {
 	cfg, err := config.Load(n.options.Path, n.options.Config)
+	var secured *tls.Config
 	if err == nil {
-		if before := n.Config().Admin; cfg.Admin != before {
-			cfg.Warnings = append(cfg.Warnings, config.Warning{Place: cfg.File, Reason: "admin stays " + before + " until Sluice is restarted"})
-			cfg.Admin = before
-		}
+		secured, err = n.keepAdmin(cfg)
+	}
+	if err == nil {
 		if before := n.Config().Store; cfg.Store != before {
 			cfg.Warnings = append(cfg.Warnings, config.Warning{Place: cfg.File, Reason: "the store stays as it is until Sluice is restarted"})
 			cfg.Store = before
@@ -40,6 +41,7 @@ func (n *Node) Reload() error {
 		n.options.Log.Error("reload refused; nothing was changed", "error", err)
 		return err
 	}
+	n.adminTLS.Store(secured)
 	n.options.Log.Info("reloaded", "file", cfg.File, "channels", len(cfg.Channels))
 	return nil
 }

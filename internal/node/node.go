@@ -5,12 +5,12 @@ package node
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,13 +18,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sluice-engine/sluice/internal/api"
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/connector"
-	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/datadir"
 	"github.com/sluice-engine/sluice/internal/dispatch"
 	"github.com/sluice-engine/sluice/internal/intake"
+	"github.com/sluice-engine/sluice/internal/metrics"
 	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/store"
 	"github.com/sluice-engine/sluice/internal/version"
@@ -48,6 +47,7 @@ type Node struct {
 	data       string
 	options    Options
 	config     atomic.Pointer[config.Config]
+	adminTLS   atomic.Pointer[tls.Config] // nil without TLS
 	dispatcher *dispatch.Dispatcher
 	intake     *intake.Intake
 	stops      []func() error
@@ -85,18 +85,15 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	if err != nil {
 		return nil, err
 	}
-	admin, err := net.Listen("tcp", cfg.Admin)
+	admin, err := n.listenAdmin(cfg)
 	if err != nil {
-		return nil, fmt.Errorf("the admin address: %w; choose another with --admin, SLUICE_ADMIN or the key admin", err)
+		return nil, err
 	}
-	n.onStop(func() error {
-		_ = admin.Close() // the server has done that, if it ever ran
-		return nil
-	})
 
-	n.URL = localURL(admin.Addr())
 	self := store.Node{Name: cmp.Or(o.Name, defaultName(admin.Addr())), URL: n.URL, Version: version.String(), Started: time.Now()}
 	n.dispatcher = dispatch.New(s, self, o.Log)
+	meter := metrics.New()
+	n.dispatcher.Measure(meter)
 	n.run(returnMemory)
 	n.run(n.dispatcher.Run)
 	n.intake = intake.New(n.dispatcher, s)
@@ -107,13 +104,9 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 
 	n.Engine = ops.New(n, n.dispatcher, n.intake, s, token)
 	n.run(func(ctx context.Context) error { return ops.Run(ctx, n.Engine) })
-	handler := n.withConsole(api.Handler(n.Engine))
-	n.run(func(ctx context.Context) error { return serve(ctx, admin, handler, o.Log) })
-	withdraw, err := datadir.Announce(n.data, n.URL)
-	if err != nil {
+	if err := n.serveAdmin(admin, meter); err != nil {
 		return nil, err
 	}
-	n.onStop(withdraw)
 	return n, nil
 }
 
@@ -146,43 +139,6 @@ func (n *Node) stopSources() error {
 	n.stopped = true
 	n.intake.Apply(nil)
 	return nil
-}
-
-// serve serves the admin address until ctx ends, which also ends its requests.
-func serve(ctx context.Context, l net.Listener, handler http.Handler, log *slog.Logger) error {
-	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
-	secure.Limit(server, secure.MaxConnections, secure.RequestTime, func(w http.ResponseWriter, _ *http.Request, reason string) {
-		api.Unavailable(w, reason)
-	})
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(l) }()
-	select {
-	case err := <-served:
-		log.Error("the admin address is lost; messages still flow", "error", err)
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		return server.Close()
-	}
-	return nil
-}
-
-// localURL returns the URL by which this machine reaches a listener.
-func localURL(addr net.Addr) string {
-	tcp := *addr.(*net.TCPAddr)
-	if tcp.IP.IsUnspecified() {
-		tcp.IP = net.IPv4(127, 0, 0, 1)
-	}
-	return "http://" + tcp.String()
 }
 
 func defaultName(admin net.Addr) string {

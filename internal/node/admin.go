@@ -1,0 +1,171 @@
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/api"
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/connector/secure"
+	"github.com/sluice-engine/sluice/internal/datadir"
+	"github.com/sluice-engine/sluice/internal/metrics"
+)
+
+const loopback = "127.0.0.1"
+
+// listenAdmin takes the admin address, and sets the node's URL.
+func (n *Node) listenAdmin(cfg *config.Config) (net.Listener, error) {
+	secured, err := cfg.AdminTLS.Config()
+	if err != nil {
+		return nil, fmt.Errorf("admin_tls: %w", err)
+	}
+	l, err := n.listen(cfg.Admin)
+	if err != nil {
+		return nil, fmt.Errorf("the admin address: %w; choose another with --admin, SLUICE_ADMIN or the key admin", err)
+	}
+	if n.URL = adminURL(l.Addr().(*net.TCPAddr), secured); secured == nil {
+		return l, nil
+	}
+	n.adminTLS.Store(secured)
+	return tls.NewListener(l, &tls.Config{
+		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return n.adminTLS.Load(), nil },
+	}), nil
+}
+
+func (n *Node) listen(address string) (net.Listener, error) {
+	l, err := net.Listen("tcp", address)
+	if err == nil {
+		n.onStop(func() error {
+			_ = l.Close() // the server has done that, if it ever ran
+			return nil
+		})
+	}
+	return l, err
+}
+
+// adminURL returns a URL by which this machine reaches a listener. Under TLS,
+// that is by a name in the certificate if the address is not there.
+func adminURL(addr *net.TCPAddr, secured *tls.Config) string {
+	scheme, host := "http://", addr.IP.String()
+	if addr.IP.IsUnspecified() {
+		host = loopback
+	}
+	if secured != nil {
+		scheme = "https://"
+		leaf := secured.Certificates[0].Leaf
+		for _, name := range leaf.DNSNames {
+			if leaf.VerifyHostname(host) != nil && !strings.HasPrefix(name, "*") {
+				host = name
+			}
+		}
+	}
+	return scheme + net.JoinHostPort(host, strconv.Itoa(addr.Port))
+}
+
+// serveAdmin serves the API and the console, and tells the data folder where.
+func (n *Node) serveAdmin(admin net.Listener, meter *metrics.Meter) error {
+	secured := n.adminTLS.Load() != nil
+	programs := api.Handler(n.Engine, meter, func() string {
+		if root := n.Config().ConsoleURL; root != "" || !secured {
+			return root
+		}
+		return n.URL
+	})
+	handler := n.withConsole(programs)
+	if n.Config().AdminBehindProxy {
+		handler = behindProxy(handler)
+	}
+	n.run(func(ctx context.Context) error { return serve(ctx, admin, handler, n.options.Log) })
+
+	url := n.URL
+	if secured {
+		// Commands on this machine must get through whatever the certificate says,
+		// also once it has expired, and have none of their own to present.
+		local, err := n.listen(loopback + ":0")
+		if err != nil {
+			return fmt.Errorf("listen for commands on this machine: %w", err)
+		}
+		n.run(func(ctx context.Context) error { return serve(ctx, local, programs, n.options.Log) })
+		url = "http://" + local.Addr().String()
+	}
+	withdraw, err := datadir.Announce(n.data, url)
+	if err == nil {
+		n.onStop(withdraw)
+	}
+	return err
+}
+
+// behindProxy takes a request's peer from the end of X-Forwarded-For, which is
+// the proxy's own word. Anything before that is the client's.
+func behindProxy(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		hops := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
+		last := strings.TrimSpace(hops[strings.LastIndex(hops, ",")+1:])
+		if ip, err := netip.ParseAddr(last); err == nil {
+			last = netip.AddrPortFrom(ip, 0).String()
+		}
+		if _, err := netip.ParseAddrPort(last); err == nil {
+			r = r.Clone(r.Context())
+			r.RemoteAddr = last
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// keepAdmin leaves in cfg how the admin address is served, which only a restart
+// changes. It returns the TLS configuration that holds once cfg does.
+func (n *Node) keepAdmin(cfg *config.Config) (*tls.Config, error) {
+	before := n.Config()
+	keep := func(what string) {
+		cfg.Warnings = append(cfg.Warnings, config.Warning{Place: cfg.File, Reason: what + " until Sluice is restarted"})
+	}
+	if cfg.Admin != before.Admin {
+		keep("admin stays " + before.Admin)
+	}
+	if cfg.AdminBehindProxy != before.AdminBehindProxy {
+		keep("admin_behind_proxy stays as it is")
+	}
+	cfg.Admin, cfg.AdminBehindProxy = before.Admin, before.AdminBehindProxy
+	if (cfg.AdminTLS == nil) != (before.AdminTLS == nil) {
+		keep("admin_tls stays as it is")
+		cfg.AdminTLS = before.AdminTLS
+		return n.adminTLS.Load(), nil
+	}
+	return cfg.AdminTLS.Config()
+}
+
+// serve serves the admin address until ctx ends, which also ends its requests.
+func serve(ctx context.Context, l net.Listener, handler http.Handler, log *slog.Logger) error {
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	secure.Limit(server, secure.MaxConnections, secure.RequestTime, func(w http.ResponseWriter, _ *http.Request, reason string) {
+		api.Unavailable(w, reason)
+	})
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(l) }()
+	select {
+	case err := <-served:
+		log.Error("the admin address is lost; messages still flow", "error", err)
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}
