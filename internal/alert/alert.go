@@ -35,13 +35,14 @@ const (
 	ChannelRestarted Kind = "channel_restarted"
 	Backlog          Kind = "backlog"
 	Idle             Kind = "idle"
+	DiskLow          Kind = "disk_low"
 	Test             Kind = "test"
 )
 
 // An Alert tells a person that something needs them. It holds nothing private.
 type Alert struct {
 	Kind        Kind   `json:"kind"`
-	Channel     string `json:"channel"`
+	Channel     string `json:"channel"`     // empty for the disk
 	Destination string `json:"destination"` // empty for the source or the whole channel
 	// Count is the consecutive errors so far; for DeliveryFailed, the deliveries
 	// that failed since the last such alert; for Backlog, those that wait.
@@ -75,6 +76,8 @@ func (a Alert) Page() string {
 		return link.Queue(a.Queue)
 	case a.Channel != "":
 		return link.Channel(a.Channel)
+	case a.Kind == DiskLow, a.Kind == Recovered:
+		return "/"
 	}
 	return "/alerts"
 }

@@ -41,6 +41,9 @@ func (a Alert) headline() string {
 		}
 		return fmt.Sprintf("%s has been failing for %s", subject, lasted)
 	case Recovered:
+		if a.Channel == "" {
+			return "the disk has room again after " + lasted + ", and messages are accepted"
+		}
 		if a.Delivery != 0 {
 			return fmt.Sprintf("delivery %d to %s went through after %s", a.Delivery, subject, lasted)
 		}
@@ -60,6 +63,11 @@ func (a Alert) headline() string {
 		return fmt.Sprintf("%s waiting for %s", phrase.Count(a.Count, "delivery"), subject)
 	case Idle:
 		return fmt.Sprintf("%s has received nothing for %s", a.Channel, lasted)
+	case DiskLow:
+		if a.Time.Sub(a.Since) >= time.Second {
+			return "the disk has been low for " + lasted + ", and no message is accepted"
+		}
+		return "the disk is low, and no message is accepted"
 	default:
 		return "this is a test alert; nothing is wrong"
 	}
@@ -141,6 +149,8 @@ func (a Alert) advice() string {
 		return "These deliveries are stored, and have not gone yet. See what they wait for:" + status
 	case a.Kind == Idle:
 		return "Check that the sending system is running and can reach Sluice." + status
+	case a.Kind == DiskLow:
+		return "Make room on the disk of the data folder, or shorten retention and run sluice reload. Deliveries go on, and Sluice accepts again by itself." + status
 	default:
 		return "There is nothing to do."
 	}

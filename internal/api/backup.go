@@ -7,9 +7,14 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/sluice-engine/sluice/internal/store"
 )
 
 func (s *server) backupRoutes() {
+	handle(s, operation("POST /verify", "verify", "Check that every accepted message is accounted for"),
+		func(ctx context.Context, _ *struct{}) (store.Account, error) { return engine(ctx).Verify(ctx) })
+
 	op := operation("POST /backup", "backup", "A copy of the whole store")
 	op.Responses = map[string]*huma.Response{"200": {Description: "An SQLite file, for sluice restore.", Content: anyBytes}}
 	huma.Register(s.api, op, func(context.Context, *struct{}) (*huma.StreamResponse, error) {
@@ -37,4 +42,9 @@ func (c *Client) Backup(ctx context.Context, to io.Writer) (size int64, err erro
 		return err
 	})
 	return size, err
+}
+
+// Verify calls [ops.Engine.Verify].
+func (c *Client) Verify(ctx context.Context) (store.Account, error) {
+	return call[store.Account](ctx, c, post("/verify"))
 }

@@ -52,7 +52,7 @@ func Main(args []string) int {
 			evalCommand(), explainCommand(), simulateCommand(),
 			statusCommand(), listCommand(), showCommand(), errorsCommand(),
 			retryCommand(), editCommand(), cancelCommand(), moveCommand(), replayCommand(),
-			channelCommand(), queueCommand(), overrideCommand(), reloadCommand(), alertCommand(), backupCommand(), restoreCommand(),
+			channelCommand(), queueCommand(), overrideCommand(), reloadCommand(), alertCommand(), backupCommand(), restoreCommand(), verifyCommand(),
 			consoleCommand(), userCommand(), tokenCommand(), auditCommand(),
 			versionCommand(), helpCommand(),
 		},

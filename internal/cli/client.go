@@ -17,15 +17,12 @@ import (
 // connect finds the engine: by --data, else by SLUICE_URL, else by SLUICE_DATA,
 // else from the current folder upwards.
 func connect(c *cli.Command) (*api.Client, error) {
-	dir, token := c.String("data"), os.Getenv("SLUICE_TOKEN")
-	if url := os.Getenv("SLUICE_URL"); url != "" && dir == os.Getenv("SLUICE_DATA") {
-		return connectRemote(url, token)
-	}
-	if dir == "" {
-		var err error
-		if dir, err = datadir.Find(); err != nil {
-			return nil, err
-		}
+	token := os.Getenv("SLUICE_TOKEN")
+	dir, err := dataFolder(c)
+	if err != nil {
+		return nil, err
+	} else if dir == "" {
+		return connectRemote(os.Getenv("SLUICE_URL"), token)
 	}
 	url, own, err := datadir.Endpoint(dir)
 	if err != nil {
@@ -35,6 +32,18 @@ func connect(c *cli.Command) (*api.Client, error) {
 		token = own
 	}
 	return api.NewClient(url, token)
+}
+
+// dataFolder returns the folder of the engine that [connect] finds, or "" for SLUICE_URL.
+func dataFolder(c *cli.Command) (string, error) {
+	switch dir := c.String("data"); {
+	case os.Getenv("SLUICE_URL") != "" && dir == os.Getenv("SLUICE_DATA"):
+		return "", nil
+	case dir == "":
+		return datadir.Find()
+	default:
+		return dir, nil
+	}
 }
 
 func connectRemote(url, token string) (*api.Client, error) {

@@ -39,7 +39,10 @@ func showCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return show(c, detail, func(p *printer) { p.detail(detail) })
+			if err := show(c, detail, func(p *printer) { p.detail(detail) }); err != nil || detail.Obstacle == "" {
+				return err
+			}
+			return fmt.Errorf("its payload cannot be shown: %s", detail.Obstacle)
 		}),
 	}
 }
@@ -91,6 +94,9 @@ func (p *printer) detail(d ops.Detail) {
 	}
 
 	p.attempts(d.History, !d.Withheld)
+	if d.Obstacle != "" {
+		return
+	}
 	if d.Withheld {
 		p.line("")
 		p.line("Its payload (%s, %s) and all that quotes it need the role operator.", d.Payload.Format, phrase.Count(d.Payload.Size, "byte"))

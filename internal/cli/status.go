@@ -103,6 +103,12 @@ func (p *printer) queues(queues []ops.Queue) {
 
 func attention(s ops.Status) (needs []string) {
 	add := func(format string, args ...any) { needs = append(needs, fmt.Sprintf(format, args...)) }
+	if s.Damage != "" {
+		add("Not all can be read: %s", s.Damage)
+	}
+	if shortage := s.Disk.Shortage(); shortage != "" {
+		add("Make room: %s", shortage)
+	}
 	failed := 0
 	for _, c := range s.Channels {
 		switch {

@@ -24,6 +24,9 @@ import (
 // FileName is the configuration file that [Load] looks for in a folder.
 const FileName = "sluice.yaml"
 
+// DefaultMinFreeDisk is min_free_disk where no file states it.
+const DefaultMinFreeDisk = 256 * setting.MB
+
 // TypeChannel is the type of a destination that hands messages to another channel.
 const TypeChannel = "channel"
 
@@ -65,6 +68,9 @@ type Config struct {
 	Workers int
 	// MaxBytesInFlight is at least the MaxMessageSize of every channel.
 	MaxBytesInFlight setting.Size
+	Retention        time.Duration // 0 for off
+	MinFreeDisk      setting.Size  // 0 for off
+	Rules            policy.Rules  // the defaults, resolved
 	// Queues holds every queue: DEFAULT, the named ones, and those that belong
 	// to one destination and are named CHANNEL/DESTINATION.
 	Queues map[string]schedule.Settings

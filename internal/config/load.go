@@ -143,6 +143,7 @@ func (b *builder) build() (*Config, error) {
 		b.root.Get("store").RefuseValue("store: %v", err)
 	}
 	b.global = b.globalLevels()
+	b.config.Retention, b.config.MinFreeDisk, b.config.Rules = b.spec.Retention, b.spec.MinFreeDisk, b.global.resolve(false)
 	b.buildQueues()
 	b.checkInterfaces()
 	for e := range b.root.Get("alerts").All() {

@@ -25,6 +25,8 @@ type fileSpec struct {
 	MaxMessageSize   setting.Size             `key:"max_message_size" default:"64MB" max:"512MB" doc:"The largest message that a channel accepts."`
 	MaxBytesInFlight setting.Size             `key:"max_bytes_in_flight" default:"256MB" doc:"The most bytes that arriving messages hold in memory at once, and the most that attempts do. The default rises to the largest max_message_size."`
 	ScriptTimeout    time.Duration            `key:"script_timeout" default:"2s" doc:"The time limit for one run of a script."`
+	Retention        time.Duration            `key:"retention" default:"30d" off:"true" doc:"How long a message is kept once all its deliveries are delivered, cancelled or filtered."`
+	MinFreeDisk      setting.Size             `key:"min_free_disk" default:"256MB" off:"true" doc:"With less than this free on the disk of the SQLite store, no message is accepted."`
 	Defaults         defaultsSpec             `key:"defaults" doc:"What every channel inherits."`
 	Queues           map[string]queueSettings `key:"queues" doc:"Queues that destinations can share, by name."`
 	Interfaces       map[string]policy.Limits `key:"interfaces" doc:"Limits that destinations can share, by NAME~VERSION."`

@@ -66,7 +66,7 @@ func (v *visit) channelNeeds(c ops.Channel) (needs []need) {
 	case c.State == message.Stopped:
 		add(need{State: "stopped", Title: fmt.Sprintf("Channel %s is stopped", c.Name), Detail: "It takes nothing and sends nothing.", Actions: start})
 	case c.PushingBack:
-		add(need{State: "pushing_back", Title: fmt.Sprintf("Channel %s is pushing back", c.Name), Detail: "It accepts no new message until its deliveries go."})
+		add(need{State: "pushing_back", Title: fmt.Sprintf("Channel %s is pushing back", c.Name), Detail: "It accepts no new message until its deliveries go, or a low disk has room."})
 	}
 	for _, source := range c.Sources {
 		if source.Errors > 0 {
@@ -125,6 +125,12 @@ func (v *visit) explainBlock(n *need) error {
 
 // engineNeeds returns those that belong to no channel or queue.
 func (v *visit) engineNeeds(s *ops.Status) (needs []need) {
+	if s.Damage != "" {
+		needs = append(needs, need{Key: "damage", State: "halted", Title: "The store is damaged", Detail: capital(s.Damage)})
+	}
+	if shortage := s.Disk.Shortage(); shortage != "" {
+		needs = append(needs, need{Key: "disk", State: "halted", Title: "The disk is low", Detail: capital(shortage) + ". Deliveries go on."})
+	}
 	for _, d := range s.Removed {
 		address := destination{d}.Address()
 		needs = append(needs, need{

@@ -1,4 +1,5 @@
-// Package disk asks the operating system about the disk that holds a folder.
+// Package disk measures the disk that holds a folder, and keeps temporary files
+// from piling up on it.
 package disk
 
 import (

@@ -45,6 +45,9 @@ func (d *Dispatcher) attempt(j *job) ending {
 	if !held {
 		return overruled
 	}
+	if j.damage != nil {
+		return d.setAside(j, p.Delivery)
+	}
 
 	judgement, crashed := d.send(term, j, &p, &rules)
 	report := judgement.Report
@@ -105,7 +108,9 @@ func (d *Dispatcher) parcel(j *job) (p message.Parcel, ok bool) {
 		p = j.recent.message.Parcel(j.recent.index)
 	} else {
 		ok = d.persist("read a delivery", func() (err error) {
-			p, err = d.store.Parcel(d.work, j.claim.ID)
+			if p, err = d.store.Parcel(d.work, j.claim.ID); unreadable(&p, err) {
+				j.damage, err = err, nil
+			}
 			return err
 		})
 	}

@@ -35,6 +35,7 @@ type source struct {
 	*policy.Source
 	saved   policy.Streak
 	address string
+	logged  causes
 }
 
 type destination struct {
@@ -47,7 +48,7 @@ type destination struct {
 	lease    store.Token  // zero unless this node has the right to store its state
 	active   bool         // this node may start attempts for it
 	inFlight int
-	logged   string // the cause that was last logged
+	logged   causes
 }
 
 // A sender is a connector with a count of its users, so that one that a new plan

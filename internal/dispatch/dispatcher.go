@@ -51,6 +51,8 @@ type Dispatcher struct {
 	// unstoredStops is by queue, and changes only under both switching and mu.
 	unstoredStops map[string]*store.SetQueueStatus
 
+	gauge gauge
+
 	mu        sync.Mutex
 	plan      Plan
 	stored    stored
@@ -64,15 +66,18 @@ type Dispatcher struct {
 	timer     *time.Timer // calls pump at wake
 	wake      time.Time
 	settled   chan struct{} // if not nil, closed when an attempt is next settled
+	shortage  shortage
+	damage    error // the first that the store has reported
 	stopping  bool
 	unsettled bool // an outcome was given up on at shutdown
 
 	// budget is for the payloads of attempts. Intake has another, so that neither
 	// a slow receiver holds up senders, nor a slow sender deliveries.
-	budget   *budget.Budget
-	jobs     chan job
-	flush    chan struct{}
-	unstored map[string]chan alert.Alert // by route: alerts that the store could not take
+	budget    *budget.Budget
+	jobs      chan job
+	flush     chan struct{}
+	replanned chan struct{}
+	unstored  map[string]chan alert.Alert // by route: alerts that the store could not take
 	// work is the context of attempts, which outlives the order to stop.
 	work     context.Context
 	stopWork context.CancelCauseFunc
@@ -97,6 +102,7 @@ func New(s store.Store, node store.Node, log *slog.Logger) *Dispatcher {
 		budget:    budget.New(0),
 		jobs:      make(chan job),
 		flush:     make(chan struct{}, 1),
+		replanned: make(chan struct{}, 1),
 		unstored:  map[string]chan alert.Alert{},
 
 		unstoredStops: map[string]*store.SetQueueStatus{},
@@ -108,6 +114,7 @@ func New(s store.Store, node store.Node, log *slog.Logger) *Dispatcher {
 	d.writer = store.NewWriter(s, d.observe)
 	d.work, d.stopWork = context.WithCancelCause(context.Background())
 	d.routes.Store(&route.Table{})
+	d.gauge.written.L, d.gauge.changed = &d.gauge.mu, make(chan struct{}, 1)
 	return d
 }
 
@@ -121,6 +128,8 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	d.helpers.Go(d.flushOutbox)
 	d.helpers.Go(d.beat)
 	d.helpers.Go(d.followHints)
+	d.helpers.Go(d.watchDisk)
+	d.helpers.Go(d.applyRetention)
 	for name, alerts := range d.unstored {
 		d.helpers.Go(func() { d.sendUnstored(name, alerts) })
 	}
@@ -176,7 +185,7 @@ func (d *Dispatcher) persist(what string, write func() error) bool {
 		if err == nil {
 			return true
 		}
-		if wait < longest && 2*wait >= longest {
+		if d.noteDamage(err); wait < longest && 2*wait >= longest {
 			d.log.Error("cannot "+what+"; trying until it works", "error", err)
 		}
 		select {

@@ -37,6 +37,9 @@ func (e Entrance) gate() connector.Gate {
 	if e.polls && e.channel.Elsewhere {
 		return connector.Closed
 	}
+	if e.channel.gate == connector.Open && !e.d.shortage.since.IsZero() {
+		return connector.Held // here and not in the channel, so that hand-overs go on
+	}
 	return e.channel.gate
 }
 
@@ -55,7 +58,7 @@ func (e Entrance) Accept(step *store.Accept, fill func(*route.Table) error) erro
 		if !open || lease != 0 && lease != guard.Lease {
 			return connector.ErrUnavailable
 		}
-		if err := e.d.withRoutes(fill, func() error { return e.d.writer.Do(guard) }); err != nil {
+		if err := e.d.withRoutes(fill, func() error { return e.d.writeIfRoom(guard) }); err != nil {
 			return err
 		}
 	}
@@ -97,7 +100,10 @@ func (e Entrance) Failed(err error) (wait time.Duration) {
 	e.d.update(e.channel, func(now time.Time) {
 		before := e.source.State
 		wait = e.source.Failed(problem, now)
-		if n := e.source.State.Errors; n != before.Errors && (notable(n) || problem.Cause != before.Last.Cause) {
+		if before.Errors == 0 {
+			e.source.logged = causes{}
+		}
+		if n := e.source.State.Errors; n != before.Errors && (e.source.logged.news(problem.Cause) || notable(n)) {
 			e.d.log.Error("receive error; will try again", "channel", e.channel.Name, "count", n, "error", problem.Cause)
 		}
 	})

@@ -139,12 +139,8 @@ func (d *Dispatcher) pump(now time.Time) {
 		}
 		d.start(t, now)
 	}
-	if pages := d.scheduler.Wanted(); len(pages) > 0 {
-		steps := make([]store.Step, len(pages))
-		for i, page := range pages {
-			steps[i] = &store.Fetch{Page: page}
-		}
-		d.helpers.Go(func() { d.persist("read the backlog", func() error { return d.writer.Do(steps...) }) })
+	for _, page := range d.scheduler.Wanted() { // each on its own, so that a damaged one holds up no other
+		d.helpers.Go(func() { d.persist("read the backlog", func() error { return d.writer.Do(&store.Fetch{Page: page}) }) })
 	}
 	if wake := d.scheduler.Wake(); !wake.Equal(d.wake) {
 		d.wake = wake

@@ -31,6 +31,10 @@ type Plan struct {
 	ConsoleURL  string // for the links in alerts, with no slash at its end
 	// MaxBytesInFlight bounds the payloads that attempts hold at once.
 	MaxBytesInFlight setting.Size
+	// Retention, MinFreeDisk and AlertRepeat, which is for the disk, are 0 for off.
+	Retention   time.Duration
+	MinFreeDisk setting.Size
+	AlertRepeat time.Duration
 }
 
 // A Channel is a channel in a [Plan].
@@ -82,6 +86,8 @@ func (d *Dispatcher) Apply(plan Plan) error {
 	if err := d.apply(plan); err != nil {
 		return err
 	}
+	d.checkDisk()
+	nudge(d.replanned)
 	// The first heartbeat tells the cluster of the offers, and the second takes
 	// the leases that follow. If one fails, the beat goes on trying.
 	_ = cmp.Or(d.heartbeat(), d.heartbeat())

@@ -23,6 +23,9 @@ type Snapshot struct {
 	Nodes    []store.Node
 	// Holders names the node that runs each destination, by its ID.
 	Holders map[message.Address]string
+	// DiskLowSince is zero unless this node accepts nothing for want of room.
+	DiskLowSince time.Time
+	Damage       error // the first that this node has met in the store
 }
 
 // A ChannelSnapshot is one channel in a [Snapshot].
@@ -62,6 +65,7 @@ func (d *Dispatcher) Snapshot() Snapshot {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s := Snapshot{InFlight: d.scheduler.InFlight(), Nodes: d.member.cluster.Nodes, Holders: d.holders()}
+	s.DiskLowSince, s.Damage = d.shortage.since, d.damage
 	for _, spec := range d.plan.channels() {
 		if c := d.channels[spec.Name]; c != nil {
 			s.Channels = append(s.Channels, c.snapshot(spec))

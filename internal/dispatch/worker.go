@@ -16,6 +16,7 @@ type job struct {
 	sender      *sender
 	start       policy.Start
 	claim       store.Claim
+	damage      error // why its payload cannot be read
 }
 
 // start hands a ticket to an idle worker, or to a new one. Workers are kept,

@@ -93,6 +93,7 @@ type builder struct {
 func (b *builder) plan(cfg *config.Config) dispatch.Plan {
 	plan := dispatch.Plan{Digest: cfg.Digest, Workers: cfg.Workers, Queues: cfg.Queues, ConsoleURL: cmp.Or(cfg.ConsoleURL, b.node.URL)}
 	plan.MaxBytesInFlight = cfg.MaxBytesInFlight
+	plan.Retention, plan.MinFreeDisk, plan.AlertRepeat = cfg.Retention, cfg.MinFreeDisk, cfg.Rules.AlertRepeat
 	for _, c := range cfg.Channels {
 		plan.Channels = append(plan.Channels, b.channel(c))
 	}

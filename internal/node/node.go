@@ -21,6 +21,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/datadir"
+	"github.com/sluice-engine/sluice/internal/disk"
 	"github.com/sluice-engine/sluice/internal/dispatch"
 	"github.com/sluice-engine/sluice/internal/intake"
 	"github.com/sluice-engine/sluice/internal/metrics"
@@ -68,13 +69,14 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	n := &Node{options: o, data: cmp.Or(o.Data, filepath.Join(cfg.Dir, datadir.Name))}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, n.Stop())
+			err = errors.Join(blameFullDisk(err, n.data), n.Stop())
 		}
 	}()
 
 	if err := datadir.Prepare(n.data); err != nil {
 		return nil, err
 	}
+	disk.ClearScratch(n.data)
 	s, err := OpenStore(ctx, cfg.Store, n.data)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/datadir"
+	"github.com/sluice-engine/sluice/internal/disk"
 	"github.com/sluice-engine/sluice/internal/dispatch"
 	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/setting"
@@ -26,6 +27,14 @@ func OpenStore(ctx context.Context, url setting.Secret, data string) (store.Stor
 		return postgres.Open(ctx, string(url))
 	}
 	return sqlite.Open(data)
+}
+
+// blameFullDisk adds the likely cause to an error, which may be any of many that do not name it.
+func blameFullDisk(err error, data string) error {
+	if free, unknown := disk.Free(data); unknown == nil && free < setting.MB {
+		return fmt.Errorf("%w\nThe disk of the data folder %s is full. Make room, without removing any file from that folder, and start again", err, data)
+	}
+	return err
 }
 
 // Restore copies a backup into an empty store, as [OpenStore] names it. Every

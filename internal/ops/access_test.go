@@ -20,7 +20,7 @@ var leastRoles = map[string]Role{
 
 	"Payload": Operator, "Send": Operator, "Edit": Operator, "Repair": Operator,
 	"SetChannelState": Operator, "StopQueue": Operator, "StartQueue": Operator, "SetQueue": Operator, "ResetQueue": Operator,
-	"SetOverrides": Operator, "UnsetOverride": Operator, "Reload": Operator, "TestAlerts": Operator,
+	"SetOverrides": Operator, "UnsetOverride": Operator, "Reload": Operator, "TestAlerts": Operator, "Verify": Operator,
 	"Pick": Operator, "StartRepair": Operator, "StopRepair": Operator, "Repairs": Operator,
 
 	"Users": Admin, "AddUser": Admin, "RemoveUser": Admin, "SetRole": Admin, "SetPassword": Admin,

@@ -2,26 +2,30 @@ package ops
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/sluice-engine/sluice/internal/disk"
 )
 
 // Backup copies one moment of the store while the engine runs, and gives the
 // copy to send. It needs room for that in the data folder meanwhile.
-func (e *Engine) Backup(ctx context.Context, send func(backup io.Reader, size int64) error) (err error) {
+func (e *Engine) Backup(ctx context.Context, send func(backup io.Reader, size int64) error) error {
 	if err := e.need(Admin); err != nil {
+		return err
+	}
+	if err := e.viewDisk(new(e.dispatcher.Snapshot())).Fit(1); err != nil {
 		return err
 	}
 	if err := e.audit("backup", ""); err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp(e.node.DataFolder(), "backup-")
+	dir, release, err := disk.Scratch(e.node.DataFolder())
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	defer release()
 	path := filepath.Join(dir, "backup.db")
 	if err := e.store.Backup(ctx, path); err != nil {
 		return err

@@ -79,6 +79,9 @@ func (e *Engine) Send(ctx context.Context, target string, s Submission) (Receipt
 		}
 		fallthrough
 	case errors.Is(err, connector.ErrUnavailable):
+		if shortage := e.viewDisk(new(e.dispatcher.Snapshot())).Shortage(); shortage != "" {
+			return Receipt{}, refuse(Unavailable, "%s", shortage)
+		}
 		return Receipt{}, refuse(Unavailable, "channel %s is pushing back until its deliveries go; see sluice status", c.Name)
 	case err != nil:
 		return Receipt{}, refuse(Unavailable, "%v", err)

@@ -24,7 +24,8 @@ type Detail struct {
 	Versions []Version      `json:"versions,omitempty" doc:"The payloads that transforms and edits have given it, numbered from 1."`
 	History  []Attempt      `json:"history" doc:"Its first 5 and last 20 attempts."`
 	Wait     *Advice        `json:"wait,omitempty" doc:"What it waits for, if it is waiting or failed."`
-	Withheld bool           `json:"withheld,omitempty" doc:"The asker is a viewer, so all that came from a message, a reply or a script is left out."`
+	Withheld bool           `json:"withheld,omitempty" doc:"All that came from a message, a reply or a script is left out, because the asker is a viewer or there is an obstacle."`
+	Obstacle string         `json:"obstacle,omitempty" doc:"Why nobody can see the payload now: it is damaged, or the audit log cannot be written."`
 }
 
 // withhold leaves of the payloads and replies only their formats and sizes.
@@ -118,12 +119,19 @@ func (e *Engine) Show(ctx context.Context, id message.ID) (Detail, error) {
 		return Detail{}, err
 	}
 	p, history, err := e.read(ctx, id)
-	if err != nil {
+	if err != nil && (p.ID == 0 || !errors.Is(err, store.ErrDamaged)) {
 		return Detail{}, err
+	}
+	if err == nil && e.seesPrivate() {
+		err = e.audit("show", describeDelivery(id))
+	}
+	var obstacle string
+	if err != nil { // on a full or damaged disk, a person needs the rest all the more
+		e, obstacle = e.As(Actor{e.actor.Name, Viewer}), err.Error()
 	}
 	detail := Detail{
 		Delivery: e.viewDelivery(p.Delivery), Key: p.Key, Line: p.Line, Meta: p.Message.Meta, Index: history.Terms,
-		Payload: *preview(p.Payload), History: []Attempt{},
+		Payload: *preview(p.Payload), History: []Attempt{}, Obstacle: obstacle,
 	}
 	if !bytes.Equal(p.Payload.Bytes, p.Message.Payload.Bytes) {
 		detail.Original = preview(p.Message.Payload)
@@ -143,8 +151,6 @@ func (e *Engine) Show(ctx context.Context, id message.ID) (Detail, error) {
 	}
 	if !e.seesPrivate() {
 		detail.withhold()
-	} else if err := e.audit("show", describeDelivery(id)); err != nil {
-		return Detail{}, err
 	}
 	detail.Wait, err = e.advise(ctx, p.Delivery)
 	return detail, err

@@ -1,7 +1,9 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -22,6 +24,8 @@ type Status struct {
 	Nodes    []ClusterNode `json:"nodes"`
 	Alerts   []Destination `json:"alerts,omitempty" doc:"The routes by which alerts leave."`
 	Removed  []Destination `json:"removed,omitempty" doc:"Destinations that have left the configuration and still have waiting or failed deliveries."`
+	Disk     *Disk         `json:"disk,omitempty" doc:"Absent on PostgreSQL."`
+	Damage   string        `json:"damage,omitempty" doc:"The first damage that this node has met in the store."`
 }
 
 // A Channel is one channel's state.
@@ -137,22 +141,27 @@ func (e *Engine) Status(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	oldest, err := e.store.Oldest(ctx)
-	if err != nil {
+	if err != nil && !errors.Is(err, store.ErrDamaged) { // which the status must live to tell
 		return Status{}, err
 	}
+	damage := err
 	snapshot := e.dispatcher.Snapshot()
 	if snapshot.InFlight, err = e.dispatcher.InFlight(ctx); err != nil {
 		return Status{}, err
 	}
 	census := takeCensus(&snapshot, oldest)
 
-	status := Status{Nodes: viewNodes(&snapshot), Queues: viewQueues(&snapshot, census)}
+	status := Status{Nodes: viewNodes(&snapshot), Queues: viewQueues(&snapshot, census), Disk: e.viewDisk(&snapshot)}
+	if damage = cmp.Or(snapshot.Damage, damage); damage != nil {
+		status.Damage = damage.Error()
+	}
 	for _, c := range snapshot.Channels {
 		view := e.viewChannel(c, census)
 		if c.Name == alert.Channel {
 			status.Alerts = view.Destinations
 			continue
 		}
+		view.PushingBack = view.PushingBack || c.Gate == connector.Open && !snapshot.DiskLowSince.IsZero()
 		const latest = 5
 		notices, total, err := e.store.Notices(ctx, c.Name)
 		if err != nil {

@@ -145,8 +145,8 @@ func (p *Put) durable() bool          { return p.Durable }
 // A successor is sent under its own key, which a power cut must not take back.
 func (s *Settle) durable() bool { return s.Successor != nil }
 
-// weight returns the payload bytes that a step writes.
-func weight(step Step) int {
+// Weight returns the payload bytes that a step writes.
+func Weight(step Step) int {
 	n := 0
 	drafts := func(drafts []message.Draft) {
 		for _, d := range drafts {
@@ -166,7 +166,7 @@ func weight(step Step) int {
 	switch s := step.(type) {
 	case *Guard:
 		for _, step := range s.Steps {
-			n += weight(step)
+			n += Weight(step)
 		}
 	case *Accept:
 		messages(s.Messages...)

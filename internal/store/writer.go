@@ -101,7 +101,7 @@ func (w *Writer) take(closed bool) (batch []*request) {
 	n, bytes := 0, 0
 	for ; n < len(w.waiting); n++ {
 		for _, step := range w.waiting[n].steps {
-			bytes += weight(step)
+			bytes += Weight(step)
 		}
 		if bytes > batchBytes && n > 0 {
 			break

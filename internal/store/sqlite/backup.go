@@ -73,6 +73,7 @@ func createTemp(dir string) (string, error) {
 // it holds is never changed.
 type Backup struct {
 	store   *relational.Store
+	path    string
 	copy    string       // the path of a migrated copy, if it needed one
 	release func() error // of the data folder, if it is in one
 }
@@ -128,7 +129,7 @@ func openBackup(ctx context.Context, path string, all relational.Migrations) (_ 
 }
 
 func (c *conn) asBackup(ctx context.Context, all relational.Migrations) (*Backup, error) {
-	b := &Backup{release: func() error { return nil }}
+	b := &Backup{path: c.path, release: func() error { return nil }}
 	outdated, err := c.checkBackup(ctx, all)
 	if outdated {
 		b.copy, err = c.migratedCopy(ctx, all)
@@ -185,6 +186,9 @@ func (b *Backup) Restore(ctx context.Context, into store.Store, records ...store
 	}
 	return b.store.CopyTo(ctx, target, records...)
 }
+
+// Space is [store.Keeper.Space].
+func (b *Backup) Space() (store.Space, error) { return space(b.path) }
 
 // Verify is [store.Keeper.Verify].
 func (b *Backup) Verify(ctx context.Context) (store.Account, error) { return b.store.Verify(ctx) }

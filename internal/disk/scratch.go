@@ -1,0 +1,52 @@
+package disk
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	scratchPrefix = ".sluice-scratch-"
+	// A scratch folder's owner holds a lock on this file. It is there before any
+	// other, so a folder that has nothing else may be about to be locked.
+	scratchLock = "lock"
+)
+
+// Scratch makes a private folder in dir, for a large file that is not yet whole.
+// release removes it. If the process is killed first, [ClearScratch] does, as
+// does the next Scratch in dir.
+func Scratch(dir string) (path string, release func(), err error) {
+	ClearScratch(dir)
+	if path, err = os.MkdirTemp(dir, scratchPrefix); err != nil {
+		return "", nil, err
+	}
+	lock := flock.New(filepath.Join(path, scratchLock))
+	_ = lock.Lock() // where there are no locks, ClearScratch cannot get one either
+	return path, func() { discard(path, lock) }, nil
+}
+
+// ClearScratch removes the scratch folders in dir whose owners have died, as far as it can.
+func ClearScratch(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), scratchPrefix) {
+			continue
+		}
+		path := filepath.Join(dir, entry.Name())
+		if files, _ := os.ReadDir(path); len(files) > 1 {
+			lock := flock.New(filepath.Join(path, scratchLock))
+			if free, _ := lock.TryLock(); free {
+				discard(path, lock)
+			}
+		}
+	}
+}
+
+// discard leaves what it cannot remove to a later ClearScratch.
+func discard(path string, lock *flock.Flock) {
+	_ = lock.Unlock() // Windows removes no open file
+	_ = os.RemoveAll(path)
+}
