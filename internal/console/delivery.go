@@ -39,7 +39,7 @@ func showDelivery(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p := deliveryPage{Detail: d, Standing: s, SentWord: "To send", Timeline: timeline(d), Facts: v.facts(d)}
+	p := deliveryPage{Detail: d, Standing: s, SentWord: "To send", Timeline: timeline(d), Facts: v.facts(d, s.Siblings)}
 	if d.Attempts > 0 && (len(d.Versions) == 0 || len(d.History) > 0 && !d.Versions[len(d.Versions)-1].Time.After(d.History[len(d.History)-1].Time)) {
 		p.SentWord = "Sent"
 	}
@@ -159,12 +159,15 @@ func timeline(d ops.Detail) []moment {
 	return moments
 }
 
-func (v *visit) facts(d ops.Detail) []fact {
+func (v *visit) facts(d ops.Detail, siblings []ops.Delivery) []fact {
 	facts := []fact{{"Channel", d.Channel, link.Channel(d.Channel)}, {"Destination", d.Destination, policyPath(d.Address())}, {"Queue", d.Queue, link.Queue(d.Queue)}}
 	if d.Channel == alert.Channel {
 		facts = []fact{{"Alert by", cmp.Or(d.Destination, "the log"), "/alerts"}}
 	}
 	facts = append(facts, fact{Name: "Line", Value: d.Line}, fact{Name: "Message", Value: fmt.Sprint(d.MessageID)}, fact{Name: "Accepted", Value: clock(d.Accepted)})
+	for _, s := range siblings {
+		facts = append(facts, fact{"Also to", fmt.Sprintf("%s: %d, %s", s.Destination, s.ID, s.State), link.Delivery(s.ID)})
+	}
 	for _, term := range d.Index {
 		facts = append(facts, fact{term.Name, term.Value, v.termPath(term)})
 	}

@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/sluice-engine/sluice/internal/alert"
 	"github.com/sluice-engine/sluice/internal/link"
 	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/terminal"
@@ -46,6 +47,9 @@ var functions = template.FuncMap{
 // policyPath takes CHANNEL/DESTINATION.
 func policyPath(address string) string {
 	channel, destination, _ := strings.Cut(address, "/")
+	if channel == alert.Channel {
+		return "/alerts"
+	}
 	return "/policies/" + url.PathEscape(channel) + "/" + url.PathEscape(destination)
 }
 

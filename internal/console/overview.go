@@ -65,7 +65,17 @@ type lane struct {
 	destination
 	Queue ops.Queue
 	Trend ops.Trend
-	held  bool // its channel or its queue is not running
+	Where string // the node that sends for it, if there are several
+	held  bool   // its channel or its queue is not running
+}
+
+func laneOf(s *ops.Status, c ops.Channel, d ops.Destination) lane {
+	l := lane{destination: destination{d}}
+	l.Queue, _ = findQueue(s, d.Queue)
+	if l.held = c.State != message.Running || l.Queue.State != message.Running; len(s.Nodes) > 1 {
+		l.Where = d.Node
+	}
+	return l
 }
 
 // Health does not call a destination ok while nothing can go to it.
@@ -76,19 +86,17 @@ func (l lane) Health() string {
 	return l.destination.Health()
 }
 
-func (v *visit) drawChannel(s *ops.Status, c ops.Channel) (channelCard, error) {
-	card := channelCard{Channel: c, Actions: v.forOperator(v.post("Stop", link.Channel(c.Name)+"/stop"))}
+func (v *visit) drawChannel(s *ops.Status, c ops.Channel) (card channelCard, err error) {
+	card = channelCard{Channel: c, Actions: v.forOperator(v.post("Stop", link.Channel(c.Name)+"/stop"))}
 	if c.State != message.Running {
 		card.Actions = v.forOperator(v.startChannelAction(c.Name))
 	}
 	for _, d := range c.Destinations {
-		to := message.Address{Channel: c.Name, Destination: d.Name}
-		trend, err := v.engine.Trend(func(l schedule.Lane) bool { return l.Address == to })
-		if err != nil {
+		to, drawn := message.Address{Channel: c.Name, Destination: d.Name}, laneOf(s, c, d)
+		if drawn.Trend, err = v.engine.Trend(func(l schedule.Lane) bool { return l.Address == to }); err != nil {
 			return card, err
 		}
-		queue, _ := findQueue(s, d.Queue)
-		card.Lanes = append(card.Lanes, lane{destination{d}, queue, trend, c.State != message.Running || queue.State != message.Running})
+		card.Lanes = append(card.Lanes, drawn)
 	}
 	return card, nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 type policiesPage struct {
-	Destinations []destination
+	Destinations []lane
 	Pager        pager
 }
 
@@ -27,7 +27,7 @@ func showPolicies(v *visit) error {
 	var p policiesPage
 	for _, c := range status.Channels {
 		for _, d := range c.Destinations {
-			p.Destinations = append(p.Destinations, destination{d})
+			p.Destinations = append(p.Destinations, laneOf(status, c, d))
 		}
 	}
 	p.Destinations, p.Pager = paginate(v, p.Destinations, pageSize)

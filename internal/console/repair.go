@@ -73,9 +73,12 @@ func confirmRepair(v *visit) error {
 		return err
 	}
 	p := confirmPage{
-		Repair: r, Verb: verb, Back: v.back(), Bulk: len(r.IDs) == 0, Scope: describeScope(r),
+		Repair: r, Verb: verb, Back: v.back(), Bulk: len(r.IDs) == 0,
 		Label:  capital(string(verb)) + " " + count(picked.Total, "delivery"),
 		Queues: choice{names.Queues, r.To}, Destinations: choice{names.Destinations, r.ToDestination},
+	}
+	if p.Scope, err = v.describeScope(r); err != nil {
+		return err
 	}
 	if p.AsOf = picked.AsOf; !p.Bulk {
 		p.Label = fmt.Sprintf("%s delivery %d", capital(string(verb)), r.IDs[0])
@@ -86,15 +89,32 @@ func confirmRepair(v *visit) error {
 	return render(v, "confirm", page{Title: p.Label + "?", Section: "/errors"}, p)
 }
 
-func describeScope(r ops.Repair) []fact {
+// describeScope says what a repair picks, so that a person can tell that it is the right thing.
+func (v *visit) describeScope(r ops.Repair) ([]fact, error) {
+	var failure string
+	if len(r.IDs) > 0 {
+		d, err := v.engine.Standing(v.ctx, r.IDs[0])
+		if err != nil {
+			return nil, err
+		}
+		r.States, r.Destination, r.Queue, failure = []message.State{d.State}, d.Address(), d.Queue, d.Error
+	} else if r.Cause != "" {
+		causes, err := v.engine.Errors(v.ctx, ops.Query{Cause: r.Cause})
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range causes {
+			failure = c.Error
+		}
+	}
 	facts := []fact{
 		{Name: "State", Value: strings.Join(words(r.States...), " or ")}, {Name: "Channel", Value: r.Channel}, {Name: "Destination", Value: r.Destination},
-		{Name: "Queue", Value: r.Queue}, {Name: "Cause", Value: r.Cause}, {Name: "Indexed value", Value: strings.Join(r.Where, ", ")}, {Name: "Text", Value: r.Search},
+		{Name: "Queue", Value: r.Queue}, {Name: "Error", Value: failure}, {Name: "Indexed value", Value: strings.Join(r.Where, ", ")}, {Name: "Text", Value: r.Search},
 	}
 	if !r.Since.IsZero() {
 		facts = append(facts, fact{Name: "Accepted from", Value: clock(r.Since)})
 	}
-	return slices.DeleteFunc(facts, func(f fact) bool { return f.Value == "" })
+	return slices.DeleteFunc(facts, func(f fact) bool { return f.Value == "" }), nil
 }
 
 func startRepair(v *visit) error {

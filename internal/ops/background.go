@@ -56,7 +56,8 @@ func (e *Engine) Pick(ctx context.Context, verb Verb, r Repair) (Progress, error
 	return j.progress, err
 }
 
-// StartRepair is [Engine.Repair], but returns an ID as soon as the repair has begun.
+// StartRepair is [Engine.Repair], but goes on in the background and returns an
+// ID. It waits a moment first, in which a small repair is finished.
 func (e *Engine) StartRepair(ctx context.Context, verb Verb, r Repair) (string, error) {
 	if err := e.need(Operator); err != nil {
 		return "", err
@@ -80,7 +81,15 @@ func (e *Engine) StartRepair(ctx context.Context, verb Verb, r Repair) (string, 
 		defer cancel()
 		report(e.Repair(ctx, verb, r, func(p Progress) { report(p, nil) }))
 	}()
-	return repair.ID, <-begun
+	if err := <-begun; err != nil {
+		return "", err
+	}
+	const moment = 300 * time.Millisecond
+	select {
+	case <-ctx.Done():
+	case <-time.After(moment):
+	}
+	return repair.ID, nil
 }
 
 // Repairs returns the latest repairs in the background, newest first.

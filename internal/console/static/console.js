@@ -50,7 +50,10 @@ htmx.defineExtension("patch", {
       if (old) patch(old, next);
     }
     // The server leaves the poller out once nothing more can change.
-    if (!fragment.querySelector("#poll")) target.remove();
+    if (!fragment.querySelector("#poll")) {
+      target.remove();
+      pause.hidden = true;
+    }
     return [];
   },
 });

@@ -1,0 +1,145 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sluice-engine/sluice/internal/console"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/ops"
+)
+
+// consoleRequests has a well-formed request for each route, with the least role
+// that may make it. An empty role needs no session.
+var consoleRequests = map[string]struct {
+	least ops.Role
+	path  string // by default, the pattern's
+}{
+	"GET /static/{file}": {"", "/static/base.css"}, "GET /signin": {}, "GET /signin/link": {}, "POST /signin": {}, "POST /signin/link": {},
+
+	"GET /{$}": {ops.Viewer, "/"}, "GET /channels/{name}": {ops.Viewer, "/channels/adt"}, "GET /errors": {least: ops.Viewer},
+	"GET /deliveries": {least: ops.Viewer}, "POST /deliveries": {ops.Viewer, "/deliveries?state=failed"},
+	"GET /deliveries/{id}": {ops.Viewer, "/deliveries/1"}, "GET /deliveries/{id}/standing": {ops.Viewer, "/deliveries/1/standing"},
+	"GET /queues": {least: ops.Viewer}, "GET /queues/{name...}": {ops.Viewer, "/queues/adt%2Flab"},
+	"GET /policies": {least: ops.Viewer}, "GET /policies/{channel}/{destination}": {ops.Viewer, "/policies/adt/lab"},
+	"GET /overrides": {least: ops.Viewer}, "GET /alerts": {least: ops.Viewer}, "GET /nodes": {least: ops.Viewer}, "POST /signout": {least: ops.Viewer},
+
+	"POST /channels/{name}/stop": {ops.Operator, "/channels/spare/stop"}, "POST /channels/{name}/start": {ops.Operator, "/channels/spare/start"},
+	"GET /repairs/new": {ops.Operator, "/repairs/new?verb=cancel&state=failed"}, "POST /repairs": {ops.Operator, "/repairs?verb=retry&channel=spare"},
+	"GET /repairs/{id}": {ops.Operator, "/repairs/none"}, "POST /repairs/{id}/stop": {ops.Operator, "/repairs/none/stop"},
+	"GET /deliveries/{id}/payload": {ops.Operator, "/deliveries/1/payload"}, "GET /deliveries/{id}/edit": {ops.Operator, "/deliveries/1/edit"},
+	"POST /deliveries/{id}/edit": {ops.Operator, "/deliveries/1/edit"}, "POST /deliveries/{id}/upload": {ops.Operator, "/deliveries/1/upload"},
+	"POST /queues/stop": {ops.Operator, "/queues/stop?name=DEFAULT"}, "POST /queues/start": {ops.Operator, "/queues/start?name=DEFAULT"},
+	"POST /queues/set": {ops.Operator, "/queues/set?name=DEFAULT&priority=5"}, "POST /queues/reset": {ops.Operator, "/queues/reset?name=DEFAULT"},
+	"POST /overrides/set":   {ops.Operator, "/overrides/set?type=Interface.MaxAttempts&key=adt/lab&value=3"},
+	"POST /overrides/unset": {ops.Operator, "/overrides/unset?type=Interface.MaxAttempts&key=adt/lab"},
+	"POST /alerts/test":     {least: ops.Operator},
+
+	"GET /audit": {least: ops.Admin}, "GET /users": {least: ops.Admin}, "POST /users": {ops.Admin, "/users?user=other&role=viewer"},
+	"GET /users/{name}": {ops.Admin, "/users/viewer"}, "POST /users/{name}/role": {ops.Admin, "/users/viewer/role?role=admin"},
+	"POST /users/{name}/password": {ops.Admin, "/users/viewer/password"}, "POST /users/{name}/remove": {ops.Admin, "/users/operator/remove"},
+	"POST /tokens": {ops.Admin, "/tokens?token=probe&role=viewer"}, "GET /tokens/{name}": {ops.Admin, "/tokens/kept"},
+	"POST /tokens/{name}/revoke": {ops.Admin, "/tokens/kept/revoke"},
+}
+
+func TestConsoleRoutesWithEachRoleAndWithNone(t *testing.T) {
+	t.Parallel()
+	const private = "PRIVATE7001"
+	lab := newPeer(t, "http", "422") // whose body, {"status": 422}, is quoted in the error
+	e := newProject(t, `
+channels:
+	adt:
+		index: {patient: PID-3.1}
+		destinations:
+			lab: {http: {url: %q}, queue: {mode: in_order}, transform: 'msg.set("MSH-5", "LAB")'}
+	spare: {destinations: {out: {log: {}}}}`, lab.URL()).volume().start()
+	e.await(e.send("adt", admission(1, private)), message.Failed)
+	e.run("token", "create", "kept", "--role", "viewer")
+
+	patterns := console.Routes() // signing out is the last
+	equal(t, "the routes", slices.Sorted(maps.Keys(consoleRequests)), slices.Sorted(slices.Values(patterns)))
+	for _, role := range append([]ops.Role{""}, ops.Roles()...) {
+		v, actor := newVisitor(t, e.url), ops.Actor{Name: string(role), Role: role}
+		if role != "" {
+			e.addConsoleUser(actor.Name, string(role))
+			equal(t, "where signing in leads", v.post("/signin", "name", actor.Name, "password", consolePassword).path, "/")
+		}
+		var seen strings.Builder
+		for _, pattern := range patterns {
+			method, path, _ := strings.Cut(pattern, " ")
+			r, what := consoleRequests[pattern], fmt.Sprintf("%s as %q", pattern, role)
+			if r.path != "" {
+				path = r.path
+			}
+			if method == http.MethodPost {
+				equal(t, what+" from another site", v.request(method, path, "", "Sec-Fetch-Site: same-site").status, http.StatusForbidden)
+			}
+			a := v.request(method, path, "")
+			contains(t, a.header.Get("Content-Security-Policy"), "default-src 'none'", "script-src 'self';", "frame-ancestors 'none'")
+			equal(t, what+": headers", []string{a.header.Get("Cache-Control"), a.header.Get("X-Content-Type-Options"), a.header.Get("Referrer-Policy")},
+				[]string{"no-store", "nosniff", "no-referrer"})
+			toSignIn := strings.HasPrefix(a.header.Get("Location"), "/signin") && pattern != "POST /signout"
+			switch {
+			case r.least == "" && method == http.MethodPost: // with no password or code
+				equal(t, what, []int{a.status, len(a.header.Values("Set-Cookie"))}, []int{http.StatusForbidden, 0})
+			case r.least == "":
+				equal(t, what, a.status, http.StatusOK)
+			case role == "":
+				equal(t, what+" leads to signing in", strings.HasPrefix(a.header.Get("Location"), "/signin"), true)
+			case !actor.May(r.least):
+				equal(t, what, a.status, http.StatusForbidden)
+			case toSignIn || a.status == http.StatusForbidden || a.status >= 500 || method == http.MethodGet && a.status != http.StatusOK && !strings.Contains(path, "none"):
+				t.Errorf("%s: %d\n%s", what, a.status, v.follow(path, a).text)
+			}
+			if method == http.MethodGet && a.status == http.StatusOK && role == ops.Viewer && r.least != "" {
+				offered := strings.NewReplacer(`method="post" action="/signout"`, "", `method="post" action="/deliveries"`, "").Replace(a.body)
+				lacks(t, offered, `method="post"`, "/repairs", "/payload", "/edit", "/users")
+			}
+			seen.WriteString(a.body)
+		}
+		for _, text := range []string{private, "SAMPLE", "&#34;status&#34;"} {
+			equal(t, fmt.Sprintf("%q sees %s", role, text), strings.Contains(seen.String(), text), actor.May(ops.Operator))
+		}
+		equal(t, "after signing out", v.get("/errors").path, "/signin?next=%2Ferrors")
+
+		if role == ops.Viewer {
+			v.post("/signin", "name", actor.Name, "password", consolePassword)
+			equal(t, "a viewer's search", []int{v.post("/deliveries", "search", private).status, v.post("/deliveries", "key", "patient", "value", private).status},
+				[]int{http.StatusForbidden, http.StatusForbidden})
+		}
+	}
+}
+
+func TestConsoleSignIn(t *testing.T) {
+	t.Parallel()
+	const channels = "channels: {adt: {destinations: {out: {log: {}}}}}"
+	e := newProject(t, channels).volume().start()
+	link := signInLink.FindStringSubmatch(e.run("console"))
+	expect(t, http.StatusOK, http.MethodGet, link[0], "") // a preview of the link
+
+	v := newVisitor(t, e.url)
+	cookie := v.request(http.MethodPost, "/signin/link", form("code", link[1])).header.Get("Set-Cookie")
+	contains(t, cookie, "; HttpOnly", "; SameSite=Lax")
+	lacks(t, cookie, "Secure")
+	contains(t, v.get("/").text, "Nothing needs attention")
+	contains(t, newVisitor(t, e.url).post("/signin/link", "code", link[1]).text, "This link has been used")
+	equal(t, "an update without a session", newVisitor(t, e.url).request(http.MethodGet, "/", "", "HX-Request: true").status, http.StatusUnauthorized)
+
+	v.post("/users", "user", "oncall", "role", "operator", "password", consolePassword)
+	contains(t, v.post("/signin", "name", "oncall", "password", "not the password").text, "The name or the password is wrong")
+	for next, want := range map[string]string{
+		"/errors?queue=a%2Fb": "/errors?queue=a%2Fb", "https://example.org/": "/", "//example.org": "/", `/\example.org`: "/", "/\t/example.org": "/", "errors": "/",
+	} {
+		equal(t, "where "+next+" leads", v.request(http.MethodPost, "/signin", form("name", "oncall", "password", consolePassword, "next", next)).header.Get("Location"), want)
+	}
+
+	proxied := newProject(t, "admin_behind_proxy: true\nconsole_url: https://sluice.example.org/\n"+channels).volume().start()
+	proxied.addConsoleUser("oncall", "operator")
+	a := newVisitor(t, proxied.url).request(http.MethodPost, "/signin", form("name", "oncall", "password", consolePassword), "X-Forwarded-For: 192.0.2.1, 192.0.2.7")
+	contains(t, a.header.Get("Set-Cookie"), "__Host-", "; Secure")
+	contains(t, proxied.run("audit"), "by password from 192.0.2.7")
+}
