@@ -119,16 +119,9 @@ func (d Delivery) Address() string {
 
 // viewDelivery returns as much of a delivery as the actor may see.
 func (e *Engine) viewDelivery(d message.Delivery) Delivery {
-	view := viewDelivery(d)
-	view.Error = e.tell(d.Problem)
-	return view
-}
-
-// viewDelivery returns what even a viewer may see of a delivery.
-func viewDelivery(d message.Delivery) Delivery {
 	return Delivery{
 		ID: d.ID, MessageID: d.MessageID, Channel: d.Address.Channel, Destination: d.Address.Destination, Queue: d.Queue,
-		State: d.State, Attempts: d.Attempts, Error: d.Problem.Cause, Accepted: d.Created, Updated: d.Updated,
+		State: d.State, Attempts: d.Attempts, Error: e.tell(d.Problem), Accepted: d.Created, Updated: d.Updated,
 		PossibleDuplicate: d.PossibleDuplicate, Successor: d.Successor,
 	}
 }
