@@ -11,9 +11,15 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
+// verification gives the schema a name that a user's account does not have.
+type verification store.Account
+
 func (s *server) backupRoutes() {
 	handle(s, operation("POST /verify", "verify", "Check that every accepted message is accounted for"),
-		func(ctx context.Context, _ *struct{}) (store.Account, error) { return engine(ctx).Verify(ctx) })
+		func(ctx context.Context, _ *struct{}) (verification, error) {
+			account, err := engine(ctx).Verify(ctx)
+			return verification(account), err
+		})
 
 	op := operation("POST /backup", "backup", "A copy of the whole store")
 	op.Responses = map[string]*huma.Response{"200": {Description: "An SQLite file, for sluice restore.", Content: anyBytes}}
