@@ -147,7 +147,7 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	d.stopWork(errShutdown)
 	d.helpers.Wait()
 
-	err := d.finish()
+	err := errors.Join(d.writeStops(), d.finish())
 	stopWriting()
 	return errors.Join(err, <-written)
 }
