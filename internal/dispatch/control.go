@@ -22,11 +22,15 @@ func (d *Dispatcher) SetChannelStatus(name string, status message.Status) error 
 			c.Stop(now)
 		}
 		d.refresh(c, now)
+		key := keyChannel + name
+		if _, changed := d.outbox.records[key]; !changed { // an earlier request's may yet fail to be stored
+			d.outbox.add(d.stored.unchanged(key), d.stored.put(record(key, c.State), true), nil)
+		}
 		pending := d.takeOutbox()
 		d.pump(now)
 		d.mu.Unlock()
 		err := d.writeWith(pending)
-		if r, changed := pending.records[keyChannel+name]; err != nil || !changed || r.guard.Passed {
+		if err != nil || pending.records[key].guard.Passed {
 			return err
 		}
 	}
@@ -45,7 +49,7 @@ func changeRecord[T any](d *Dispatcher, key string, value *T, next func() (T, []
 		d.mu.Lock()
 		changed, steps, err := next()
 		before := d.stored.records[key]
-		guard := &store.Guard{Condition: d.stored.unchanged(key, keyHomeQueues), Steps: append(steps, d.stored.put(record(key, changed), true))}
+		guard := &store.Guard{Condition: d.stored.unchanged(key, keyHomeQueues), Steps: append(steps, d.stored.propose(record(key, changed)))}
 		d.mu.Unlock()
 		if err == nil {
 			err = d.writer.Do(guard)

@@ -73,7 +73,7 @@ func (doc *Document[T]) Change(change func(*T) ([]store.Step, error)) error {
 		after := record(doc.key, next)
 
 		d.mu.Lock()
-		guard := &store.Guard{Condition: unchanged, Steps: append(steps, d.stored.put(after, true))}
+		guard := &store.Guard{Condition: unchanged, Steps: append(steps, d.stored.propose(after))}
 		d.mu.Unlock()
 		if err := d.writer.Do(guard); err != nil {
 			return err

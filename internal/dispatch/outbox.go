@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"sync"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/alert"
@@ -22,8 +21,10 @@ type outbox struct {
 // are written in any order, and news of a recovery must not overtake news of
 // the error, so each write carries all the alerts that have been taken so far.
 type relay struct {
-	writing sync.Mutex // taken after routing and before mu
-	alerts  []raised   // guarded by mu
+	// turn is held through a write; taken after routing and before mu. It is no
+	// mutex, because waiting for one would stop a test's virtual clock.
+	turn   chan struct{}
+	alerts []raised // guarded by mu
 }
 
 type guardedPut struct {
@@ -55,7 +56,7 @@ func (d *Dispatcher) takeOutbox() outbox {
 	taken := outbox{records: o.records}
 	if len(o.alerts) > 0 {
 		if o.relay == nil {
-			o.relay = &relay{}
+			o.relay = &relay{turn: make(chan struct{}, 1)}
 		}
 		o.relay.alerts, taken.relay = append(o.relay.alerts, o.alerts...), o.relay
 	}
@@ -72,8 +73,8 @@ func (d *Dispatcher) writeWith(o outbox, steps ...store.Step) error {
 	}
 	var routes []string
 	if o.relay != nil {
-		o.relay.writing.Lock()
-		defer o.relay.writing.Unlock()
+		o.relay.turn <- struct{}{}
+		defer func() { <-o.relay.turn }()
 		d.mu.Lock()
 		o.alerts, o.relay.alerts = o.relay.alerts, nil
 		for _, route := range d.plan.AlertRoutes {

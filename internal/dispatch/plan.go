@@ -105,10 +105,10 @@ func (d *Dispatcher) apply(plan Plan) error {
 		now := time.Now()
 		d.enrol(plan, now)
 		steps, homes := d.layOut(plan, now)
-		suspects := d.suspects(plan, now)
+		suspects := d.suspects(plan)
 		guard := &store.Guard{
 			Condition: d.stored.unchanged(keyHomeQueues, keyQueueChanges),
-			Steps:     slices.Concat(suspects, steps, []store.Step{d.stored.put(record(keyHomeQueues, homes), true)}),
+			Steps:     slices.Concat(suspects, steps, []store.Step{d.stored.propose(record(keyHomeQueues, homes))}),
 		}
 		before, err := d.stored.records[keyHomeQueues], d.stored.damage
 		d.mu.Unlock()
@@ -169,7 +169,7 @@ func (d *Dispatcher) enrol(plan Plan, now time.Time) {
 
 // suspects returns the steps that mark what may have been in flight when the
 // last process died.
-func (d *Dispatcher) suspects(plan Plan, now time.Time) []store.Step {
+func (d *Dispatcher) suspects(plan Plan) []store.Step {
 	if d.member.joined {
 		return nil
 	}
@@ -182,7 +182,7 @@ func (d *Dispatcher) suspects(plan Plan, now time.Time) []store.Step {
 			for _, t := range d.tallies[message.Address{Channel: c.Name, Destination: dest.Name}] {
 				// Untried deliveries start in order of ID, but finishing one can
 				// bring a lower ID to the head of its line. Hence twice the width.
-				s := &store.Suspect{Lane: t.Lane, Fresh: 2 * dest.Limits.MaxConcurrency, Before: now}
+				s := &store.Suspect{Lane: t.Lane, Fresh: 2 * dest.Limits.MaxConcurrency}
 				if q := d.queues[t.Lane.Queue]; q.Status != message.Running {
 					s.Before = q.Since
 				} else if live := d.channels[c.Name]; !live.Running() {

@@ -51,6 +51,9 @@ func restore[T any](s *stored, key string, otherwise T) T {
 		s.damage = cmp.Or(s.damage, fmt.Errorf("the store's record %q is damaged: %w", key, err))
 		return otherwise
 	}
+	if timed, ok := any(&value).(interface{ Anchor(now time.Time) }); ok {
+		timed.Anchor(time.Now())
+	}
 	return value
 }
 
@@ -80,6 +83,14 @@ func StopChannels(records []store.Record, now time.Time) ([]store.Record, error)
 func (s *stored) put(r store.Record, durable bool) *store.Put {
 	s.version++
 	return &store.Put{Record: r, Version: s.version, Durable: durable}
+}
+
+// propose is put for a change that memory follows only once it is stored, and so
+// must hear of if its commit only seems to fail.
+func (s *stored) propose(r store.Record) *store.Put {
+	put := s.put(r, true)
+	put.Echo = true
+	return put
 }
 
 // unchanged is the condition that no other node has changed the records unseen.

@@ -83,6 +83,7 @@ func (d *Dispatcher) end(j *job, how ending) {
 	case overruled:
 		d.scheduler.Finish(j.claim.ID)
 		d.scheduler.Forget(j.claim.Lane)
+		d.forget(dest.address) // a new plan may have put it in another queue meanwhile
 		d.pump(time.Now())
 	}
 }

@@ -224,7 +224,10 @@ func (d *Destination) Due(t schedule.Ticket, now time.Time) time.Time {
 	if t.Tried.Before(d.channel.State.Since) || t.Tried.Before(d.State.RetryAfter) {
 		return now // a start has ended the wait, or a Retry-After has taken its place
 	}
-	return now.Add(d.Rules.Delay(t.Tries, uint64(t.ID)) - max(now.Sub(t.Tried), 0))
+	if t.Tried.After(now) {
+		return now // the clock was set back, and a whole wait would begin anew with each page
+	}
+	return now.Add(d.Rules.Delay(t.Tries, uint64(t.ID)) - now.Sub(t.Tried))
 }
 
 // PushesBack reports whether the channel must take no new message because of

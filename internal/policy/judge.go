@@ -93,7 +93,7 @@ func (r *Rules) decide(d message.Delivery, j Judgement, started, now time.Time) 
 		d.State = message.Delivered
 		return Decision{Outcome: outcome, Delivery: d}
 	}
-	if d.Tries++; d.Tries == 1 {
+	if d.Tries++; d.Tries == 1 || d.FailingSince.After(started) { // or the clock was set back
 		d.FailingSince = started
 	}
 	d.Tried = now
@@ -111,7 +111,8 @@ func (r *Rules) decide(d message.Delivery, j Judgement, started, now time.Time) 
 }
 
 func (r *Rules) exhausted(d message.Delivery, now time.Time) bool {
-	return r.OnError != Wait && (reached(d.Tries, r.MaxAttempts) || r.MaxAge != 0 && now.Sub(d.Created) > r.MaxAge)
+	age := now.Sub(earlier(d.Created, d.FailingSince)) // which differs only if the clock was set back
+	return r.OnError != Wait && (reached(d.Tries, r.MaxAttempts) || r.MaxAge != 0 && age > r.MaxAge)
 }
 
 // reached reports whether n has reached a limit for which zero means off.

@@ -100,7 +100,7 @@ type SetQueueStatus struct {
 
 // Suspect marks as possible duplicates the deliveries of a lane that may have
 // been in flight when the process died: of those with a ticket that were
-// created by Before, the retries and the first Fresh of the untried. It must come
+// created by Before, if that is set, the retries and the first Fresh of the untried. It must come
 // before this node's first [Heartbeat]. It does nothing if the last process left
 // in order, or in a shared store, which has a claim for every attempt.
 type Suspect struct {
@@ -124,6 +124,9 @@ type Put struct {
 	Version int64
 	// Durable asks for a sync, for a change that a person made.
 	Durable bool
+	// Echo asks that, if its commit seems to fail but was applied, the record be
+	// treated as another node's change: it comes in [Effects], and fails a [Condition].
+	Echo bool
 }
 
 // Note records a notice on a channel.

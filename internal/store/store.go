@@ -95,7 +95,7 @@ type Inspector interface {
 // They include what other nodes have committed since this node's last commit.
 // The first effects after the store is opened hold every queue, tally and record
 // and the cluster, with each lane that has a backlog as stale; so do the first
-// after a commit has failed, less the records that this node wrote last.
+// after a commit has failed, except that no record is told twice.
 type Effects struct {
 	Serial   Serial            // of the last commit that they include
 	Records  []Record          // those that another node changed

@@ -3,14 +3,20 @@ package relational
 import (
 	"bytes"
 	"errors"
+	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
+// clockSlack is by how much times that were read out of turn, or on two nodes, may differ.
+const clockSlack = time.Minute
+
 func (w *writer) accept(s *store.Accept) {
 	s.First, s.KeyReused = 0, false
 	if once := s.Once; once != nil {
+		// A key from before the clock was set back starts its life again.
+		w.sql("UPDATE idempotency_keys SET time = ? WHERE time > ?").time(once.Time).time(once.Time.Add(clockSlack)).run()
 		for r := range w.sql("SELECT message_id, digest FROM idempotency_keys WHERE channel = ? AND key = ? AND time > ?").
 			text(once.Channel).key(once.Key).time(once.Time.Add(-store.KeyLifetime)).rows() {
 			s.First, s.KeyReused = r.id(), !bytes.Equal(r.blob(), once.Digest)

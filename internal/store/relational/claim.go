@@ -2,6 +2,7 @@ package relational
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/schedule"
@@ -36,7 +37,8 @@ func (w *writer) suspect(s *store.Suspect) {
 	s.Unclean = !w.shared() && w.sql("SELECT count(*) FROM nodes WHERE id <> ?").text(w.node).scalar() > 0
 	if l := w.lanes[s.Lane]; l != nil && s.Unclean {
 		const mark = "UPDATE deliveries SET marks = marks | ? WHERE created <= ? AND id IN (SELECT id FROM deliveries "
-		w.sql(mark + untriedTickets + "LIMIT ?)").int(markPossibleDuplicate).time(s.Before).int64(l.id).int(s.Fresh).run()
-		w.sql(mark + retryTickets + ")").int(markPossibleDuplicate).time(s.Before).int64(l.id).run()
+		before := cmp.Or(nanos(s.Before), math.MaxInt64)
+		w.sql(mark + untriedTickets + "LIMIT ?)").int(markPossibleDuplicate).int64(before).int64(l.id).int(s.Fresh).run()
+		w.sql(mark + retryTickets + ")").int(markPossibleDuplicate).int64(before).int64(l.id).run()
 	}
 }

@@ -42,6 +42,9 @@ func (w *writer) tellCluster() {
 
 func (w *writer) heartbeat(s *store.Heartbeat) {
 	s.Term = w.term
+	if w.shared() { // the server's clock may have been set back
+		w.sql("UPDATE nodes SET expires = ?1 WHERE expires > ?1").time(w.tx.Clock().Now.Add(w.term)).run()
+	}
 	// A term is read afresh, since its renewal is no news.
 	gone := collect(w.sql("SELECT id FROM nodes WHERE id <> ? AND expires < ?").text(w.node).int64(w.now(w.shared())), (*row).text)
 	if _, joined := w.nodes[w.node]; joined && s.Leave {

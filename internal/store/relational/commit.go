@@ -33,6 +33,8 @@ type writer struct {
 	// By record key. No row tells these once the record has changed hands.
 	changedByOthers map[string]store.Serial
 	putVersions     map[string]int64
+	echoed          map[string]bool
+	recordsTold     store.Serial // as told, but at the beginning until they have all been
 
 	batch
 }
@@ -55,6 +57,7 @@ type batch struct {
 func newWriter(node string, term time.Duration) *writer {
 	return &writer{
 		node: node, term: term, changedByOthers: map[string]store.Serial{}, putVersions: map[string]int64{},
+		echoed: map[string]bool{}, recordsTold: beginning,
 		batch: batch{puts: map[string]int64{}, places: map[message.ID]place{}, occupied: map[lineName]bool{}},
 	}
 }
@@ -109,7 +112,7 @@ func (s *Store) Commit(steps []store.Step, durable bool) (store.Effects, error) 
 		return store.Effects{}, err
 	}
 	if len(steps) > 0 {
-		w.told, w.effects.Serial = w.serial, w.serial
+		w.told, w.recordsTold, w.effects.Serial = w.serial, w.serial, w.serial
 	}
 	maps.Copy(w.putVersions, w.puts)
 	if w.news {

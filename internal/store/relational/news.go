@@ -44,13 +44,17 @@ func (w *writer) catchUp() {
 		clear(w.changedByOthers)
 	}
 	since := w.told
-	if !w.loaded || rewound || !started.Equal(w.started) {
+	if rewound || !started.Equal(w.started) {
+		w.loaded, w.recordsTold = false, beginning
+	}
+	if !w.loaded {
 		since, w.loaded, w.started = beginning, true, started
 		w.queues, w.lanes, w.laneIDs = map[string]*store.Queue{}, map[schedule.Lane]*lane{}, map[int64]*lane{}
 	}
 
-	if w.recordsSerial > since {
-		w.loadRecords(since)
+	// A record that was told again would undo what its node has yet to store.
+	if w.recordsSerial > w.recordsTold {
+		w.loadRecords(w.recordsTold)
 	}
 	if w.clusterSerial > since {
 		w.loadCluster()

@@ -11,8 +11,10 @@ func (w *writer) loadRecords(since store.Serial) {
 	for r := range w.sql("SELECT key, value, node, version, serial FROM records WHERE serial > ? ORDER BY key").serial(since).rows() {
 		record, node, version, serial := store.Record{Key: r.text(), Value: r.blob()}, r.text(), r.int64(), r.serial()
 		if node == w.node {
-			w.putVersions[record.Key] = version // the commit may have seemed to fail
-			continue
+			seemedToFail := version > w.putVersions[record.Key]
+			if w.puts[record.Key] = version; !seemedToFail || !w.echoed[record.Key] {
+				continue
+			}
 		}
 		w.changedByOthers[record.Key] = serial
 		w.effects.Records = append(w.effects.Records, record)
@@ -23,6 +25,9 @@ func (w *writer) put(s *store.Put) {
 	key := s.Record.Key
 	if s.Version < max(w.putVersions[key], w.puts[key]) {
 		return
+	}
+	if s.Echo {
+		w.echoed[key] = true
 	}
 	w.puts[key], w.recordsSerial = s.Version, w.announce()
 	w.saveRecord(s.Record, w.node, s.Version, w.recordsSerial)

@@ -93,7 +93,7 @@ func testFirstEffects(f *fixture) {
 	equal(f, "the first effects", f.catchUp(), want)
 	equal(f, "the second", f.catchUp(), store.Effects{Serial: want.Serial})
 
-	want.Serial = f.do(ours).Serial
+	want.Serial, want.Records = f.do(ours).Serial, nil
 	f.fail(accepting(f.routed(draft(billing, "q", ""))))
 	equal(f, "the first effects after a failure", f.catchUp(), want)
 }
