@@ -52,6 +52,8 @@ type Delivery struct {
 	Marks
 	// Successor is the message that this delivery was handed on as.
 	Successor ID
+	// ReplayOf is the first delivery of what this one sends again, or 0.
+	ReplayOf ID
 	// Revision rises with each stored change, so that one made meanwhile is noticed.
 	Revision int
 }
@@ -80,8 +82,6 @@ type Marks struct {
 	// Unscripted: its filter, transform, query or mapper failed, so it has nothing to send
 	// until they are run again.
 	Unscripted bool
-	// Replay: it repeats a delivery that was finished.
-	Replay bool
 	// Query: its sender waited for the reply, so it had one attempt at most, and
 	// is never sent again. It is in no queue.
 	Query bool

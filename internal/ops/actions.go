@@ -172,7 +172,7 @@ func (r Repair) replay(p message.Parcel, routes *route.Table, now time.Time) (st
 	}
 	draft := message.Draft{Delivery: message.Delivery{
 		MessageID: p.MessageID, Address: p.Address, Queue: dest.Queue, Line: routes.Line(dest.Queue, route.Original(&p)),
-		State: message.Queued, Key: message.NewKey(), Created: now, Marks: message.Marks{Replay: true, Edited: p.Edited && !r.Reprocess},
+		State: message.Queued, Key: message.NewKey(), Created: now, ReplayOf: cmp.Or(p.ReplayOf, p.ID), Marks: message.Marks{Edited: p.Edited && !r.Reprocess},
 	}, Event: p.Event}
 	if r.Reprocess {
 		dest.Reprocess(&draft, &p)

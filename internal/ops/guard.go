@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,9 +70,9 @@ func (j *job) meanwhile(ctx context.Context, picked, d message.Delivery, now tim
 		return "had not been when this began", nil
 	}
 
-	siblings, err := j.store.Deliveries(ctx, store.Filter{MessageID: d.MessageID, Channel: d.Address.Channel, Destination: d.Address.Destination})
+	siblings, err := j.store.Deliveries(ctx, store.Filter{ReplayOf: cmp.Or(d.ReplayOf, d.ID)})
 	for _, s := range siblings {
-		if s.Replay && s.ID != d.ID && (s.State.Waiting() || s.State == message.Failed || recent(s.Created)) {
+		if s.ID != d.ID && (s.State.Waiting() || s.State == message.Failed || recent(s.Created)) {
 			return fmt.Sprintf("is already being replayed as delivery %d, which is %s", s.ID, s.State), nil
 		}
 	}

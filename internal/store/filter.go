@@ -27,6 +27,7 @@ type Filter struct {
 	Cause         string         // a failed delivery's [CauseID]
 	Blocking      bool
 	NoReplays     bool
+	ReplayOf      message.ID
 	NoQueries     bool
 	After, UpTo   message.ID // IDs above After, and not above UpTo
 	Newest        bool       // list them from the highest ID down

@@ -26,7 +26,7 @@ var tables = []table{
 		"channel destination queue last_unsent_cause", "",
 	},
 	{
-		"deliveries", "id lane in_line behind tries tried due attempts revision claim abandoned message_id version created updated resends failing_since successor marks",
+		"deliveries", "id lane in_line behind tries tried due attempts revision claim abandoned message_id version created updated resends failing_since successor replay_of marks",
 		"queue line long_line state key cause_id cause detail", "",
 	},
 	{"attempts", "delivery_id number started duration unanswered", "outcome cause detail status format content_type charset", "bytes"},

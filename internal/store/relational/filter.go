@@ -70,8 +70,9 @@ func (c *conn) filtered(head string, f store.Filter, tail string) statement {
 		w.add("d.state = 'failed' AND d.in_line = 1 AND d.behind = 0")
 	}
 	if f.NoReplays {
-		w.addNumber("d.marks & ? = 0", markReplay)
+		w.add("d.replay_of = 0")
 	}
+	w.addNumber("d.replay_of <> 0 AND d.replay_of = ?", int64(f.ReplayOf))
 	if f.NoQueries {
 		w.addNumber("d.marks & ? = 0", markQuery)
 	}

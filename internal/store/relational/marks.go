@@ -8,7 +8,6 @@ const (
 	markRefused
 	markEdited
 	markUnscripted
-	markReplay
 	markQuery
 )
 
@@ -20,7 +19,7 @@ func encodeMarks(m message.Marks) int {
 		return 0
 	}
 	return bit(m.PossibleDuplicate, markPossibleDuplicate) | bit(m.Refused, markRefused) |
-		bit(m.Edited, markEdited) | bit(m.Unscripted, markUnscripted) | bit(m.Replay, markReplay) | bit(m.Query, markQuery)
+		bit(m.Edited, markEdited) | bit(m.Unscripted, markUnscripted) | bit(m.Query, markQuery)
 }
 
 func decodeMarks(bits int) message.Marks {
@@ -29,7 +28,6 @@ func decodeMarks(bits int) message.Marks {
 		Refused:           bits&markRefused != 0,
 		Edited:            bits&markEdited != 0,
 		Unscripted:        bits&markUnscripted != 0,
-		Replay:            bits&markReplay != 0,
 		Query:             bits&markQuery != 0,
 	}
 }

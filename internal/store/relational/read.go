@@ -12,7 +12,7 @@ import (
 
 const (
 	selectDelivery = `SELECT d.id, d.message_id, l.channel, l.destination, d.queue, d.line, d.long_line, d.state, d.key, d.cause, d.detail,
-		d.created, d.updated, d.attempts, d.tries, d.resends, d.failing_since, d.tried, d.marks, d.successor, d.revision,
+		d.created, d.updated, d.attempts, d.tries, d.resends, d.failing_since, d.tried, d.marks, d.successor, d.replay_of, d.revision,
 		d.claim, d.in_line = 1 AND d.behind = 0, `
 	// CROSS JOIN keeps deliveries SQLite's outer loop, so that they come in order of id.
 	fromDeliveries  = " FROM deliveries d CROSS JOIN lanes l WHERE l.id = d.lane "
@@ -25,7 +25,7 @@ func scanDelivery(r *row) message.Delivery {
 		ID: r.id(), MessageID: r.id(), Address: r.address(), Queue: r.text(), Line: r.line(),
 		State: message.State(r.text()), Key: r.text(), Problem: r.problem(), Created: r.time(), Updated: r.time(),
 		Progress: message.Progress{Attempts: r.int(), Tries: r.int(), Resends: r.int(), FailingSince: r.time(), Tried: r.time()},
-		Marks:    decodeMarks(r.int()), Successor: r.id(), Revision: r.int(),
+		Marks:    decodeMarks(r.int()), Successor: r.id(), ReplayOf: r.id(), Revision: r.int(),
 	}
 	d.Begun = r.token() != 0
 	d.Blocking = r.bool() && d.State == message.Failed

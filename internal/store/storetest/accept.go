@@ -277,7 +277,7 @@ func testLargestPayload(f *fixture) {
 // firstAgain returns a replay of message 1.
 func firstAgain(now time.Time) message.Draft {
 	d := draft(lab, "q", "")
-	d.MessageID, d.Created, d.Replay = 1, now, true
+	d.MessageID, d.Created, d.ReplayOf = 1, now, 1
 	return d
 }
 

@@ -53,6 +53,8 @@ func testFilters(f *fixture) {
 		"none":                {store.Filter{}, ids{1, 2, 3, 4, 5, 6, 7, 8}},
 		"ids":                 {store.Filter{IDs: ids{7, 2, 99, 2}}, ids{2, 7}},
 		"a message":           {store.Filter{MessageID: 1}, ids{1, 2, 7}},
+		"replays of one":      {store.Filter{ReplayOf: 1}, ids{7}},
+		"replays of its twin": {store.Filter{ReplayOf: 2}, nil},
 		"not a message":       {store.Filter{MessageID: 2}, nil},
 		"queued":              {in(message.Queued), ids{3, 7}},
 		"suspended":           {in(message.Suspended), ids{4}},

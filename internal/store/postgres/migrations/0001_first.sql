@@ -119,6 +119,7 @@ CREATE TABLE deliveries (
     resends       bigint NOT NULL DEFAULT 0,
     failing_since bigint NOT NULL DEFAULT 0,
     successor     bigint NOT NULL DEFAULT 0,
+    replay_of     bigint NOT NULL DEFAULT 0,
     marks         bigint NOT NULL,
     cause_id      bytea NOT NULL,
     cause         bytea NOT NULL,
@@ -131,6 +132,7 @@ CREATE INDEX lines ON deliveries (queue, line, id) WHERE in_line = 1;
 CREATE INDEX claimed ON deliveries (id) WHERE claim <> 0;
 CREATE INDEX error_queue ON deliveries (id, lane, cause_id, updated) WHERE state = 'failed';
 CREATE INDEX further_deliveries ON deliveries (message_id) WHERE message_id <> id;
+CREATE INDEX replays ON deliveries (replay_of) WHERE replay_of <> 0;
 
 CREATE TABLE attempts (
     delivery_id  bigint NOT NULL,

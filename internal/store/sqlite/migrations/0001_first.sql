@@ -123,6 +123,7 @@ CREATE TABLE deliveries (
     resends       INTEGER NOT NULL DEFAULT 0,
     failing_since INTEGER NOT NULL DEFAULT 0,
     successor     INTEGER NOT NULL DEFAULT 0,
+    replay_of     INTEGER NOT NULL DEFAULT 0,
     marks         INTEGER NOT NULL, -- see encodeMarks
     cause_id      TEXT NOT NULL,    -- while it is failed
     cause         TEXT NOT NULL,
@@ -137,6 +138,7 @@ CREATE INDEX claimed ON deliveries (id) WHERE claim <> 0;
 CREATE INDEX error_queue ON deliveries (id, lane, cause_id, updated) WHERE state = 'failed';
 -- A message's first delivery has its id, and needs no index to be found.
 CREATE INDEX further_deliveries ON deliveries (message_id) WHERE message_id <> id;
+CREATE INDEX replays ON deliveries (replay_of) WHERE replay_of <> 0;
 
 CREATE TABLE attempts (
     delivery_id  INTEGER NOT NULL,
