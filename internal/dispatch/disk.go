@@ -18,8 +18,8 @@ const (
 	measureIdle = time.Minute
 )
 
-// A gauge keeps intake from taking the disk below min_free_disk by more than one
-// message, however many arrive at once.
+// A gauge counts the messages that are being written against the room above
+// min_free_disk, so that many large ones at once cannot all slip in.
 type gauge struct {
 	mu       sync.Mutex // taken after routing and before the dispatcher's mu
 	written  sync.Cond  // pending has fallen
