@@ -294,3 +294,16 @@ func TestEvalGoesOnAfterAFailure(t *testing.T) {
 		stderr: "a.sql:2:24: In has no column m; it has (n int)\nINSERT INTO Out SELECT m FROM In;\n                       ^\n", status: 1,
 	})
 }
+
+func TestReplayRepeatsEveryEventOfAMessage(t *testing.T) {
+	t.Parallel()
+	const events = 250 // more than one transaction of a repair takes
+	lab := newPeer(t, "http", "ok")
+	p := newProject(t, `channels: {ward: {script: ward.sql}}`).volume()
+	p.write("ward.sql", fmt.Sprintf(`CREATE SINK Beds WITH (type='http', url='%s') (bed string);`, lab.URL()))
+	e := p.start()
+	e.send("Beds", strings.Repeat(`['same'] `, events))
+	e.drained("ward/Beds")
+	p.run("replay", "--destination", "ward/Beds")
+	equal(t, "delivered", e.drained("ward/Beds").Delivered, 2*events)
+}
