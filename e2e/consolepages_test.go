@@ -124,6 +124,16 @@ func TestConsoleSearches(t *testing.T) {
 	contains(t, v.post("/deliveries", "state", "waiting").text, "No delivery matches")
 	contains(t, v.get("/deliveries?channel=atd").text, `did you mean "adt"?`)
 	equal(t, "by id", v.post("/deliveries", "id", "7").path, "/deliveries/7")
+
+	// Text is searched a thousand ids at a time, and these put that edge among the matches.
+	e.run("queue", "stop", "adt/lab")
+	e.send("adt", strings.Repeat(admission(0, "OTHER"), 970))
+	page := v.post("/deliveries", "search", "mrn70")
+	all := ids(page)
+	for onward := regexp.MustCompile(`Older|Search further back`); onward.MatchString(page.text); all = append(all, ids(page)...) {
+		page = v.get(page.target(onward.FindString(page.text)))
+	}
+	equal(t, "across the edge", all, append(ids(first), ids(second)...))
 }
 
 func TestConsoleEditsWithoutDamage(t *testing.T) {

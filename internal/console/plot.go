@@ -94,6 +94,9 @@ func drawPlot(events []simulate.Event) *plot {
 		}
 	}
 	for _, order := range slices.Sorted(maps.Keys(tracks)) {
+		// A failure is drawn last, so that nothing covers it.
+		layer := map[string]int{string(simulate.Failed): 1}
+		slices.SortStableFunc(tracks[order].Marks, func(a, b mark) int { return layer[a.State] - layer[b.State] })
 		p.Tracks = append(p.Tracks, *tracks[order])
 	}
 	return p
