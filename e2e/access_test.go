@@ -1,0 +1,238 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/sluice-engine/sluice/internal/api"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/ops"
+)
+
+const plainChannel = `
+channels:
+	adt:
+		index: {patient: PID-3.1}
+		destinations:
+			lab:
+				http: {url: %q}`
+
+// bearer makes a token that is named after its role, and returns its header.
+func (e *engine) bearer(role ops.Role) string {
+	e.t.Helper()
+	return "Authorization: Bearer " + strings.TrimSpace(e.run("token", "create", string(role), "--role", string(role)))
+}
+
+// audited returns the audit log's entries after the first n, oldest first.
+func (e *engine) audited(n int) (entries []string) {
+	e.t.Helper()
+	all, err := e.api.Audit(e.t.Context(), 0, api.MaxLimit)
+	check(e.t, err)
+	for _, a := range slices.Backward(all[:len(all)-n]) {
+		entries = append(entries, strings.TrimSpace(fmt.Sprintf("%s: %s %s", a.Actor, a.Action, a.Subject)))
+	}
+	return entries
+}
+
+// apiRoutes returns METHOD PATH for each operation that the engine describes.
+func (e *engine) apiRoutes() (routes []string) {
+	e.t.Helper()
+	var spec struct {
+		Paths map[string]map[string]struct{}
+	}
+	check(e.t, json.Unmarshal([]byte(expect(e.t, 200, "GET", e.url+api.Prefix+"/openapi.json", "", "Authorization: Bearer "+e.token).body), &spec))
+	for path, methods := range spec.Paths {
+		for method := range methods {
+			routes = append(routes, strings.ToUpper(method)+" "+strings.TrimPrefix(path, api.Prefix))
+		}
+	}
+	return routes
+}
+
+// A routeCase is a sound request to one route.
+type routeCase struct {
+	route       string // as the API describes it
+	least       ops.Role
+	name, query string // name fills {name}
+	body        string
+	status      int    // for an admin, who asks first
+	audit       string // the admin's entry, if it makes one
+}
+
+var routeCases = []routeCase{
+	{route: "GET /status", least: ops.Viewer, status: 200},
+	{route: "GET /queues", least: ops.Viewer, status: 200},
+	{route: "GET /deliveries", least: ops.Viewer, status: 200},
+	{route: "GET /errors", least: ops.Viewer, status: 200},
+	{route: "GET /overrides", least: ops.Viewer, status: 200},
+	{route: "GET /channels/{name}/destinations/{destination}/policy", least: ops.Viewer, name: "adt", status: 200},
+	{route: "GET /deliveries/{id}", least: ops.Viewer, status: 200, audit: "show delivery 1"},
+	{route: "POST /links", least: ops.Viewer, status: 200, audit: "console a sign-in link"},
+
+	{route: "GET /deliveries", least: ops.Operator, query: "?search=7001", status: 200, audit: "search --search …"},
+	{route: "GET /deliveries", least: ops.Operator, query: "?where=7001=patient", status: 404, audit: "search --where …=…"},
+	{route: "GET /deliveries", least: ops.Operator, query: "?cause=0a1b2c3d", status: 200},
+	{route: "GET /errors", least: ops.Operator, query: "?channel=adt&where=patient=7001", status: 200, audit: "search --channel adt --where patient=…"},
+	{route: "GET /deliveries/{id}/payload", least: ops.Operator, status: 200, audit: "show payload delivery 1"},
+	{route: "POST /queues/{name}/stop", least: ops.Operator, name: "adt%2Flab", status: 200, audit: "queue stop adt/lab"},
+	{route: "PUT /deliveries/{id}/payload", least: ops.Operator, body: admission(1, "7002"), status: 200, audit: "edit delivery 1"},
+	{route: "POST /deliveries/retry", least: ops.Operator, body: `{"search": "7002", "dry_run": true}`, status: 200, audit: "retry 1 picked by --search … --dry-run"},
+	{route: "POST /deliveries/move", least: ops.Operator, body: `{"ids": [1], "to": "adt/lab"}`, status: 200, audit: "move delivery 1 --to adt/lab"},
+	{route: "POST /deliveries/cancel", least: ops.Operator, body: `{"ids": [1]}`, status: 200, audit: "cancel delivery 1"},
+	{route: "POST /deliveries/replay", least: ops.Operator, body: `{"channel": "adt"}`, status: 200, audit: "replay 0 picked by --channel adt"},
+	{route: "PATCH /queues/{name}", least: ops.Operator, name: "adt%2Flab", body: `{"priority": 7}`, status: 200, audit: "queue set adt/lab --priority 7"},
+	{route: "POST /queues/{name}/reset", least: ops.Operator, name: "adt%2Flab", status: 200, audit: "queue reset adt/lab"},
+	{route: "POST /queues/{name}/start", least: ops.Operator, name: "adt%2Flab", status: 200, audit: "queue start adt/lab"},
+	{route: "POST /channels/{name}/stop", least: ops.Operator, name: "adt", status: 200, audit: "channel stop adt"},
+	{route: "POST /channels/{name}/start", least: ops.Operator, name: "adt", status: 200, audit: "channel start adt"},
+	{route: "POST /channels/{name}/messages", least: ops.Operator, name: "adt", body: admission(2, "7003"), status: 202, audit: "send adt"},
+	{
+		route: "POST /overrides", least: ops.Operator, body: `{"overrides": [{"type": "Interface.MaxAttempts", "key": "adt/lab", "value": "3"}]}`,
+		status: 200, audit: "override set Interface.MaxAttempts adt/lab 3",
+	},
+	{route: "DELETE /overrides", least: ops.Operator, query: "?type=Interface.MaxAttempts&key=adt/lab", status: 200, audit: "override unset Interface.MaxAttempts adt/lab"},
+	{route: "POST /reload", least: ops.Operator, status: 200, audit: "reload sluice.yaml"},
+	{route: "POST /verify", least: ops.Operator, status: 200},
+	{route: "POST /alerts/test", least: ops.Operator, status: 409, audit: "alert test"},
+
+	{route: "POST /backup", least: ops.Admin, status: 200, audit: "backup"},
+	{route: "GET /audit", least: ops.Admin, status: 200},
+	{route: "GET /users", least: ops.Admin, status: 200},
+	{route: "POST /users", least: ops.Admin, body: `{"name": "oncall", "role": "viewer", "password": "a few plain words"}`, status: 200, audit: "user add oncall as viewer"},
+	{route: "PUT /users/{name}/role", least: ops.Admin, name: "oncall", body: `{"role": "admin"}`, status: 204, audit: "user role oncall as admin"},
+	{route: "PUT /users/{name}/password", least: ops.Admin, name: "oncall", body: `{"password": "some other words"}`, status: 204, audit: "user password oncall"},
+	{route: "DELETE /users/{name}", least: ops.Admin, name: "oncall", status: 204, audit: "user remove oncall"},
+	{route: "GET /tokens", least: ops.Admin, status: 200},
+	{route: "POST /tokens", least: ops.Admin, body: `{"name": "robot", "role": "viewer"}`, status: 200, audit: "token create robot as viewer"},
+	{route: "DELETE /tokens/{name}", least: ops.Admin, name: "robot", status: 204, audit: "token revoke robot"},
+}
+
+func TestEveryRouteWithEachRoleAndWithNone(t *testing.T) {
+	t.Parallel()
+	e := newProject(t, plainChannel, newPeer(t, "http", "400").URL()).start()
+	e.await(e.send("adt", admission(1, "7001")), message.Failed)
+	bearers := map[ops.Role]string{}
+	for _, role := range ops.Roles() {
+		bearers[role] = e.bearer(role)
+	}
+	strangers := []string{"Authorization: ", "Authorization: Bearer ", "Authorization: Bearer wrong", "Authorization: Basic " + e.token}
+
+	for _, route := range e.apiRoutes() {
+		if !slices.ContainsFunc(routeCases, func(c routeCase) bool { return c.route == route }) {
+			t.Errorf("%s is not in routeCases; add it, with the least role that may call it", route)
+		}
+	}
+	for _, c := range routeCases {
+		method, path, _ := strings.Cut(c.route, " ")
+		url := e.url + api.Prefix + strings.NewReplacer("{name}", c.name, "{id}", "1", "{destination}", "lab").Replace(path) + c.query
+		before := len(e.audited(0))
+		for _, header := range strangers {
+			expect(t, 401, method, url, c.body, header)
+		}
+		if method != http.MethodGet {
+			expect(t, 403, method, url, c.body, bearers[ops.Admin], "Origin: https://elsewhere.example")
+			expect(t, 403, method, url, c.body, bearers[ops.Admin], "Sec-Fetch-Site: cross-site")
+		}
+		lesser := slices.Index(ops.Roles(), c.least)
+		for _, role := range ops.Roles()[:lesser] {
+			contains(t, expect(t, 403, method, url, c.body, bearers[role]).body, "needs the role "+string(c.least))
+		}
+
+		expect(t, c.status, method, url, c.body, bearers[ops.Admin])
+		var want []string
+		if c.audit != "" {
+			want = append(want, "token:admin: "+c.audit)
+		}
+		equal(t, "the audit of "+c.route, e.audited(before), want)
+
+		// What the admin has done may now be done already.
+		for _, role := range ops.Roles()[lesser : len(ops.Roles())-1] {
+			if a, err := request(method, url, c.body, bearers[role]); err != nil || a.status != c.status && a.status != 404 && a.status != 409 {
+				t.Errorf("%s as %s: %d %s %v", c.route, role, a.status, a.body, err)
+			}
+		}
+	}
+
+	for _, header := range slices.Concat(strangers, slices.Collect(maps.Values(bearers))) {
+		status := 200
+		expect(t, status, "GET", e.url+"/healthz", "", header)
+		if slices.Contains(strangers, header) {
+			status = 401
+		}
+		expect(t, status, "GET", e.url+"/metrics", "", header)
+		expect(t, status, "GET", e.url+api.Prefix+"/openapi.json", "", header)
+	}
+}
+
+func TestAccountsFromTheCommandLine(t *testing.T) {
+	t.Parallel()
+	const chosen = "a few plain words"
+	p := newProject(t, plainChannel, newPeer(t, "http", "ok").URL())
+	e := p.start()
+	contains(t, p.run("user", "list"), "sluice user add")
+	contains(t, p.refused(2, "user", "add", "oncall"), "--role")
+	contains(t, p.refused(2, "token", "create", "robot", "--role", "veiwer"), `did you mean "viewer"?`)
+	contains(t, p.refused(1, "user", "add", "oncall", "--role", "viewer"), "standard input")
+	p.stdin = "short\n"
+	contains(t, p.refused(1, "user", "add", "oncall", "--role", "viewer"), "at least 12")
+	p.stdin = chosen + "\r\n"
+	p.run("user", "add", "oncall", "--role", "viewer")
+	p.run("user", "role", "oncall", "operator")
+	p.stdin = chosen
+	p.run("user", "password", "oncall")
+	contains(t, p.run("user", "list"), "oncall  operator")
+
+	token := strings.TrimSuffix(p.run("token", "create", "feeder", "--role", "operator"), "\n")
+	feeder := newProject(t, "")
+	feeder.env = append(feeder.env, "SLUICE_URL="+e.url, "SLUICE_TOKEN="+token)
+	for range 2 {
+		feeder.run("send", "adt", "--body", "one")
+	}
+	contains(t, feeder.refused(1, "token", "list"), "needs the role admin")
+	link := strings.TrimSuffix(feeder.run("console"), "\n")
+	code, isLink := strings.CutPrefix(link, e.url+"/signin/link?code=")
+	equal(t, "the link "+link+" leads to the engine", isLink, true)
+	equal(t, "the sender", e.show(2).Meta[message.MetaActor], "token:feeder")
+	p.run("backup", "backup.db")
+	lacks(t, p.read("backup.db")+e.output.String(), chosen, token, code)
+
+	p.run("token", "revoke", "feeder")
+	contains(t, feeder.refused(1, "status"), "revoked")
+	p.run("user", "remove", "oncall")
+	e.signal(syscall.SIGHUP)
+	e.awaitOutput("reloaded")
+	e.kill()
+	e = p.start()
+	equal(t, "the audit log", e.audited(0), []string{
+		"@local: user add oncall as viewer", "@local: user role oncall as operator", "@local: user password oncall",
+		"@local: token create feeder as operator", "token:feeder: send adt", "token:feeder: console a sign-in link",
+		"@local: show delivery 2", "@local: backup", "@local: token revoke feeder", "@local: user remove oncall", "@signal: reload sluice.yaml",
+	})
+	newest := p.try("audit", "--limit", "2")
+	contains(t, newest.stdout+newest.stderr, "@signal  admin  reload", "--before 10")
+	equal(t, "the older entries", len(lines[ops.AuditEntry](p, "audit", "--before", "10", "--limit", "0")), 9)
+
+	restored := newProject(t, plainChannel, "http://"+freeAddress(t))
+	restored.run("restore", p.path("backup.db"))
+	again := restored.start()
+	restored.env = append(restored.env, "SLUICE_URL="+again.url, "SLUICE_TOKEN="+token)
+	restored.run("status")
+	users, err := again.api.Users(t.Context())
+	check(t, err)
+	equal(t, "the restored users", len(users), 1)
+	signIn := func(path, form string) string {
+		a, err := request("POST", again.url+path, form, "Content-Type: application/x-www-form-urlencoded")
+		check(t, err)
+		return a.body
+	}
+	contains(t, signIn("/signin/link", "code="+code), "has been used or has expired")
+	signIn("/signin", "name=oncall&password="+url.QueryEscape(chosen))
+	contains(t, strings.Join(again.audited(0), "\n"), "@local: backup", "oncall: sign in by password from 127.0.0.1")
+}
