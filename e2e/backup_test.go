@@ -2,11 +2,15 @@ package e2e
 
 import (
 	"context"
+	"encoding/binary"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/ncruces/go-sqlite3"
 
 	"github.com/sluice-engine/sluice/internal/alert"
 	"github.com/sluice-engine/sluice/internal/datadir"
@@ -17,8 +21,32 @@ import (
 
 const (
 	storeFile = datadir.Name + "/sluice.db"
+	pageSize  = 4096
 	allWell   = "Every accepted message is accounted for."
 )
+
+// spoil changes one byte of the store's file.
+func (p *project) spoil(offset int) {
+	content := []byte(p.read(storeFile))
+	content[offset] ^= 1
+	p.write(storeFile, string(content))
+}
+
+// firstLeaf returns where the first rows of a table are in the store's file. The
+// table must fill more than one page, and fewer than hundreds.
+func (p *project) firstLeaf(table string) (offset int) {
+	db, err := sqlite3.Open(p.path(storeFile))
+	check(p.t, err)
+	defer db.Close()
+	query, _, err := db.Prepare("SELECT rootpage FROM sqlite_schema WHERE name = '" + table + "'")
+	check(p.t, err)
+	defer query.Close()
+	query.Step()
+	const cellPointers = 12
+	root := []byte(p.read(storeFile)[(query.ColumnInt(0)-1)*pageSize:])
+	firstChild := binary.BigEndian.Uint32(root[binary.BigEndian.Uint16(root[cellPointers:]):])
+	return int(firstChild-1) * pageSize
+}
 
 func TestABackupUnderLoadRestoresWhole(t *testing.T) {
 	t.Parallel()
@@ -118,10 +146,9 @@ channels:
 	orders: {destinations: {lab: {http: {url: %q}}}}`, hook.URL(), lab.URL())
 	e := p.start()
 	p.run("queue", "stop", "orders/lab")
-	padding := strings.Repeat(" ", 20_000)
-	e.send("orders", "first", padding+"dose 10 mg"+padding, "third")
+	e.send("orders", "first", strings.Repeat("x", 5*pageSize), "third")
 	e.stop()
-	p.write(storeFile, strings.Replace(p.read(storeFile), "dose 10", "dose 90", 1))
+	p.spoil(strings.Index(p.read(storeFile), strings.Repeat("x", pageSize-12))) // a page of nothing but that payload
 
 	e = p.start()
 	p.run("queue", "start", "orders/lab")
@@ -138,18 +165,16 @@ channels:
 func TestADamagedBacklogStallsNoOtherDestination(t *testing.T) {
 	t.Parallel()
 	needsStoreInFolder(t)
-	wards, _ := tollgateChannel(t, "wards", "")
+	wards, down := tollgateChannel(t, "wards", "")
 	clinic, lab := tollgateChannel(t, "clinic", "")
 	p := newProject(t, "channels:%s%s", wards, clinic)
 	e := p.start()
-	p.run("queue", "stop", "wards/lab")
+	down.turnAway(http.StatusServiceUnavailable)
 	e.admitRange("wards", 1, 200) // which fill several pages of the file
-	key := e.show(1).Key
 	e.stop()
-	p.write(storeFile, strings.ReplaceAll(p.read(storeFile), key, strings.Repeat("?", len(key))))
+	p.spoil(p.firstLeaf("deliveries") + pageSize/2)
 
 	e = p.start()
-	p.run("queue", "start", "wards/lab")
 	e.awaitOutput("cannot read the backlog")
 	e.admitRange("clinic", 1, 3)
 	e.drained("clinic/lab")
