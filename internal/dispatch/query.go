@@ -34,13 +34,15 @@ func (e Entrance) Ask(ctx context.Context, p message.Parcel) (message.Reply, err
 	late := func() bool { return rules.MaxRuntime != 0 && time.Since(p.Created) >= rules.MaxRuntime }
 	if j.sender == nil || d.stopping {
 		d.mu.Unlock()
-		return d.withhold(p.Delivery, "its destination was being removed or shut down", connector.ErrNotAsked)
+		d.withhold(p.Delivery, "its destination was being removed or shut down")
+		return message.Reply{}, connector.ErrNotAsked
 	}
 	j.sender.users.Add(1)
 	d.mu.Unlock()
 	defer j.sender.users.Done()
 	if late() {
-		return d.withhold(p.Delivery, "storing it took longer than max_runtime", connector.ErrReplyLate)
+		d.withhold(p.Delivery, "storing it took longer than max_runtime")
+		return message.Reply{}, connector.ErrReplyLate
 	}
 
 	attempt, release := d.outlasting(ctx)
@@ -87,14 +89,13 @@ func (d *Dispatcher) outlasting(ctx context.Context) (_ context.Context, release
 	}
 }
 
-// withhold records why a query was not sent, and returns err.
-func (d *Dispatcher) withhold(query message.Delivery, why string, err error) (message.Reply, error) {
+// withhold records why a query was not sent.
+func (d *Dispatcher) withhold(query message.Delivery, why string) {
 	query.Problem, query.Updated = message.Problemf("the query was not sent, because %s", why), time.Now()
 	d.logFailure(&query)
 	d.record(func() {
 		d.persist("store the outcome of a query", func() error { return d.writer.Do(&store.Revise{Delivery: query}) })
 	})
-	return message.Reply{}, err
 }
 
 // record runs write, which goes on by itself if the store is away: a sender

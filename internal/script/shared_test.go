@@ -50,7 +50,7 @@ func TestSharedDefinitions(t *testing.T) {
 func TestSharedDefinitionsExplainSlips(t *testing.T) {
 	for _, tt := range []struct{ text, cause, detail string }{
 		{`lookup("code", "1")`, "sluice.yaml:14", `did you mean "codes"?`},
-		{`lookup("codes", "none", "nmae")`, "sluice.yaml:14", `did you mean "name"?`},
+		{`lookup("codes", "none", "names")`, "sluice.yaml:14", `did you mean "name"?`},
 		{`lookup("codes", msg.getAll("PID-3"))`, "sluice.yaml:14", "not an array"},
 		{`vars.site = "SOUTH"`, "sluice.yaml:14", "vars cannot be changed"},
 		{"\nfail()", "threw at lib.js:5, called from sluice.yaml:15", "no luck"},

@@ -64,7 +64,10 @@ func (r record) extent() int {
 func records(all []string, separator rune) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		s := splitter{lines: &lines{ahead: all}, separator: string(separator), maxSize: math.MaxInt}
-		for r, ok := s.next(); ok && yield(r); r, ok = s.next() {
+		for {
+			if r, ok := s.next(); !ok || !yield(r) {
+				return
+			}
 		}
 	}
 }

@@ -31,7 +31,7 @@ func TestACSVFileIsStoredInChunksOfRows(t *testing.T) {
 }
 
 func TestACSVFileStaysForARowThatIsTooLarge(t *testing.T) {
-	withInbox(t, func(t *testing.T, b *inbox) {
+	withInbox(t, func(_ *testing.T, b *inbox) {
 		b.env.MaxMessageSize = setting.KB
 		b.write("a.csv", "id,note\n1,short\n2,"+strings.Repeat("x", 10_000))
 		b.start()
