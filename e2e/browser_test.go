@@ -33,6 +33,8 @@ func newBrowser(t *testing.T) *browser {
 		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-background-networking", true),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-sync", true),
+		// Each of these costs a process or a frame for every page that is opened.
+		chromedp.Flag("disable-features", "Translate,BackForwardCache,RenderDocument,SpareRendererForSitePerProcess,PaintHolding"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	})
 	bounded, cancel := context.WithTimeout(context.Background(), 3*patience)

@@ -28,19 +28,18 @@ channels:
 	adt:
 		index: {patient: PID-3.1}
 		destinations:
-			lab: {http: {url: %q}}`, lab.URL()).volume().start()
+			lab: {http: {url: %q}}`, lab.URL()).start()
 	return e, lab, visit(t, e.run("console"))
 }
 
-func (e *engine) admitAll(first, last int) (id message.ID) {
+func (e *engine) admitAll(first, last int) {
 	e.t.Helper()
 	var batch strings.Builder
 	for n := first; n <= last; n++ {
 		batch.WriteString(admission(n, fmt.Sprint("MRN", 7000+n)))
 	}
-	id = e.send("adt", batch.String())
+	e.send("adt", batch.String())
 	e.drained("adt/lab")
-	return id
 }
 
 // awaitPage reloads a page until it shows text.
@@ -197,6 +196,13 @@ func TestConsoleChangesQueuesChannelsAndOverrides(t *testing.T) {
 	contains(t, v.get("/policies/adt/lab?replies=maybe").text, "write ok, refused")
 }
 
+func TestConsoleTellsOfALowDiskOnce(t *testing.T) {
+	t.Parallel()
+	needsStoreInFolder(t)
+	e := newProject(t, "min_free_disk: 1000000GB\nchannels: {adt: {destinations: {out: {log: {}}}}}").volume().start()
+	lacks(t, visit(t, e.run("console")).awaitPage("/", "Make room on the disk").text, "is pushing back", "Nothing needs attention")
+}
+
 func TestConsoleManagesTokens(t *testing.T) {
 	t.Parallel()
 	e, _, v := consoleProject(t, "ok")
@@ -214,12 +220,13 @@ func TestAlertsLinkToPagesThatExist(t *testing.T) {
 console_url: https://sluice.example.org/
 alerts:
 	webhook: {url: %q}
+	email: {smtp: %q, from: sluice@example.org, to: [oncall@example.org]}
 channels:
 	adt:
 		destinations:
 			lab: {http: {url: %q}, queue: "a/b ~c"}
 queues:
-	"a/b ~c": {mode: fifo}`, pager.URL(), lab.URL()).volume().start()
+	"a/b ~c": {mode: fifo}`, pager.URL(), freeAddress(t), lab.URL()).volume().start()
 	id := e.send("adt", "one")
 	var sent alert.Alert
 	check(t, json.Unmarshal(pager.await(1)[0].Payload.Bytes, &sent))
@@ -237,8 +244,8 @@ queues:
 		contains(t, v.get(a.Page()).body, "<h1>"+heading+"</h1>")
 	}
 	alerts := v.awaitPage("/alerts", "webhook: delivered")
-	contains(t, alerts.text, "1 delivery of adt/lab went to the error queue")
-	contains(t, v.post(alerts.target("Send a test alert")).text, "The test alert went by webhook")
+	equal(t, "rows for an alert with two routes", strings.Count(alerts.text, "1 delivery of adt/lab went to the error queue"), 1)
+	contains(t, v.post(alerts.target("Send a test alert")).text, "The test alert went by webhook", "did not go by email")
 }
 
 func TestLongDemoFillsTheConsoleAndSurvivesAGuest(t *testing.T) {

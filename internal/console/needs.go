@@ -24,13 +24,13 @@ type need struct {
 }
 
 // urgency ranks needs by state: first what stays stuck until a person acts.
-var urgency = []string{"halted", "blocked", "down", "failing", "stopped", "pushing_back", "failed", "differs"}
+var urgency = []string{"damaged", "disk_low", "halted", "blocked", "down", "failing", "stopped", "pushing_back", "failed", "differs"}
 
 // needs returns the most urgent needs of those that are relevant.
 func (v *visit) needs(s *ops.Status, relevant func(need) bool) ([]need, error) {
 	var all []need
 	for _, c := range s.Channels {
-		all = append(all, v.channelNeeds(c)...)
+		all = append(all, v.channelNeeds(c, s.Disk.Shortage() != "")...)
 	}
 	for _, q := range s.Queues {
 		all = append(all, v.queueNeeds(q)...)
@@ -53,7 +53,7 @@ func (v *visit) needs(s *ops.Status, relevant func(need) bool) ([]need, error) {
 	return all, nil
 }
 
-func (v *visit) channelNeeds(c ops.Channel) (needs []need) {
+func (v *visit) channelNeeds(c ops.Channel, diskLow bool) (needs []need) {
 	add := func(n need) {
 		n.Key, n.channel = "channel-"+c.Name+"-"+n.Key, c.Name
 		needs = append(needs, n)
@@ -65,7 +65,7 @@ func (v *visit) channelNeeds(c ops.Channel) (needs []need) {
 		add(need{State: "halted", Title: fmt.Sprintf("Channel %s is halted", c.Name), Detail: capital(c.Reason), Actions: start})
 	case c.State == message.Stopped:
 		add(need{State: "stopped", Title: fmt.Sprintf("Channel %s is stopped", c.Name), Detail: "It takes nothing and sends nothing.", Actions: start})
-	case c.PushingBack:
+	case c.PushingBack && !diskLow: // which holds every channel, and is told once
 		add(need{State: "pushing_back", Title: fmt.Sprintf("Channel %s is pushing back", c.Name), Detail: "It accepts no new message until its deliveries go, or a low disk has room."})
 	}
 	for _, source := range c.Sources {
@@ -130,6 +130,12 @@ func (v *visit) engineNeeds(s *ops.Status) (needs []need) {
 	}
 	if shortage := s.Disk.Shortage(); shortage != "" {
 		needs = append(needs, need{Key: "disk", State: "halted", Title: "The disk is low", Detail: capital(shortage) + ". Deliveries go on."})
+	}
+	if s.Damage != "" {
+		needs = append(needs, need{Key: "damage", State: "damaged", Title: "Not all of the store can be read", Detail: capital(s.Damage)})
+	}
+	if shortage := s.Disk.Shortage(); shortage != "" {
+		needs = append(needs, need{Key: "disk", State: "disk_low", Title: "Make room on the disk", Detail: capital(shortage)})
 	}
 	for _, d := range s.Removed {
 		address := destination{d}.Address()

@@ -161,7 +161,7 @@ func showChannel(v *visit) error {
 	c := status.Channels[i]
 	var p channelPage
 	if p.Needs, err = v.needs(status, func(n need) bool {
-		return n.channel == name || n.channel == "" && slices.ContainsFunc(c.Destinations, func(d ops.Destination) bool { return d.Queue == n.queue })
+		return n.State == "disk_low" || n.channel == name || n.channel == "" && slices.ContainsFunc(c.Destinations, func(d ops.Destination) bool { return d.Queue == n.queue })
 	}); err != nil {
 		return err
 	}

@@ -1,28 +1,14 @@
 package console
 
-import (
-	"net/http"
-	"net/netip"
-	"strings"
-)
+import "net/http"
 
 func showSignIn(v *visit) error {
 	return render(v, "signin", page{Title: "Sign in"}, struct{ Name, Next string }{v.field("name"), localPath(v.field("next"))})
 }
 
 func signIn(v *visit) error {
-	session, err := v.engine.SignIn(v.ctx, v.field("name"), v.r.PostForm.Get("password"), v.peer())
+	session, err := v.engine.SignIn(v.ctx, v.field("name"), v.r.PostForm.Get("password"), v.r.RemoteAddr)
 	return v.enter(session, err)
-}
-
-// peer returns the browser's address. Behind a proxy that is the last one
-// forwarded: the browser itself may have written the others.
-func (v *visit) peer() string {
-	forwarded := strings.Split(strings.Join(v.r.Header.Values("X-Forwarded-For"), ","), ",")
-	if address, err := netip.ParseAddr(strings.TrimSpace(forwarded[len(forwarded)-1])); err == nil && v.options.Proxied {
-		return netip.AddrPortFrom(address, 0).String()
-	}
-	return v.r.RemoteAddr
 }
 
 // showLink asks for a click, since a chat or a mail filter that previews the link

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/sluice-engine/sluice/internal/alert"
@@ -33,9 +34,11 @@ func (e *Engine) Alerts(ctx context.Context, upTo message.ID, limit int) (alerts
 				return alerts, d.ID, nil
 			}
 			a := RaisedAlert{ID: d.MessageID, Routes: map[string]message.State{}}
-			p, err := e.store.Parcel(ctx, d.ID)
-			if err == nil {
-				err = json.Unmarshal(p.Message.Payload.Bytes, &a.Alert)
+			m, err := e.store.Message(ctx, d.MessageID)
+			if errors.Is(err, store.ErrNotFound) { // retention has come between
+				continue
+			} else if err == nil {
+				err = json.Unmarshal(m.Payload.Bytes, &a.Alert)
 			}
 			if err != nil {
 				return nil, 0, fmt.Errorf("read alert %d: %w", d.MessageID, err)
