@@ -16,14 +16,18 @@ import (
 // sooner, and a person should not be refused for bad luck.
 const graceInFlight = 2 * time.Second
 
+// amendBytes bounds the payloads that one amendment reads, and so may hold.
+const amendBytes = 32 << 20
+
 // An Amendment returns the step that changes a delivery, or nil to leave it. The
 // parcel's state may be sending or suspended, and a sending one must be left.
 type Amendment func(p message.Parcel, routes *route.Table) store.Step
 
 // Amend changes deliveries for a person, in one synced transaction. None of them
 // can start, and no other person can act, between their being read and written.
-// It passes over those that retention has removed.
-func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendment) error {
+// It passes over those that retention has removed. It stops once it has read
+// [amendBytes], and returns the ids that it did not reach.
+func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendment) (rest []message.ID, err error) {
 	d.control.Lock()
 	defer d.control.Unlock()
 	defer func() {
@@ -34,7 +38,7 @@ func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendmen
 	}()
 	sending, err := d.hold(ctx, ids)
 	if err != nil {
-		return err
+		return nil, err
 	}
 
 	d.mu.Lock()
@@ -42,10 +46,13 @@ func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendmen
 	d.mu.Unlock()
 	changed := map[message.ID]message.Address{}
 	var whole message.Message // the last that was read, since its events follow each other
-	for _, id := range ids {
+	for size := 0; len(ids) > 0 && size < amendBytes; ids = ids[1:] {
+		id := ids[0]
 		p, err := d.store.Parcel(ctx, id)
+		size += p.Size()
 		if err == nil && store.Abridged(&p) {
 			if whole.ID != p.MessageID {
+				size += len(whole.Payload.Bytes) // counted as it is left, or each of its events would read it again
 				whole, err = d.store.Message(ctx, p.MessageID)
 			}
 			p.Message = whole
@@ -53,7 +60,7 @@ func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendmen
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		} else if err != nil && !unreadable(&p, err) {
-			return err
+			return nil, err
 		}
 		if slices.Contains(sending, id) {
 			p.State = message.Sending
@@ -62,19 +69,19 @@ func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendmen
 		}
 		if step := amend(p, d.routes.Load()); step != nil {
 			if err != nil && !cancels(step) {
-				return fmt.Errorf("delivery %d can only be cancelled: %w", id, err)
+				return nil, fmt.Errorf("delivery %d can only be cancelled: %w", id, err)
 			}
 			guard.Steps, changed[id] = append(guard.Steps, step), p.Address
 		}
 	}
 	if len(guard.Steps) == 0 {
-		return nil
+		return ids, nil
 	}
 	if err := d.writer.Do(guard); err != nil {
-		return err
+		return nil, err
 	}
 	if !guard.Passed {
-		return errors.New("another node has just applied its configuration; run this again")
+		return nil, errors.New("another node has just applied its configuration; run this again")
 	}
 
 	d.mu.Lock()
@@ -85,7 +92,7 @@ func (d *Dispatcher) Amend(ctx context.Context, ids []message.ID, amend Amendmen
 			dest.Forget(id)
 		}
 	}
-	return nil
+	return ids, nil
 }
 
 func cancels(step store.Step) bool {

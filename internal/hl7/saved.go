@@ -18,8 +18,9 @@ import (
 const (
 	warnJoined = "a header began in the middle of a line, as when files with no final line end are joined, so the text was split there; " +
 		"if it was part of a value, have the sender escape it"
-	warnStray = "a message ends with a line that is no segment, which was kept in it; if that is a note or a total, have the sender leave it out"
-	warnUTF8  = "the file was saved as UTF-8, but a message's MSH-18 names another character set, so its letters beyond ASCII will be misread; " +
+	warnStray = "a line that is no segment was kept in its message, where no path reads it; " +
+		"a segment begins with its name in capitals, not indented, and notes or totals should be left out"
+	warnUTF8 = "the file was saved as UTF-8, but a message's MSH-18 names another character set, so its letters beyond ASCII will be misread; " +
 		"correct MSH-18, or save the file in that set"
 )
 
@@ -104,13 +105,11 @@ func looksLikeSegment(line []byte, separator byte) bool {
 // Tidy reports whether a [Scanner] would give the message back as it is, with
 // nothing to say. It costs much less than to scan.
 func (m *Message) Tidy() bool {
-	var last span
 	for line := range m.lines {
-		if last = line; line != m.header && classify(m.bytes(line), m.delimiters.field, false) != bodyLine {
+		if b := m.bytes(line); line != m.header && (!m.isSegment(b) || classify(b, m.delimiters.field, false) != bodyLine) {
 			return false
 		}
 	}
-	return looksLikeSegment(m.bytes(last), m.delimiters.field) && !hasPrefix(m.raw, byteOrderMark) &&
-		bytes.IndexByte(m.raw, startBlock) < 0 && bytes.IndexByte(m.raw, endBlock) < 0 &&
+	return !hasPrefix(m.raw, byteOrderMark) && bytes.IndexByte(m.raw, startBlock) < 0 && bytes.IndexByte(m.raw, endBlock) < 0 &&
 		joinedHeader(m.raw, m.header.start+1) == len(m.raw)
 }

@@ -3,6 +3,7 @@ package hl7
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -74,7 +75,7 @@ type draft struct {
 	bytes  []byte // its first maxSize bytes
 	size   int64  // with any blank lines at its end
 	length int64  // without them
-	stray  int    // its last line, if that is no part of a segment
+	stray  int    // its first line that is no part of a segment, if any
 }
 
 // NewScanner returns a Scanner whose messages have at most maxSize bytes.
@@ -155,14 +156,13 @@ func (s *Scanner) readBody(head []byte) {
 	}
 	// After an LF that is data, even spaces or a CR are the rest of a segment.
 	continues := s.wrapped && !hasPrefix(s.peek(1), "\n")
-	stray := s.line
-	if s.wrapped || looksLikeSegment(head, s.separator) {
-		stray = 0
-	}
-	if blank := s.readLine(s.keep); !blank {
-		s.draft.length, s.draft.stray = s.draft.size, stray
-	} else if continues {
+	line, belongs := s.line, s.wrapped || looksLikeSegment(head, s.separator)
+	blank := s.readLine(s.keep)
+	if !blank || continues {
 		s.draft.length = s.draft.size
+	}
+	if !blank && !belongs {
+		s.draft.stray = cmp.Or(s.draft.stray, line)
 	}
 }
 

@@ -279,12 +279,13 @@ func TestSignInDoesNotWaitForARepair(t *testing.T) {
 		k.check(k.dispatcher.Entrance("@alerts", "", false).Accept(accept, func(*route.Table) error { return nil }))
 		// An amendment holds the lock that repairs and reloads take, so to wait for that would be a deadlock.
 		var session string
-		k.check(k.dispatcher.Amend(k.t.Context(), []message.ID{accept.First}, func(message.Parcel, *route.Table) store.Step {
+		_, err := k.dispatcher.Amend(k.t.Context(), []message.ID{accept.First}, func(message.Parcel, *route.Table) store.Step {
 			robot, err := k.Bearer(k.secret(k.CreateToken("robot", Viewer)))
 			k.check(err)
 			session = k.signInByLink(robot)
 			return nil
-		}))
+		})
+		k.check(err)
 		k.wantSession("afterwards", session, Actor{"token:robot", Viewer})
 	})
 }

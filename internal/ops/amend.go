@@ -20,15 +20,24 @@ type amended struct {
 	left     int // those for which the action returned errLeft
 }
 
-// amend does act to each of the deliveries that it fits, in one transaction.
-func (e *Engine) amend(ctx context.Context, ids []message.ID, dryRun bool, act action) (amended, error) {
+// amend does act to each of the deliveries that it fits. That takes one transaction,
+// or several if their payloads are large; with an error comes what those before it did.
+func (e *Engine) amend(ctx context.Context, ids []message.ID, dryRun bool, act action) (all amended, err error) {
+	for len(ids) > 0 && err == nil {
+		var some amended
+		some, ids, err = e.amendSome(ctx, ids, dryRun, act)
+		all = amended{append(all.changes, some.changes...), append(all.refusals, some.refusals...), all.left + some.left}
+	}
+	return all, err
+}
+
+func (e *Engine) amendSome(ctx context.Context, ids []message.ID, dryRun bool, act action) (result amended, rest []message.ID, err error) {
 	var (
-		result amended
 		before []message.Delivery
 		steps  []store.Step
 		found  = map[message.ID]bool{}
 	)
-	err := e.dispatcher.Amend(ctx, ids, func(p message.Parcel, routes *route.Table) store.Step {
+	rest, err = e.dispatcher.Amend(ctx, ids, func(p message.Parcel, routes *route.Table) store.Step {
 		found[p.ID] = true
 		step, err := act(p, routes, time.Now())
 		if errors.Is(err, errLeft) {
@@ -44,12 +53,12 @@ func (e *Engine) amend(ctx context.Context, ids []message.ID, dryRun bool, act a
 		return step
 	})
 	if err != nil {
-		return amended{}, err
+		return amended{}, nil, err
 	}
 	expired := func(id message.ID) {
 		result.refusals = append(result.refusals, Refusal{id, fmt.Sprintf("delivery %d has just been removed by retention", id)})
 	}
-	for _, id := range ids {
+	for _, id := range ids[:len(ids)-len(rest)] {
 		if !found[id] {
 			expired(id)
 		}
@@ -70,7 +79,7 @@ func (e *Engine) amend(ctx context.Context, ids []message.ID, dryRun bool, act a
 			}
 		}
 	}
-	return result, nil
+	return result, rest, nil
 }
 
 func (e *Engine) amendOne(ctx context.Context, id message.ID, act action) (message.Delivery, error) {

@@ -52,6 +52,7 @@ func TestGet(t *testing.T) {
 		{xmlType, latin1XML + "<a>\xe9</a>", map[string][]string{"/a": {"é"}}},
 		{xmlType + "; charset=utf-8", latin1XML + "<a>é</a>", map[string][]string{"/a": {"é"}}},
 		{xmlType, utf16LE(`<?xml version="1.0" encoding="UTF-16"?><a>b</a>`), map[string][]string{"/a": {"b"}}},
+		{xmlType, "\r\n<?xml version='1.0' encoding='ISO-8859-1'?><a>\xe9</a>", map[string][]string{"/a": {"é"}}},
 		{xmlType, `<?xml version="1.0" encoding="UTF-16"?><a>é</a>`, map[string][]string{"/a": {"é"}}},
 	} {
 		doc := open(tt.contentType, tt.body)

@@ -3,8 +3,10 @@ package payload
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/sluice-engine/sluice/internal/hl7"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -87,7 +89,8 @@ func splitHL7(p message.Payload) (parts []Part, warnings []message.Problem) {
 		}
 		part := s.Part()
 		if part.Err != nil {
-			part.Err = message.ProblemOf(part.Err)
+			problem := message.ProblemOf(part.Err)
+			part.Err = problem.With(strings.TrimSpace(fmt.Sprint("line ", part.Line, " ", problem.Detail)))
 		}
 		parts = append(parts, part)
 	}

@@ -89,7 +89,7 @@ func statedCharset(p message.Payload) string {
 	return params["charset"]
 }
 
-var xmlDeclaration = regexp.MustCompile(`^<\?xml\s[^>]*?encoding\s*=\s*["']([^"']+)`)
+var xmlDeclaration = regexp.MustCompile(`^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"']+)`)
 
 // declaredCharset returns the character set in an XML declaration, or "".
 func declaredCharset(data []byte) string {

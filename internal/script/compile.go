@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,9 +78,9 @@ func newProgram(setting string, src Source, prologue string) *program {
 // compile compiles a function body, after adapt has checked or changed it.
 func compile(setting string, src Source, adapt func(*program, *ast.BlockStatement) error) (*program, error) {
 	p := newProgram(setting, src, prologue)
-	tree, err := goja.Parse(p.Name, prologue+p.Text+epilogue, parser.WithDisableSourceMaps)
+	tree, err := p.parse(epilogue)
 	if err != nil {
-		return nil, p.syntaxError(err)
+		return nil, err
 	}
 	body := functionBody(tree)
 	if body == nil {
@@ -92,6 +93,46 @@ func compile(setting string, src Source, adapt func(*program, *ast.BlockStatemen
 		return nil, p.syntaxError(err)
 	}
 	return p, nil
+}
+
+// parse reads the text after its prologue. Its error is a [*SyntaxError].
+func (p *program) parse(epilogue string) (*ast.Program, error) {
+	tree, err := goja.Parse(p.Name, p.prologue+p.Text+epilogue, parser.WithDisableSourceMaps)
+	if err != nil {
+		return nil, p.syntaxError(err)
+	}
+	if deeperThan(maxNesting, reflect.ValueOf(tree.Body)) {
+		return nil, p.errorAt(0, fmt.Sprintf("the script nests or chains more than %d expressions; split the longest into statements", maxNesting))
+	}
+	return tree, nil
+}
+
+// maxNesting also covers chains such as 1+1+1…, which the parser lets pass and
+// the compiler follows until the process runs out of stack.
+const maxNesting = 10_000
+
+// deeperThan reports whether a part of a syntax tree has more levels of nodes than limit.
+func deeperThan(limit int, v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Interface:
+		return deeperThan(limit, v.Elem())
+	case reflect.Pointer:
+		return limit == 0 || deeperThan(limit-1, v.Elem())
+	case reflect.Slice:
+		for _, element := range v.Seq2() {
+			if deeperThan(limit, element) {
+				return true
+			}
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			// A DeclarationList repeats nodes of the body.
+			if field.IsExported() && field.Name != "DeclarationList" && deeperThan(limit, value) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // functionBody returns what lies between the prologue and the epilogue, or nil

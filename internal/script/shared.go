@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
-	"github.com/dop251/goja/parser"
 
 	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/sheet"
@@ -29,11 +28,11 @@ type Library struct {
 // CompileLibrary compiles a file of definitions. Its error is a [*SyntaxError].
 func CompileLibrary(src Source) (*Library, error) {
 	p := newProgram("library", src, "")
-	tree, err := goja.Parse(p.Name, p.Text, parser.WithDisableSourceMaps)
-	if err == nil {
-		p.code, err = goja.CompileAST(tree, false)
-	}
+	tree, err := p.parse("")
 	if err != nil {
+		return nil, err
+	}
+	if p.code, err = goja.CompileAST(tree, false); err != nil {
 		return nil, p.syntaxError(err)
 	}
 	return &Library{p}, nil

@@ -34,6 +34,7 @@ type conn struct {
 	readOnly   bool
 	db         *sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
+	bloated    bool // see [conn.shrink]
 }
 
 func (c *conn) open() error {
@@ -140,7 +141,7 @@ func (c *conn) Exec(sql string, args []relational.Value) error {
 
 func (c *conn) Query(sql string, args []relational.Value) (relational.Rows, error) {
 	stmt, err := c.prepare(sql, args)
-	return rows{stmt}, err
+	return rows{stmt, c}, err
 }
 
 func (c *conn) prepare(sql string, args []relational.Value) (stmt *sqlite3.Stmt, err error) {
@@ -152,6 +153,7 @@ func (c *conn) prepare(sql string, args []relational.Value) (stmt *sqlite3.Stmt,
 		c.statements[sql] = stmt
 	}
 	for i := range args {
+		c.met(args[i].Blob)
 		if err := bind(stmt, i+1, &args[i]); err != nil {
 			return nil, err
 		}
@@ -176,10 +178,18 @@ func bind(stmt *sqlite3.Stmt, parameter int, v *relational.Value) error {
 	}
 }
 
-type rows struct{ stmt *sqlite3.Stmt }
+type rows struct {
+	stmt *sqlite3.Stmt
+	conn *conn
+}
 
 func (r rows) Next() bool             { return r.stmt.Step() }
 func (r rows) Int(column int) int64   { return r.stmt.ColumnInt64(column) }
 func (r rows) Text(column int) string { return r.stmt.ColumnText(column) }
-func (r rows) Blob(column int) []byte { return r.stmt.ColumnBlob(column, nil) }
 func (r rows) Close() error           { return cmp.Or(r.stmt.Err(), r.stmt.Reset()) }
+
+func (r rows) Blob(column int) []byte {
+	blob := r.stmt.ColumnBlob(column, nil)
+	r.conn.met(blob)
+	return blob
+}

@@ -41,6 +41,7 @@ func (d driver) Transact(ctx context.Context, access relational.Access, f func(r
 		defer d.wal.inspectors.Release(1)
 	}
 	return d.Lend(ctx, access, func(c *conn) error {
+		defer c.shrink()
 		return markDamage(c.transact(ctx, begin, func() error { return f(c) }))
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/gofrs/flock"
 
@@ -79,14 +78,7 @@ func setUp(c *conn) error {
 	if err := file.Close(); err != nil {
 		return err
 	}
-	// Only fullfsync makes a sync reach the disk on macOS.
-	if err := c.migrate(migrations(), `
-		PRAGMA fullfsync = ON;
-		PRAGMA journal_mode = WAL;
-		PRAGMA synchronous = FULL;
-		PRAGMA cache_size = -16384;
-		PRAGMA wal_autocheckpoint = 4096;
-		PRAGMA journal_size_limit = `+strconv.Itoa(int(walLimit))); err != nil {
+	if err := c.migrate(migrations(), writerPragmas); err != nil {
 		return err
 	}
 	if mode, err := c.scalar("PRAGMA journal_mode"); err != nil {
@@ -95,7 +87,7 @@ func setUp(c *conn) error {
 		return errors.New("its file system does not support SQLite's WAL mode; put the data folder on a local disk")
 	}
 	// The driver creates the WAL's index readable by all, whatever it is told. The
-	// file lasts as long as the writing connection.
+	// file lasts as long as there is a writing connection.
 	if err := os.Chmod(c.path+"-shm", 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
