@@ -35,6 +35,7 @@ type conn struct {
 	db         *sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
 	bloated    bool // see [conn.shrink]
+	holed      bool // see [conn.mendWAL]
 }
 
 func (c *conn) open() error {
@@ -107,6 +108,7 @@ func (c *conn) transact(ctx context.Context, begin string, f func() error) (err 
 	}
 	c.db.SetInterrupt(ctx)
 	defer func() {
+		c.noteFailure(err)
 		if p := recover(); p != nil { // the driver panics when it runs out of memory
 			err = fmt.Errorf("sqlite: %v", p)
 		}

@@ -42,6 +42,11 @@ func (d driver) Transact(ctx context.Context, access relational.Access, f func(r
 	}
 	return d.Lend(ctx, access, func(c *conn) error {
 		defer c.shrink()
+		if access.Writes() {
+			if err := c.mendWAL(); err != nil {
+				return err
+			}
+		}
 		return markDamage(c.transact(ctx, begin, func() error { return f(c) }))
 	})
 }

@@ -15,7 +15,6 @@ var writerPragmas = `
 	PRAGMA journal_mode = WAL;
 	PRAGMA synchronous = FULL;
 	PRAGMA cache_size = -16384;
-	PRAGMA wal_autocheckpoint = 4096;
 	PRAGMA journal_size_limit = ` + strconv.Itoa(int(walLimit))
 
 func (c *conn) met(blob []byte) { c.bloated = c.bloated || len(blob) >= bloatingBlob }
@@ -25,12 +24,14 @@ func (c *conn) shrink() {
 	if !c.bloated {
 		return
 	}
-	next := conn{path: c.path, vfs: c.vfs, readOnly: c.readOnly}
+	next := conn{path: c.path, vfs: c.vfs, readOnly: c.readOnly, holed: c.holed}
 	// The new writer reads before the old one closes, since the last to close removes the WAL.
 	if !c.readOnly && next.script(writerPragmas+"; SELECT count(*) FROM sqlite_schema") != nil {
 		_ = next.Close()
 		return
 	}
 	_ = c.Close() // all that it wrote is committed
-	*c = next
+	if *c = next; !c.readOnly {
+		c.watchWAL()
+	}
 }

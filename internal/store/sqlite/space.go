@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -101,10 +102,11 @@ func (d driver) trimWAL(patience time.Duration) {
 
 // truncateWAL waits only as long as the engine's own reads take.
 func (c *conn) truncateWAL() error {
-	if err := c.script("PRAGMA busy_timeout = 100"); err != nil {
+	if err := cmp.Or(c.mendWAL(), c.script("PRAGMA busy_timeout = 100")); err != nil {
 		return err
 	}
 	defer func() { _ = c.db.BusyTimeout(busyTimeout) }() // it cannot fail
 	_, _, err := c.db.WALCheckpoint("main", sqlite3.CHECKPOINT_TRUNCATE)
+	c.noteFailure(err)
 	return err
 }

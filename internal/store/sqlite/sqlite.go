@@ -86,6 +86,8 @@ func setUp(c *conn) error {
 	} else if mode != "wal" {
 		return errors.New("its file system does not support SQLite's WAL mode; put the data folder on a local disk")
 	}
+	c.holed = true // the last process may have died just after a sync failed
+	c.watchWAL()
 	// The driver creates the WAL's index readable by all, whatever it is told. The
 	// file lasts as long as there is a writing connection.
 	if err := os.Chmod(c.path+"-shm", 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
