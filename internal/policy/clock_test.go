@@ -31,7 +31,7 @@ func TestEveryStoredTimeIsAnchored(t *testing.T) {
 			eachTime(v, "", func(_ string, stored *time.Time) { *stored = now.Add(jump).Round(0) })
 			state.Anchor(now)
 			eachTime(v, v.Type().Name(), func(path string, got *time.Time) {
-				if *got != want { //nolint:staticcheck // unlike Equal, this fails without the monotonic reading
+				if *got != want { // unlike Equal, this fails without the monotonic reading
 					t.Errorf("%s is %v, want %v", path, *got, want)
 				}
 			})

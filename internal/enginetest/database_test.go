@@ -1,0 +1,107 @@
+package enginetest
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/ncruces/go-sqlite3/vfs"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
+	"github.com/sluice-engine/sluice/internal/store/relational"
+	"github.com/sluice-engine/sluice/internal/store/sqlite"
+)
+
+// A database is the real SQLite store on a [disk], with a witness that reads
+// what is stored, whatever the engine believes.
+type database struct {
+	*sqlite.Store
+	t        *testing.T
+	vfs, dir string
+	witness  *relational.Store
+	queues   map[string]store.Queue // as the witness last saw them
+}
+
+func openDatabase(t *testing.T, d *disk) (*database, error) {
+	// The folder holds only a lock and shared memory. It is new each time,
+	// because a process that has crashed is still being cleared away.
+	db := &database{t: t, vfs: rand.Text(), dir: t.TempDir(), queues: map[string]store.Queue{}}
+	vfs.Register(db.vfs, d)
+	var err error
+	if db.Store, err = sqlite.OpenOn(db.vfs, db.dir); err != nil {
+		vfs.Unregister(db.vfs)
+		return nil, err
+	}
+	db.witness = relational.New(betweenCommits{db.Driver()})
+	if mode := db.pragma("journal_mode"); mode != "wal" {
+		t.Fatalf("the journal mode is %q, and not the one that the engine runs in", mode)
+	}
+	return db, nil
+}
+
+func (db *database) Close() error {
+	defer vfs.Unregister(db.vfs)
+	return errors.Join(db.Store.Close(), os.RemoveAll(db.dir))
+}
+
+// betweenCommits reads on the writer's connection, which saves opening another.
+type betweenCommits struct{ relational.Driver }
+
+func (d betweenCommits) Transact(ctx context.Context, _ relational.Access, f func(relational.Tx) error) error {
+	return d.Driver.Transact(ctx, relational.Follow, f)
+}
+
+// pragma returns the first value of a pragma, or else what went wrong.
+func (db *database) pragma(name string) (value string) {
+	err := db.Driver().Transact(context.Background(), relational.Follow, func(tx relational.Tx) error {
+		rows, err := tx.Query("SELECT * FROM pragma_"+name, nil)
+		if err != nil {
+			return err
+		}
+		if rows.Next() {
+			value = rows.Text(0)
+		}
+		return rows.Close()
+	})
+	if err != nil {
+		return err.Error()
+	}
+	return value
+}
+
+func (db *database) deliveries(f store.Filter) []message.Delivery {
+	found, err := db.witness.Deliveries(context.Background(), f)
+	db.mustRead(err)
+	return found
+}
+
+func (db *database) unfinished() []message.Delivery {
+	return db.deliveries(store.Filter{States: []message.State{message.Queued, message.Suspended, message.Failed}})
+}
+
+func (db *database) parcel(id message.ID) message.Parcel {
+	p, err := db.witness.Parcel(context.Background(), id)
+	db.mustRead(err)
+	return p
+}
+
+// queue returns a queue as it is stored. Calls must not overlap.
+func (db *database) queue(name string) store.Queue {
+	effects, err := db.witness.Commit([]store.Step{&store.CatchUp{}}, false)
+	db.mustRead(err)
+	for _, q := range effects.Queues {
+		db.queues[q.Name] = q
+	}
+	return db.queues[name]
+}
+
+// mustRead fails the test, since no fault that is played here keeps a store from reading.
+func (db *database) mustRead(err error) {
+	if err != nil {
+		db.t.Error(fmt.Errorf("the witness: %w", err))
+	}
+}
