@@ -29,13 +29,16 @@ func (d *Dispatcher) attempt(j *job) ending {
 	p, ok := d.parcel(j)
 	if size := p.Size(); ok && !share.TryGrow(size) {
 		p, j.recent = message.Parcel{}, recentDelivery{} // it waits empty-handed
-		if !d.awaitRoom(j, &share, size) {
+		if share.Await(d.work, size) != nil || !d.stillDue(j) {
 			return overruled
 		}
 		p, ok = d.parcel(j)
 	}
 	if !ok {
 		return abandoned
+	}
+	if p.Size() > budget.Small && !d.stillDue(j) {
+		return overruled
 	}
 	dest := j.destination
 	d.mu.Lock()
@@ -87,12 +90,9 @@ func (d *Dispatcher) attempt(j *job) ending {
 	return d.settle(j.claim.Lease, settle, next, pending)
 }
 
-// awaitRoom waits for room in the budget, and reports whether the job should still
-// start: meanwhile its queue may have been stopped, or its receiver found to be down.
-func (d *Dispatcher) awaitRoom(j *job, share *budget.Share, size int) bool {
-	if share.Await(d.work, size) != nil {
-		return false
-	}
+// stillDue starts a job's clock anew after the wait for a large payload, unless
+// meanwhile its queue has been stopped, or its receiver found to be down.
+func (d *Dispatcher) stillDue(j *job) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := time.Now()

@@ -22,7 +22,7 @@ const (
 // The faults of a frame. Each comes with the frame's first bytes, and reading
 // can go on after it.
 var (
-	ErrTooLarge = errors.New("the MLLP frame is too large")
+	ErrTooLarge = errors.New("the MLLP frame is too large for max_message_size")
 	ErrCutShort = errors.New("the MLLP frame was cut short")
 )
 
