@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -143,9 +144,15 @@ channels:
 	if t.Logf("the store's files peaked at %d MB", peak/megabyte); peak > 80*megabyte {
 		t.Errorf("they should level off far below the %d MB that was sent", rounds*perRound*size/megabyte)
 	}
-	e.awaitRemoved(rounds * perRound)
+
+	const backlog = 64 // 16 MB
+	p.run("queue", "stop", "scans/archive")
+	last := e.send("scans", slices.Repeat([]string{body}, backlog)...)
+	equal(t, "the backlog is on the disk", p.storeSize() > backlog*size, true)
+	p.run("queue", "start", "scans/archive")
+	e.awaitRemoved(last)
 	eventually(t, "the disk is given back", func() bool { return e.status().Disk.Used < 4*megabyte })
-	equal(t, "the account", p.account(), store.Account{LastID: rounds * perRound, Removed: rounds * perRound})
+	equal(t, "the account", p.account(), store.Account{LastID: last, Removed: rounds*perRound + backlog})
 }
 
 func TestALongOutageAddsLittleHistoryOrLog(t *testing.T) {
@@ -158,7 +165,9 @@ func TestALongOutageAddsLittleHistoryOrLog(t *testing.T) {
 channels:
 	adt: {destinations: {lab: {http: {url: %q}, errors: {max_retry_delay: 1ms}}}}`, lab.URL()).volume().start()
 	id := e.send("adt", admission(1, "7001"))
-	lab.await(attempts)
+	for n := range attempts { // one at a time, since all may take a busy machine long
+		lab.await(n + 1)
+	}
 
 	equal(t, "attempts kept", len(e.show(id).History), store.FirstAttempts+store.LastAttempts)
 	log := e.output.String()

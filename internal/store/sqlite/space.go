@@ -40,7 +40,6 @@ func fileSize(path string) setting.Size {
 // load the next messages need them, and moving pages costs as much as writing them.
 func (s *Store) Shrink(ctx context.Context) (more bool, err error) {
 	const step, leastSpare, mostSpare = 1024, 256, 16384 // pages of 4 KB
-	shrunk := false
 	err = s.driver.Transact(ctx, relational.WriteUnsynced, func(tx relational.Tx) error {
 		r, err := tx.Query("SELECT freelist_count, page_count FROM pragma_freelist_count, pragma_page_count", nil)
 		if err != nil {
@@ -53,11 +52,11 @@ func (s *Store) Shrink(ctx context.Context) (more bool, err error) {
 		if err := r.Close(); err != nil || excess <= 0 {
 			return err
 		}
-		shrunk, more = true, excess > step
+		more = excess > step
+		s.driver.wal.owed.Store(true) // the file gets shorter only at a checkpoint
 		return tx.(*conn).script(fmt.Sprintf("PRAGMA incremental_vacuum(%d)", step))
 	})
-	if err == nil && shrunk && !more {
-		s.driver.wal.owed.Store(true) // the file gets shorter only at a checkpoint
+	if err == nil && !more {
 		s.driver.trimWAL(0)
 	}
 	return more, err
