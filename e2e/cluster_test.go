@@ -78,7 +78,7 @@ func TestClusterKeepsItsPromisesThroughFaults(t *testing.T) {
 		f.awaitFlow(c, w, all, 0, 1, 2)
 		f.settle(0, 3)
 
-		alone := f.runner(0, "orders/ordered")
+		alone := f.runner("orders/ordered")
 		before = c.refused[alone].Load()
 		f.cables[alone].cut()
 		f.settle((alone+1)%3, 2)
@@ -151,7 +151,7 @@ func TestFrozenNodeRecordsNothing(t *testing.T) {
 				http: {url: %[2]q}`, w.URL, lab.URL())
 		c, all := f.startCrowd(w), []string{"left", "right", "ordered", "keyed", "parallel"}
 		f.awaitFlow(c, w, all, 0, 1, 2)
-		frozen := f.runner(0, "results/lab")
+		frozen := f.runner("results/lab")
 		other := (frozen + 1) % 3
 		first := f.nodes[other].send("results", "one")
 		f.nodes[other].send("results", "two", "three")
@@ -229,7 +229,7 @@ channels:
 				f.nodes[0].awaitAttempts(1, 1)
 				refusing("/events")
 				slow.replyWith("ok")
-				f.projects[(f.runner(0, "events/slow")+1)%3].run("override", "set", "Interface.MaxRetryDelay", "events/slow", "10")
+				f.projects[(f.runner("events/slow")+1)%3].run("override", "set", "Interface.MaxRetryDelay", "events/slow", "10")
 				for _, e := range f.nodes {
 					e.drained("events/slow")
 				}
@@ -238,7 +238,7 @@ channels:
 		id := f.nodes[0].send("orders", "one")
 		hook.await(1)
 		refusing("/orders")
-		elsewhere := (f.runner(0, "orders/lab") + 1) % 3
+		elsewhere := (f.runner("orders/lab") + 1) % 3
 		p, e := f.projects[elsewhere], f.nodes[elsewhere]
 		equal(t, "errors", e.destination("orders/lab").Errors, 3)
 

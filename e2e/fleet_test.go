@@ -60,10 +60,10 @@ func (f *fleet) settle(node, n int) {
 	})
 }
 
-// runner returns the node that runs CHANNEL/DESTINATION, as another node sees it.
-func (f *fleet) runner(asking int, address string) int {
+// runner returns the node that runs CHANNEL/DESTINATION.
+func (f *fleet) runner(address string) int {
 	f.t.Helper()
-	i := slices.Index([]string{"0", "1", "2"}, f.nodes[asking].destination(address).Node)
+	i := slices.Index([]string{"0", "1", "2"}, f.nodes[0].destination(address).Node)
 	if i < 0 {
 		f.t.Fatalf("no node runs %s", address)
 	}

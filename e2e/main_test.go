@@ -2,10 +2,12 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -30,7 +32,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	var err error
+	// These tests mostly wait for other processes, so more can run than there are cores.
+	err := flag.Set("test.parallel", fmt.Sprint(max(6, runtime.GOMAXPROCS(0))))
+	if err != nil {
+		panic(err)
+	}
 	if binaries, err = os.MkdirTemp("", "sluice-e2e-"); err != nil {
 		panic(err)
 	}

@@ -9,8 +9,8 @@ import (
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
 )
 
-func largeSample(n int) string {
-	return sample(n) + "NTE|" + strings.Repeat("x", budget.Small+2*readSize)
+func largeSample() string {
+	return sample(1) + "NTE|" + strings.Repeat("x", budget.Small+2*readSize)
 }
 
 // crowded returns a source whose budget is used up, overdraft and all, until makeRoom is called.
@@ -25,7 +25,7 @@ func crowded(t *testing.T, ack SourceAck) (l listening, makeRoom func()) {
 func TestFrameThatFindsNoRoomIsToBeSentAgain(t *testing.T) {
 	l, makeRoom := crowded(t, AckAlways)
 	p := l.dial()
-	p.write(frame(largeSample(1)))
+	p.write(frame(largeSample()))
 	p.wantAck("AR|1|207")
 	l.wantNotice(1, p, "max_bytes_in_flight (1B)", "")
 	p.deliver(2)
@@ -33,17 +33,17 @@ func TestFrameThatFindsNoRoomIsToBeSentAgain(t *testing.T) {
 	makeRoom()
 	l.Budget.SetLimit(2 * budget.Small)
 	for range 10 { // each gives its share back
-		p.write(frame(largeSample(1)))
+		p.write(frame(largeSample()))
 		p.wantAck("AA|1")
 	}
 }
 
 func TestSenderThatWouldNotHearARefusalWaitsForRoom(t *testing.T) {
 	l, makeRoom := crowded(t, AckNever)
-	l.dial().write(frame(largeSample(1)) + frame(sample(2)))
+	l.dial().write(frame(largeSample()) + frame(sample(2)))
 	l.dial().write(frame(sample(3)))
 	l.AwaitMessages(t, 1)
 	makeRoom()
 	l.AwaitMessages(t, 3)
-	l.wantStored(sample(3), largeSample(1), sample(2))
+	l.wantStored(sample(3), largeSample(), sample(2))
 }
