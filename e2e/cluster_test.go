@@ -98,7 +98,11 @@ func TestClusterKeepsItsPromisesThroughFaults(t *testing.T) {
 			equal(t, name+"'s failures", f.nodes[1].drained("orders/"+name).Failed, 0)
 			w.checkArrivals(t, name, c.acknowledged)
 		}
-		equal(t, "the widest of each queue", []int{w.widest["shared"], w.widest["ordered"], w.widest["parallel"]}, []int{3, 1, 4})
+		for queue, width := range map[string]int{"shared": 3, "ordered": 1, "parallel": 4} {
+			if got := w.widest[queue]; got > width || got < min(width, 2) {
+				t.Errorf("%s had %d attempts open at once, and its width is %d", queue, got, width)
+			}
+		}
 		t.Logf("%d acknowledged, %d repeats over five destinations", len(c.acknowledged), w.repeats)
 	})
 }

@@ -20,6 +20,8 @@ func returnMemory(ctx context.Context) error {
 	tick := time.NewTicker(interval)
 	defer tick.Stop()
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	const lastRound = 16
+	rounds := lastRound // quiet ones since the last busy spell
 	for last, returned := setting.Size(0), setting.Size(0); ; {
 		select {
 		case <-tick.C:
@@ -28,9 +30,14 @@ func returnMemory(ctx context.Context) error {
 		}
 		metrics.Read(allocated)
 		now := setting.Size(allocated[0].Value.Uint64())
-		if now-returned > spell && now-last < quiet {
-			debug.FreeOSMemory()
-			returned = now
+		if now-returned > spell {
+			returned, rounds = now, 0
+		}
+		// A slow attempt may still hold its payload, so it is done again, ever less often.
+		if now-last < quiet && rounds < lastRound {
+			if rounds++; rounds&(rounds-1) == 0 {
+				debug.FreeOSMemory()
+			}
 		}
 		last = now
 	}
