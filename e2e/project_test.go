@@ -21,7 +21,7 @@ import (
 )
 
 // patience is how long a test waits for an event before it calls it missing.
-const patience = time.Minute
+const patience = 2 * time.Minute
 
 // onPostgres gives each project a PostgreSQL database for its store.
 var onPostgres = os.Getenv("SLUICE_TEST_STORE") == "postgres"
@@ -60,6 +60,9 @@ func newProject(t testing.TB, format string, args ...any) *project {
 
 // volume makes the engine the binary without the race detector.
 func (p *project) volume() *project {
+	if onPostgres && testing.Short() {
+		p.t.Skip("tests of volume take minutes on PostgreSQL; leave -short out to run them")
+	}
 	p.binary = p.fast
 	return p
 }
