@@ -16,6 +16,7 @@ func (r *process) limitFiles(size uint64) {
 
 func TestWhenNothingCanBeAuditedOnlyStopsGoAhead(t *testing.T) {
 	t.Parallel()
+	needsStoreInFolder(t)
 	p := newProject(t, plainChannel, newPeer(t, "http", "400").URL())
 	e := p.start()
 	e.await(e.send("adt", admission(1, "7001")), message.Failed)

@@ -181,8 +181,13 @@ func TestQueueSetOutranksTheFileUntilReset(t *testing.T) {
 	p.configureLab(g, "queue: {mode: in_order, priority: 6}")
 	p.run("reload")
 	e.kill()
-	e = p.start("--node", "one")
-	equal(t, "set", e.queue("wards/lab"), ops.Queue{Name: "wards/lab", State: message.Running, Mode: schedule.InSequence, ThreadCount: 3, Changed: true, Nodes: []string{"one"}})
+	e = p.start()
+	settings := func(e *engine) ops.Queue {
+		q := e.queue("wards/lab")
+		q.Nodes = nil // which changes with each start
+		return q
+	}
+	equal(t, "set", settings(e), ops.Queue{Name: "wards/lab", State: message.Running, Mode: schedule.InSequence, ThreadCount: 3, Changed: true})
 	g.hold()
 	e.admitRange("wards", 1, 5)
 	g.awaitHeld(3)
@@ -192,8 +197,8 @@ func TestQueueSetOutranksTheFileUntilReset(t *testing.T) {
 
 	p.run("queue", "reset", "wards/lab")
 	e.kill()
-	equal(t, "reset", p.start("--node", "one").queue("wards/lab"),
-		ops.Queue{Name: "wards/lab", State: message.Running, Mode: schedule.InOrder, Priority: 6, Nodes: []string{"one"}, Counts: ops.Counts{Delivered: 5}})
+	equal(t, "reset", settings(p.start()),
+		ops.Queue{Name: "wards/lab", State: message.Running, Mode: schedule.InOrder, Priority: 6, Counts: ops.Counts{Delivered: 5}})
 }
 
 func TestQueueSetWithAttemptsInFlightKeepsBothPromises(t *testing.T) {

@@ -94,13 +94,14 @@ func (d *Dispatcher) refresh(c *channel, now time.Time) {
 	}
 	for _, dest := range c.destinations {
 		g := dest.Gate()
-		g.Open = g.Open && dest.plan != nil && dest.active
+		g.Open = g.Open && dest.plan != nil
 		if g.Open && dest.plan.HandTo != "" {
 			next := d.channels[dest.plan.HandTo].gate
 			if g.Open = next == connector.Open; next == connector.Held {
 				gate = connector.Held
 			}
 		}
+		g.Open = g.Open && dest.active // back pressure passes upstream on every node, whichever sends
 		d.scheduler.SetGate(dest.address, g)
 	}
 	if gate != c.gate {
