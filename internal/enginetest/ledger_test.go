@@ -32,12 +32,13 @@ type ledger struct {
 	overrides       map[message.Address]string
 	repairs         map[message.ID]*repairs
 
-	edits    int       // that have been tried
-	changes  int       // by the operator or a reload, in progress
-	changed  span      // the latest
-	blurred  time.Time // when the latest ended that raced with the engine
-	reshaped time.Time // when the latest ended that could have formed lines anew
-	started  time.Time // when a channel was last started
+	edits     int       // that have been tried
+	changes   int       // by the operator or a reload, in progress
+	changed   span      // the latest
+	blurred   time.Time // when the latest ended that raced with the engine
+	reshaped  time.Time // when the latest ended that could have formed lines anew
+	unapplied bool      // the latest reload failed, which leaves its layout to the next start
+	started   time.Time // when a channel was last started
 }
 
 func newLedger() ledger {

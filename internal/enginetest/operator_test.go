@@ -46,14 +46,16 @@ func nothing() {}
 func errorOf[T any](_ T, err error) error { return err }
 
 // reshape notes that lines may be formed anew until the function that it returns is called.
-func (o operator) reshape() (done func()) {
-	o.note(func() { o.reshaped = time.Now().Add(time.Hour) })
-	return func() { o.note(func() { o.reshaped = time.Now() }) }
+func (w *world) reshape() (done func()) {
+	w.note(func() { w.reshaped = time.Now().Add(time.Hour) })
+	return func() { w.note(func() { w.reshaped = time.Now() }) }
 }
 
 func (o operator) reload(next layout, what string) {
 	defer o.reshape()()
-	o.do("reload: "+what, func() { o.layout = next }, func(*ops.Engine) error { return o.process.Reload() }, nothing)
+	o.do("reload: "+what, func() { o.layout, o.unapplied = next, true },
+		func(*ops.Engine) error { return o.process.Reload() },
+		func() { o.unapplied = false })
 }
 
 func (o operator) setChannel(name string, status message.Status) {

@@ -146,6 +146,9 @@ func (w *world) start(i int) (err error) {
 	w.telling.Unlock()
 	w.tell("%s starts", p.name)
 	defer w.change()()
+	if w.unapplied {
+		defer w.reshape()()
+	}
 
 	if w.shared != nil {
 		return p.run(&sharedStore{Store: relational.New(p.link), process: p})
