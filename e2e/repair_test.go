@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ops"
+	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
 func TestErrorsGroupsFailuresByCause(t *testing.T) {
@@ -44,6 +45,8 @@ func TestErrorsGroupsFailuresByCause(t *testing.T) {
 
 func TestEditCorrectsAPayloadAndKeepsTheEarlierOne(t *testing.T) {
 	t.Parallel()
+	testenv.Program(t, "sh", "dash")
+	testenv.Program(t, "sed", "sed")
 	p, g := labProject(t, "")
 	g.turnAway(http.StatusBadRequest, 1)
 	e := p.start()
@@ -294,7 +297,7 @@ func (e *engine) obey(id message.ID, reason string) {
 	contains(e.t, shown, reason)
 	_, command, _ := strings.Cut(shown, "To free it")
 	command, _, _ = strings.Cut(command, "\n")
-	shell := e.command(e.t.Context(), "sh", "-c", command)
+	shell := e.command(e.t.Context(), testenv.Program(e.t, "sh", "dash"), "-c", command)
 	shell.Env = append(shell.Env, "PATH="+filepath.Dir(e.fast)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	if out, err := shell.CombinedOutput(); err != nil || command == "" {
 		e.t.Fatalf("the command %q: %v\n%s\nIt came from:\n%s", command, err, out, shown)

@@ -60,6 +60,7 @@ var sharedMariaDB = sync.OnceValues(func() (*MariaDBServer, error) {
 // MariaDB returns the server, which the first call starts.
 func MariaDB(t testing.TB) *MariaDBServer {
 	t.Helper()
+	needSiteTools(t)
 	Program(t, mariadbd, "mariadb-server")
 	siteUser(t)
 	s, err := sharedMariaDB()

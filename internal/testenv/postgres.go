@@ -57,6 +57,7 @@ func SharedPostgres(t testing.TB) *PostgresServer {
 // postgresBin returns the folder of PostgreSQL's programs, which Debian keeps off the path.
 func postgresBin(t testing.TB) string {
 	t.Helper()
+	needSiteTools(t)
 	if _, err := exec.LookPath("initdb"); err != nil {
 		if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
 			return filepath.Dir(slices.Max(found))

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"testing"
 )
 
 // serverUser runs the database servers in place of root, which they refuse.
@@ -121,4 +122,14 @@ func (s *site) remove() {
 	}
 	_ = os.RemoveAll(s.dir)
 	_ = s.reservation.Close()
+}
+
+// needSiteTools finds the programs that start a server and clear up after it.
+func needSiteTools(t testing.TB) {
+	t.Helper()
+	Program(t, "sh", "dash")
+	Program(t, "rm", "coreutils")
+	if os.Geteuid() == 0 {
+		Program(t, "setpriv", "util-linux")
+	}
 }

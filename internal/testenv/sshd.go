@@ -50,6 +50,7 @@ ForceCommand internal-sftp
 // SSHD starts a server that runs until the test ends.
 func SSHD(t testing.TB) *SSHServer {
 	t.Helper()
+	needSiteTools(t)
 	s := &SSHServer{t: t, program: Program(t, "/usr/sbin/sshd", "openssh-server")}
 	s.User = siteUser(t)
 	var err error
