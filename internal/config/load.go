@@ -153,7 +153,7 @@ func (b *builder) build() (*Config, error) {
 	b.buildChannels()
 	b.config.MaxBytesInFlight = b.bytesInFlight()
 	b.checkAdmin()
-	b.checkClaims()
+	b.checkFootprints()
 	b.checkLinks()
 	for _, c := range b.channels {
 		b.checkReplyFrom(c)

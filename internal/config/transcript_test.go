@@ -119,7 +119,7 @@ func describe(out *strings.Builder, c *config.Config) {
 	for _, ch := range c.Channels {
 		fmt.Fprintf(out, "channel %s, format %q, up to %s, index %v\n", ch.Name, ch.Format, ch.MaxMessageSize, ch.Index)
 		for _, s := range ch.Sources {
-			fmt.Fprintf(out, "  source %s on %s\n", s.Type, s.Settings.Claim().Resource)
+			fmt.Fprintf(out, "  source %s on %s\n", s.Type, s.Settings.Footprint().Resource)
 		}
 		describeRules(out, "  ", ch.Rules)
 		for _, d := range ch.Destinations {

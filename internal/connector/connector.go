@@ -26,8 +26,8 @@ type Type struct {
 type SourceSettings interface {
 	// NewSource starts nothing and opens no connection.
 	NewSource(Env) (Source, error)
-	// Claim names what the source takes for itself.
-	Claim() Claim
+	// Footprint names what the source takes for itself.
+	Footprint() Footprint
 }
 
 // DestinationSettings are the checked settings of a destination.
@@ -38,10 +38,10 @@ type DestinationSettings interface {
 	String() string
 }
 
-// A Claim lets two sources that would collide be refused at load. Sources with
-// the same Resource collide, unless both have the same non-empty Terms and
+// A Footprint lets two sources that would collide be refused at load. Sources
+// with the same Resource collide, unless both have the same non-empty Terms and
 // different Parts.
-type Claim struct {
+type Footprint struct {
 	Resource string // such as "port 127.0.0.1:8080"; empty for none
 	Terms    string // what sharers must agree on; empty if it cannot be shared
 	Part     string // such as an HTTP path

@@ -29,8 +29,8 @@ func (s *SourceSettings) inbox() Inbox {
 // Check implements [setting.Checker].
 func (s *SourceSettings) Check() error { return s.inbox().Check() }
 
-// Claim implements [connector.SourceSettings].
-func (s *SourceSettings) Claim() connector.Claim { return s.inbox().Claim() }
+// Footprint implements [connector.SourceSettings].
+func (s *SourceSettings) Footprint() connector.Footprint { return s.inbox().Footprint() }
 
 // NewSource implements [connector.SourceSettings].
 func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {
@@ -66,13 +66,13 @@ func (b Inbox) Check() error {
 	return nil
 }
 
-// Claim lets sources share a folder if their patterns differ and neither takes everything.
-func (b Inbox) Claim() connector.Claim {
-	claim := connector.Claim{Resource: "folder " + b.Volume.Place(b.Dir), Part: strings.ToLower(b.Pattern)}
+// Footprint lets sources share a folder if their patterns differ and neither takes everything.
+func (b Inbox) Footprint() connector.Footprint {
+	footprint := connector.Footprint{Resource: "folder " + b.Volume.Place(b.Dir), Part: strings.ToLower(b.Pattern)}
 	if b.Pattern != "*" {
-		claim.Terms = "files by pattern"
+		footprint.Terms = "files by pattern"
 	}
-	return claim
+	return footprint
 }
 
 // doneDir returns "" if files stay in place.

@@ -435,11 +435,11 @@ func TestSourceSettings(t *testing.T) {
 		ct.WantBlame(t, s.Check(), test.key, test.words)
 	}
 
-	claim := func(dir setting.Path, pattern string) connector.Claim {
-		return (&SourceSettings{Dir: dir, Pattern: pattern}).Claim()
+	footprint := func(dir setting.Path, pattern string) connector.Footprint {
+		return (&SourceSettings{Dir: dir, Pattern: pattern}).Footprint()
 	}
-	all, hl7, xml := claim("in", "*"), claim("in/", "*.hl7"), claim("./in", "*.xml")
+	all, hl7, xml := footprint("in", "*"), footprint("in/", "*.hl7"), footprint("./in", "*.xml")
 	if all.Resource != hl7.Resource || all.Terms != "" || hl7.Terms == "" || hl7.Terms != xml.Terms || hl7.Part == xml.Part {
-		t.Error("got the claims", all, hl7, xml)
+		t.Error("got the footprints", all, hl7, xml)
 	}
 }

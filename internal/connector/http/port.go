@@ -26,7 +26,7 @@ const (
 	vacancy = 30 * time.Second
 )
 
-// A pool holds the open ports, by the resource that their sources claim.
+// A pool holds the open ports, by the Resource of their sources' footprints.
 type pool struct {
 	mu    sync.Mutex
 	ports map[string]*port
@@ -44,24 +44,24 @@ func newPool() *pool {
 func (pl *pool) join(e *endpoint) (*port, error) {
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
-	p := pl.ports[e.claim.Resource]
+	p := pl.ports[e.footprint.Resource]
 	if p == nil {
 		var err error
-		if p, err = openPort(e.settings, e.claim.Terms); err != nil {
+		if p, err = openPort(e.settings, e.footprint.Terms); err != nil {
 			return nil, err
 		}
 		defer func() { go p.serve() }() // once the first route is in place
-		if e.claim.Resource != "" {
-			pl.ports[e.claim.Resource] = p
+		if e.footprint.Resource != "" {
+			pl.ports[e.footprint.Resource] = p
 		}
 	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.terms != e.claim.Terms || p.routes[e.claim.Part] != nil {
+	if p.terms != e.footprint.Terms || p.routes[e.footprint.Part] != nil {
 		return nil, fmt.Errorf("cannot listen on %s: another channel has it, with the same path or other tls settings", e.settings.Listen)
 	}
-	p.routes[e.claim.Part] = e
+	p.routes[e.footprint.Part] = e
 	p.members++
 	return p, nil
 }
@@ -69,15 +69,15 @@ func (pl *pool) join(e *endpoint) (*port, error) {
 // leave waits for e's requests to be answered, and closes the port if e was the last on it.
 func (pl *pool) leave(p *port, e *endpoint) {
 	p.mu.Lock()
-	delete(p.routes, e.claim.Part)
-	p.vacated[e.claim.Part] = time.Now()
+	delete(p.routes, e.footprint.Part)
+	p.vacated[e.footprint.Part] = time.Now()
 	p.mu.Unlock()
 	e.requests.Wait()
 
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
 	if p.members--; p.members == 0 {
-		delete(pl.ports, e.claim.Resource)
+		delete(pl.ports, e.footprint.Resource)
 		p.server.Close()
 		<-p.done
 	}

@@ -28,7 +28,7 @@ const maxKeyLength = 255
 
 type source struct {
 	settings   *SourceSettings
-	claim      connector.Claim
+	footprint  connector.Footprint
 	env        connector.Env
 	credential *credential // nil if senders need none
 	// origins is set where the only guard is that the port is on loopback,
@@ -38,7 +38,7 @@ type source struct {
 
 // NewSource implements [connector.SourceSettings].
 func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {
-	src := &source{settings: s, claim: s.Claim(), env: env, credential: s.Auth.credential()}
+	src := &source{settings: s, footprint: s.Footprint(), env: env, credential: s.Auth.credential()}
 	if src.credential == nil && secure.IsLoopback(s.Listen) {
 		src.origins = http.NewCrossOriginProtection()
 	}

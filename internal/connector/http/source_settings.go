@@ -46,14 +46,14 @@ func (s *SourceSettings) Check() error {
 	return nil
 }
 
-// Claim implements [connector.SourceSettings].
-func (s *SourceSettings) Claim() connector.Claim {
+// Footprint implements [connector.SourceSettings].
+func (s *SourceSettings) Footprint() connector.Footprint {
 	terms := "http without tls"
 	if s.TLS != nil {
 		terms = fmt.Sprintf("http with tls {cert: %q, key: %q, client_ca: %q}", s.TLS.Cert, s.TLS.Key, s.TLS.ClientCA)
 	}
 	path, _ := url.PathUnescape(s.Path) // Check has tried it
-	return connector.Claim{Resource: secure.PortClaim(s.Listen), Terms: terms, Part: routeOf(path)}
+	return connector.Footprint{Resource: secure.PortResource(s.Listen), Terms: terms, Part: routeOf(path)}
 }
 
 // routeOf returns the form in which paths are compared: a slash at the end

@@ -361,13 +361,13 @@ func TestSourcesShareAPort(t *testing.T) {
 	ct.Listen(t, listen)
 }
 
-func TestSourceClaims(t *testing.T) {
+func TestSourceFootprints(t *testing.T) {
 	kind := Type()
-	plain, same := sourceAt(kind, "127.0.0.1:8080", "/a").Claim(), sourceAt(kind, "localhost:8080", "/%61/").Claim()
+	plain, same := sourceAt(kind, "127.0.0.1:8080", "/a").Footprint(), sourceAt(kind, "localhost:8080", "/%61/").Footprint()
 	secured := sourceAt(kind, "127.0.0.1:8080", "/b")
 	secured.TLS = &secure.ServerTLS{Cert: "cert.pem", Key: "key.pem"}
-	if other := secured.Claim(); plain != same || plain.Terms == "" || other.Resource != plain.Resource || other.Terms == plain.Terms || other.Part == plain.Part {
-		t.Errorf("got the claims %+v, %+v and %+v", plain, same, other)
+	if other := secured.Footprint(); plain != same || plain.Terms == "" || other.Resource != plain.Resource || other.Terms == plain.Terms || other.Part == plain.Part {
+		t.Errorf("got the footprints %+v, %+v and %+v", plain, same, other)
 	}
 }
 

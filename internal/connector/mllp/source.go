@@ -45,9 +45,9 @@ func (s *SourceSettings) Check() error {
 	return checkCharset(s.Charset)
 }
 
-// Claim implements [connector.SourceSettings].
-func (s *SourceSettings) Claim() connector.Claim {
-	return connector.Claim{Resource: secure.PortClaim(s.Listen)}
+// Footprint implements [connector.SourceSettings].
+func (s *SourceSettings) Footprint() connector.Footprint {
+	return connector.Footprint{Resource: secure.PortResource(s.Listen)}
 }
 
 // NewSource implements [connector.SourceSettings].

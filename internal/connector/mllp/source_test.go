@@ -114,8 +114,8 @@ func TestSourceSettings(t *testing.T) {
 	ct.WantBlame(t, (&SourceSettings{Listen: ":2575", Charset: "utf-16"}).Check(), "charset", "not a known character set")
 	s := Type().Source().(*SourceSettings)
 	s.Listen = "localhost:2575"
-	if got, want := s.Claim(), (connector.Claim{Resource: "port 127.0.0.1:2575"}); got != want {
-		t.Errorf("got the claim %+v, want %+v", got, want)
+	if got, want := s.Footprint(), (connector.Footprint{Resource: "port 127.0.0.1:2575"}); got != want {
+		t.Errorf("got the footprint %+v, want %+v", got, want)
 	}
 }
 

@@ -66,9 +66,9 @@ func IsLoopback(address string) bool {
 	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
-// PortClaim returns the Resource of a source's claim to a checked listen
-// address, the same for every spelling of it. Port 0 claims nothing.
-func PortClaim(listen string) string {
+// PortResource returns the Resource in the footprint of a source with a checked
+// listen address, the same for every spelling of it. Port 0 has none.
+func PortResource(listen string) string {
 	host, port, _ := split(listen)
 	if port == 0 {
 		return ""

@@ -44,10 +44,10 @@ func TestAddresses(t *testing.T) {
 	}
 }
 
-func TestClaimsAndLoopback(t *testing.T) {
+func TestPortResourcesAndLoopback(t *testing.T) {
 	for _, test := range []struct {
-		listen, claim string
-		loopback      bool
+		listen, resource string
+		loopback         bool
 	}{
 		{"127.0.0.1:80", "port 127.0.0.1:80", true},
 		{"LocalHost:080", "port 127.0.0.1:80", true},
@@ -57,8 +57,8 @@ func TestClaimsAndLoopback(t *testing.T) {
 		{"[::]:80", "port 0.0.0.0:80", false},
 		{"localhost.example.org:80", "port localhost.example.org:80", false},
 	} {
-		if claim, loopback := secure.PortClaim(test.listen), secure.IsLoopback(test.listen); claim != test.claim || loopback != test.loopback {
-			t.Errorf("%s: got %q and loopback %t, want %q and %t", test.listen, claim, loopback, test.claim, test.loopback)
+		if resource, loopback := secure.PortResource(test.listen), secure.IsLoopback(test.listen); resource != test.resource || loopback != test.loopback {
+			t.Errorf("%s: got %q and loopback %t, want %q and %t", test.listen, resource, loopback, test.resource, test.loopback)
 		}
 	}
 }

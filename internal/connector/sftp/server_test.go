@@ -187,7 +187,7 @@ func TestSettings(t *testing.T) {
 	}
 
 	s := SourceSettings{Server: Server{Address: "LocalHost", Username: "lab"}, Dir: "in/", Pattern: "*"}
-	if got, want := s.Claim(), (connector.Claim{Resource: "folder sftp://lab@localhost:22/~/in", Part: "*"}); got != want {
-		t.Errorf("got the claim %v, want %v", got, want)
+	if got, want := s.Footprint(), (connector.Footprint{Resource: "folder sftp://lab@localhost:22/~/in", Part: "*"}); got != want {
+		t.Errorf("got the footprint %v, want %v", got, want)
 	}
 }

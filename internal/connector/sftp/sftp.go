@@ -51,8 +51,8 @@ func (s *SourceSettings) inbox() file.Inbox {
 // Check implements [setting.Checker].
 func (s *SourceSettings) Check() error { return cmp.Or(s.check(), s.inbox().Check()) }
 
-// Claim implements [connector.SourceSettings].
-func (s *SourceSettings) Claim() connector.Claim { return s.inbox().Claim() }
+// Footprint implements [connector.SourceSettings].
+func (s *SourceSettings) Footprint() connector.Footprint { return s.inbox().Footprint() }
 
 // NewSource implements [connector.SourceSettings].
 func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {

@@ -43,14 +43,14 @@ func (s *SourceSettings) Check() error {
 	return err
 }
 
-// Claim implements [connector.SourceSettings]. Two sources that mark the rows
+// Footprint implements [connector.SourceSettings]. Two sources that mark the rows
 // of one query would each miss some, and share others.
-func (s *SourceSettings) Claim() connector.Claim {
+func (s *SourceSettings) Footprint() connector.Footprint {
 	db, err := s.database()
 	if err != nil || s.Mark == "" {
-		return connector.Claim{}
+		return connector.Footprint{}
 	}
-	return connector.Claim{Resource: "query " + fingerprint(db, s.Query) + " on " + db.String()}
+	return connector.Footprint{Resource: "query " + fingerprint(db, s.Query) + " on " + db.String()}
 }
 
 // NewSource implements [connector.SourceSettings].

@@ -9,24 +9,24 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 )
 
-// A claimant is a channel's source, with what it takes for itself.
-type claimant struct {
-	connector.Claim
+// An occupant is a channel's source, with what it takes for itself.
+type occupant struct {
+	connector.Footprint
 	channel string
 	entry   *decode.Entry
 }
 
-// checkClaims refuses sources that would collide with each other or with the admin port.
-func (b *builder) checkClaims() {
-	admin := secure.PortClaim(b.config.Admin)
-	var earlier []claimant
+// checkFootprints refuses sources that would collide with each other or with the admin port.
+func (b *builder) checkFootprints() {
+	admin := secure.PortResource(b.config.Admin)
+	var earlier []occupant
 	for _, c := range b.channels {
 		for i, s := range c.Sources {
 			e := c.sources[i]
 			if !e.Sound() {
 				continue
 			}
-			next := claimant{s.Settings.Claim(), c.Name, e}
+			next := occupant{s.Settings.Footprint(), c.Name, e}
 			if overlap(next.Resource, admin) {
 				e.Refuse("%s is taken by the API and console (admin: %s); change one of the two", next.Resource, b.config.Admin)
 			}
@@ -41,7 +41,7 @@ func (b *builder) checkClaims() {
 }
 
 // checkSharing refuses c unless it can share its resource with other.
-func (c claimant) checkSharing(other claimant) {
+func (c occupant) checkSharing(other occupant) {
 	line := other.entry.Place().LineFrom(c.entry.Place())
 	switch {
 	case c.Resource != other.Resource:
@@ -66,7 +66,7 @@ func overlap(a, b string) bool {
 func everyInterface(resource string) string {
 	address, isPort := strings.CutPrefix(resource, "port ")
 	if _, port, err := net.SplitHostPort(address); isPort && err == nil {
-		return secure.PortClaim(":" + port)
+		return secure.PortResource(":" + port)
 	}
 	return resource
 }
