@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"strconv"
 	"sync"
 	"time"
 
@@ -63,11 +62,9 @@ func Listen(address string, answer func(Received) Reply) (*Receiver, error) {
 		return nil, err
 	}
 	r := &Receiver{url: *u, answer: answer}
-	port, err := r.open()
-	if err != nil {
+	if r.url.Host, err = r.open(); err != nil {
 		return nil, err
 	}
-	r.url.Host = net.JoinHostPort(u.Hostname(), strconv.Itoa(port))
 	return r, nil
 }
 
@@ -108,10 +105,10 @@ func (r *Receiver) Close() {
 	r.serving.Wait()
 }
 
-func (r *Receiver) open() (port int, err error) {
+func (r *Receiver) open() (address string, err error) {
 	listener, err := net.Listen("tcp", r.url.Host)
 	if err != nil {
-		return 0, secure.Describe(err, r.url.Host)
+		return "", secure.Describe(err, r.url.Host)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	r.stop = func() {
@@ -123,7 +120,7 @@ func (r *Receiver) open() (port int, err error) {
 		serve = r.serveHTTP
 	}
 	r.serving.Go(func() { serve(ctx, listener) })
-	return listener.Addr().(*net.TCPAddr).Port, nil
+	return secure.BoundAddress(r.url.Host, listener), nil
 }
 
 // receive numbers a message, and returns a reply that fits the scheme.

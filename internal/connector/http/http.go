@@ -5,12 +5,7 @@
 // destination sends at most one request for each attempt.
 package http
 
-import (
-	"io"
-
-	"github.com/sluice-engine/sluice/internal/budget"
-	"github.com/sluice-engine/sluice/internal/connector"
-)
+import "github.com/sluice-engine/sluice/internal/connector"
 
 const (
 	name      = "http"
@@ -26,16 +21,4 @@ func Type() connector.Type {
 		Source:      func() connector.SourceSettings { return &SourceSettings{pool: pool} },
 		Destination: func() connector.DestinationSettings { return new(DestinationSettings) },
 	}
-}
-
-// readAtMost reads a body until it ends or limit bytes have come. The length
-// is what the peer declared, or -1.
-func readAtMost(body io.Reader, length, limit int64) ([]byte, error) {
-	// A declared length is believed only as far as that is cheap.
-	if 0 <= length && length <= min(limit, budget.Small) {
-		b := make([]byte, length)
-		_, err := io.ReadFull(body, b)
-		return b, err
-	}
-	return io.ReadAll(io.LimitReader(body, limit))
 }

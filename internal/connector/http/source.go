@@ -1,27 +1,21 @@
 package http
 
 import (
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
-	"os"
 	"runtime/debug"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
-	"github.com/sluice-engine/sluice/internal/setting"
 )
 
 const maxKeyLength = 255
@@ -53,7 +47,7 @@ func (s *source) Run(ctx context.Context, in connector.Inlet) error {
 	if err != nil {
 		return err
 	}
-	in.Ready(s.address(p.listener.Addr()))
+	in.Ready(s.url(p.listener))
 
 	select {
 	case <-ctx.Done():
@@ -65,17 +59,12 @@ func (s *source) Run(ctx context.Context, in connector.Inlet) error {
 	return err
 }
 
-// address returns the source's URL, with the host as it was configured.
-func (s *source) address(bound net.Addr) string {
-	scheme := "http"
+func (s *source) url(listener net.Listener) string {
+	scheme := "http://"
 	if s.settings.TLS != nil {
-		scheme = "https"
+		scheme = "https://"
 	}
-	host, _, _ := net.SplitHostPort(s.settings.Listen)
-	if host == "" {
-		host = "0.0.0.0"
-	}
-	return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(bound.(*net.TCPAddr).Port)) + s.settings.Path
+	return scheme + secure.BoundAddress(s.settings.Listen, listener) + s.settings.Path
 }
 
 // An endpoint serves a source's path for the length of one Run.
@@ -160,7 +149,7 @@ func (e *endpoint) noticePanic(r *http.Request) {
 // admit judges a request by its head, and adds to answer what a rejection calls for.
 func (e *endpoint) admit(answer http.Header, r *http.Request) *rejection {
 	switch {
-	case !e.permits(r.RemoteAddr):
+	case !e.settings.Allow.Permits(r.RemoteAddr):
 		return reject(http.StatusForbidden, "this address is not on the channel's allow list")
 	case e.credential != nil && !e.credential.admits(r):
 		answer.Set("WWW-Authenticate", e.credential.scheme+` realm="sluice"`)
@@ -179,60 +168,8 @@ func (e *endpoint) admit(answer http.Header, r *http.Request) *rejection {
 	return nil
 }
 
-func (e *endpoint) permits(peer string) bool {
-	if len(e.settings.Allow) == 0 {
-		return true
-	}
-	addr, err := netip.ParseAddrPort(peer)
-	return err == nil && e.settings.Allow.Permits(net.TCPAddrFromAddrPort(addr))
-}
-
 func validKey(key string) bool {
 	return len(key) <= maxKeyLength && !strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' })
-}
-
-// readBody returns the whole body, decoded.
-func (e *endpoint) readBody(r *http.Request, share *budget.Share) (body []byte, no *rejection) {
-	limit := int64(e.env.MaxMessageSize)
-	var err error
-	switch encoding := strings.ToLower(strings.Join(r.Header.Values("Content-Encoding"), ",")); {
-	case r.ContentLength > limit:
-		return nil, e.tooLarge()
-	case encoding == "" || encoding == "identity":
-		body, err = readAtMost(share.Meter(r.Body), r.ContentLength, limit+1)
-	case encoding == "gzip" || encoding == "x-gzip":
-		body, err = gunzip(r.Body, share, limit+1)
-	default:
-		no = reject(http.StatusUnsupportedMediaType, "this Content-Encoding is not supported; send gzip, or none")
-		no.problem.Detail = excerpt(encoding)
-		return nil, no
-	}
-	switch _, full := errors.AsType[*budget.FullError](err); {
-	case int64(len(body)) > limit:
-		return nil, e.tooLarge()
-	case full:
-		return nil, reject(http.StatusServiceUnavailable, "%v", err)
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, reject(http.StatusRequestTimeout, "the end of the body did not come within %s, so nothing was stored; send it again",
-			setting.FormatDuration(e.settings.pool.requestTime))
-	case err != nil:
-		no = reject(http.StatusBadRequest, "the body was cut short or is damaged, so nothing was stored; send it again")
-		no.problem.Detail = err.Error()
-		return nil, no
-	}
-	return body, nil
-}
-
-func gunzip(body io.Reader, share *budget.Share, limit int64) ([]byte, error) {
-	unzipped, err := gzip.NewReader(body)
-	if err != nil {
-		return nil, err
-	}
-	return readAtMost(share.Meter(unzipped), -1, limit)
-}
-
-func (e *endpoint) tooLarge() *rejection {
-	return reject(http.StatusRequestEntityTooLarge, "the body is larger than the channel's max_message_size of %s", e.env.MaxMessageSize)
 }
 
 // store hands the inlet the messages in a body, and returns what to answer.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +24,7 @@ func (l *link) readAnswer(frame []byte) (answer, error) {
 	}
 	ack, err := m.Ack()
 	ack.ControlID = strings.TrimSpace(ack.ControlID)
-	return answer{ack, message.Payload{Bytes: frame, Format: message.HL7, ContentType: hl7.ContentType, Charset: l.settings.Charset}}, err
+	return answer{ack, payloadOf(frame, l.settings.Charset)}, err
 }
 
 // awaitAnswer reads until the answer to the message that was just sent.
@@ -69,7 +68,7 @@ func (l *link) passOver(a answer) {
 	}
 	l.env.Notice(message.Notice{
 		Peer: l.settings.Address,
-		Problem: message.Problemf("%s answered %s to an earlier message; check that message with the receiver", l.settings.Address, a.verdict()).
+		Problem: message.Problemf("%s answered %s to an earlier message; check that message with the receiver", l.settings.Address, summary(a.Ack)).
 			With(detail),
 	})
 }
@@ -137,32 +136,4 @@ func (w *wait) explain(ctx context.Context, frame []byte, err error) message.Pro
 		p.Cause += "; no acknowledgement came, so if it never sends any, set ack: none"
 	}
 	return p
-}
-
-// Report gives the outcome that an acknowledgement has by default. HL7 uses AR and
-// CE both for "not now" and for "never", and tells them apart by the error code.
-func Report(ack hl7.Ack, payload message.Payload) message.Report {
-	a := answer{ack, payload}
-	r := message.Report{Outcome: message.Success, Reply: &message.Reply{Status: string(a.Code), Payload: a.payload}}
-	if a.Code.Positive() {
-		return r
-	}
-	r.Outcome = message.Refusal
-	if (a.Code == hl7.AR || a.Code == hl7.CE) && !slices.ContainsFunc(a.Conditions, isUnsupported) {
-		r.Outcome = message.SendError
-	}
-	r.Problem = message.Problemf("the receiver answered %s", a.verdict()).With(a.Text)
-	return r
-}
-
-func isUnsupported(c hl7.Condition) bool {
-	return hl7.UnsupportedMessageType <= c && c <= hl7.UnsupportedVersion
-}
-
-// verdict is the part of a negative answer that may be logged.
-func (a answer) verdict() string {
-	if len(a.Conditions) == 0 {
-		return string(a.Code)
-	}
-	return fmt.Sprintf("%s with error code %d", a.Code, a.Conditions[0])
 }

@@ -187,10 +187,6 @@ func (d *destination) Close() error {
 	return nil
 }
 
-// describe explains a network error, which the end of ctx may have caused.
 func (d *destination) describe(ctx context.Context, err error) message.Problem {
-	if ctx.Err() != nil {
-		return message.Problemf("gave up on %s: %v", d.settings.Address, context.Cause(ctx))
-	}
-	return secure.Describe(err, d.settings.Address)
+	return secure.DescribeAttempt(ctx, err, d.settings.Address)
 }

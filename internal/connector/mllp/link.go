@@ -33,11 +33,11 @@ type link struct {
 // A socket is a connection that can be read without waiting.
 type socket struct {
 	*net.TCPConn
-	polling bool // Read times out at once if nothing has arrived
+	impatient bool // Read times out at once if nothing has arrived
 }
 
 func (s *socket) Read(p []byte) (int, error) {
-	if s.polling {
+	if s.impatient {
 		return readNow(s.TCPConn, p)
 	}
 	return s.TCPConn.Read(p)
@@ -105,9 +105,9 @@ func (l *link) wake() bool {
 		l.probationEnd = time.Time{}
 		_ = l.conn.SetReadDeadline(time.Time{})
 	}
-	l.socket.polling = true
+	l.socket.impatient = true
 	open := l.drain()
-	l.socket.polling = false
+	l.socket.impatient = false
 	l.frames.stray = l.frames.stray[:0]
 	return open
 }

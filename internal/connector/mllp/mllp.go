@@ -17,19 +17,26 @@ import (
 	"github.com/sluice-engine/sluice/internal/setting"
 )
 
-const scheme = "mllp://"
+const (
+	name   = "mllp"
+	scheme = name + "://"
+)
 
-// Type returns the connector's row for the table of connectors.
+// Type returns the connector.
 func Type() connector.Type {
 	return connector.Type{
-		Name:        "mllp",
+		Name:        name,
 		Source:      func() connector.SourceSettings { return new(SourceSettings) },
 		Destination: func() connector.DestinationSettings { return new(DestinationSettings) },
 	}
 }
 
-func checkCharset(name string) error {
-	if err := hl7.CheckCharset(name); err != nil {
+func payloadOf(b []byte, charset string) message.Payload {
+	return message.Payload{Bytes: b, Format: message.HL7, ContentType: hl7.ContentType, Charset: charset}
+}
+
+func checkCharset(charset string) error {
+	if err := hl7.CheckCharset(charset); err != nil {
 		return setting.Errorf("charset", "%v", err)
 	}
 	return nil

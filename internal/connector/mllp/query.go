@@ -34,7 +34,7 @@ func (c *session) ask(ctx context.Context, frame []byte, query *hl7.Message, mes
 		}
 		answer = hl7.AppendAck(nil, query, hl7.Ack{Code: hl7.AR, Conditions: notStored.conditions, Text: reason}, time.Now())
 	}
-	return c.write(ctx, append(append([]byte{startBlock}, answer...), trailer...))
+	return c.write(ctx, AppendFrame(nil, answer))
 }
 
 // canFrame reports whether a reply, which may have come by HTTP, can go out over MLLP as it is.

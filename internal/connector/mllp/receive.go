@@ -83,8 +83,8 @@ func (c *session) unpack(frame []byte) (first *hl7.Message, messages []connector
 
 func (c *session) incoming(b []byte) connector.Incoming {
 	return connector.Incoming{
-		Payload: message.Payload{Bytes: b, Format: message.HL7, ContentType: hl7.ContentType, Charset: c.settings.Charset},
-		Meta:    message.Meta{message.MetaSource: "mllp", message.MetaPeer: c.peer},
+		Payload: payloadOf(b, c.settings.Charset),
+		Meta:    message.Meta{message.MetaSource: name, message.MetaPeer: c.peer},
 	}
 }
 

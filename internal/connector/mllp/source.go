@@ -127,13 +127,8 @@ func (s *source) listen(ctx context.Context, in connector.Inlet, start func(net.
 	if err != nil {
 		return err
 	}
-	host, _, _ := net.SplitHostPort(s.address)
-	boundHost, port, _ := net.SplitHostPort(listener.Addr().String())
-	s.address = net.JoinHostPort(host, port)
-	if host == "" {
-		host = boundHost
-	}
-	in.Ready(scheme + net.JoinHostPort(host, port))
+	s.address = secure.BoundAddress(s.address, listener)
+	in.Ready(scheme + s.address)
 
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
@@ -163,7 +158,7 @@ func (s *source) listen(ctx context.Context, in connector.Inlet, start func(net.
 func (s *source) admit(conn net.Conn) bool {
 	var problem message.Problem
 	switch {
-	case !s.settings.Allow.Permits(conn.RemoteAddr()):
+	case !s.settings.Allow.Permits(conn.RemoteAddr().String()):
 		problem = message.Problemf("refused a connection from an address outside allow; add the address if the sender is yours")
 	case s.connections.Load() >= s.maxConnections:
 		problem = message.Problemf("refused a connection because %d are open; look for a sender that never closes its own", s.maxConnections)

@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/connector"
@@ -163,17 +164,21 @@ func TestClosedSourceAnswersWhatItIsStoringAndHangsUp(t *testing.T) {
 }
 
 func TestOnlyABegunFrameTimesOut(t *testing.T) {
-	l := listen(t, SourceSettings{}, func(s *source) { s.patience = 500 * time.Millisecond })
-	idle, stalled := l.dial(), l.dial()
-	large := sample(1) + "NTE|" + strings.Repeat("x", 2*readSize) // takes several reads, and so has a deadline
-	idle.write(frame(large))
-	idle.wantAck("AA|1")
-
-	stalled.write("\x0b" + sample(2))
-	stalled.wantHangUp()
-	l.wantNotice(1, stalled, "did not come within 500ms", ct.Private)
-	idle.deliver(3)
-	l.wantStored(large, sample(3))
+	synctest.Test(t, func(t *testing.T) {
+		l := listening{Inlet: ct.NewInlet(), t: t}
+		s := newSource(t, SourceSettings{}, l.Inlet)
+		s.patience = time.Second
+		idle, stalled := pipeTo(t, s, l.Inlet), pipeTo(t, s, l.Inlet)
+		large := sample(1) + "NTE|" + strings.Repeat("x", 2*readSize) // takes several reads, and so has a deadline
+		idle.write(frame(large))
+		idle.wantAck("AA|1")
+		stalled.write("\x0b" + sample(2))
+		stalled.wantHangUp()
+		l.wantNotice(1, stalled, "did not come within 1s", ct.Private)
+		synctest.Wait() // for a deadline of the other that falls in the same instant
+		idle.deliver(3)
+		l.wantStored(large, sample(3))
+	})
 }
 
 func TestSourceLimitsItsConnections(t *testing.T) {

@@ -4,6 +4,7 @@
 package secure
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -64,6 +65,13 @@ func IsLoopback(address string) bool {
 	host, _, _ := split(address)
 	ip, _ := netip.ParseAddr(host)
 	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+// BoundAddress returns a checked listen address with the port that its listener
+// got. The host is as it was written, or 0.0.0.0 if there was none.
+func BoundAddress(listen string, listener net.Listener) string {
+	host, _, _ := split(listen)
+	return net.JoinHostPort(cmp.Or(host, "0.0.0.0"), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 }
 
 // PortResource returns the Resource in the footprint of a source with a checked

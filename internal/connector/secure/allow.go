@@ -2,7 +2,6 @@ package secure
 
 import (
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 )
@@ -10,12 +9,12 @@ import (
 // Allow lists the networks that may connect. An empty list permits everyone.
 type Allow []Network
 
-// Permits reports whether the peer at addr may connect.
-func (a Allow) Permits(addr net.Addr) bool {
+// Permits reports whether the peer at an IP:PORT may connect.
+func (a Allow) Permits(address string) bool {
 	if len(a) == 0 {
 		return true
 	}
-	peer, err := netip.ParseAddrPort(addr.String())
+	peer, err := netip.ParseAddrPort(address)
 	if err != nil {
 		return false
 	}

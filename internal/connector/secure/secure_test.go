@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -63,6 +62,16 @@ func TestPortResourcesAndLoopback(t *testing.T) {
 	}
 }
 
+func TestBoundAddress(t *testing.T) {
+	listener := ct.Listen(t, "127.0.0.1:0")
+	port := strings.TrimPrefix(listener.Addr().String(), "127.0.0.1")
+	for listen, host := range map[string]string{"localhost:0": "localhost", ":0": "0.0.0.0", "[::1]:0": "[::1]"} {
+		if got := secure.BoundAddress(listen, listener); got != host+port {
+			t.Errorf("%s: got %s, want %s", listen, got, host+port)
+		}
+	}
+}
+
 func TestAllow(t *testing.T) {
 	allow := make(secure.Allow, 3)
 	for i, text := range []string{"10.1.2.3/16", "192.0.2.7", "fe80::/64"} {
@@ -72,11 +81,10 @@ func TestAllow(t *testing.T) {
 		"10.1.200.1:1": true, "10.2.0.1:1": false, "192.0.2.7:1": true, "192.0.2.8:1": false,
 		"[::ffff:10.1.0.1]:1": true, "[fe80::1%eth0]:1": true, "[::1]:1": false,
 	} {
-		addr := net.TCPAddrFromAddrPort(netip.MustParseAddrPort(peer))
-		if got := allow.Permits(addr); got != want {
+		if got := allow.Permits(peer); got != want {
 			t.Errorf("Permits(%s) = %t", peer, got)
 		}
-		if !secure.Allow(nil).Permits(addr) {
+		if !secure.Allow(nil).Permits(peer) {
 			t.Errorf("the empty list refused %s", peer)
 		}
 	}
