@@ -17,13 +17,6 @@ type Source interface {
 	Run(ctx context.Context, in Inlet) error
 }
 
-// A Poller is a source that fetches its messages. In a cluster its gate is open
-// on one node at a time.
-type Poller interface {
-	Source
-	Polls()
-}
-
 // An Inlet is a channel as its source sees it. It is safe for concurrent use.
 type Inlet interface {
 	// Receive stores messages whose sender waits for an answer: all of them or

@@ -40,7 +40,7 @@ func move(fsys FS, f *sighting, dir string) error {
 // recall brings a file back if it changed in the instant before it moved.
 func recall(fsys FS, f *sighting, target string) error {
 	info, err := fsys.Lstat(target)
-	if err != nil || info.Size() == f.info.Size() && info.ModTime().Equal(f.info.ModTime()) {
+	if err != nil || f.looksLike(info) {
 		return nil
 	}
 	if err := fsys.Rename(target, f.path); err != nil {

@@ -1,13 +1,10 @@
 package file
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
-	"slices"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/connector"
@@ -28,66 +25,26 @@ type source struct {
 	sightings map[string]*sighting
 }
 
-// A sighting is one version of a file. A file that changes gets a new one.
-type sighting struct {
-	path  string
-	info  fs.FileInfo
-	first time.Time // when any version of the file was first seen
-	since time.Time // when this version was
-
-	stage   stage
-	noticed map[string]bool // by text
-}
-
-type stage int
-
-const (
-	unread  stage = iota
-	stored        // its messages are stored, and it has yet to move
-	settled       // nothing is left to do unless it changes
-)
-
-// is reports whether info is still this version of the file.
-func (f *sighting) is(info fs.FileInfo) bool {
-	return info.Size() == f.info.Size() && info.ModTime().Equal(f.info.ModTime()) && !isReplaced(f.info, info)
-}
-
-// errChanged ends the work on a sighting whose file has changed.
-var errChanged = errors.New("the file has changed")
-
-// verify returns nil if the file is still there as it was sighted.
-func (f *sighting) verify(fsys FS) error {
-	info, err := fsys.Lstat(f.path)
-	if err == nil && !f.is(info) {
-		return errChanged
-	}
-	return err
-}
-
 // Polls implements [connector.Poller].
 func (*source) Polls() {}
 
 func (s *source) Run(ctx context.Context, in connector.Inlet) error {
 	defer s.Volume.Disconnect()
-	for ctx.Err() == nil {
-		gate, changed := in.Gate()
-		var next <-chan time.Time
-		if gate == connector.Open {
-			if err := s.Volume.Use(ctx, func(fsys FS) error { return s.poll(ctx, in, fsys) }); ctx.Err() != nil {
-				break
-			} else if err != nil {
-				return err
-			}
-			in.Ready(s.Volume.Address(s.Dir))
-			next = time.After(s.Poll)
-		}
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-next:
+	return connector.Poll(ctx, in, s.Volume.Address(s.Dir), s.Poll, func() (connector.Pace, error) {
+		err := s.Volume.Use(ctx, func(fsys FS) error { return s.poll(ctx, in, fsys) })
+		return s.pace(), err
+	})
+}
+
+// pace keeps whole intervals between the sights of a file that has to stay
+// unchanged. One that fell short by an instant would cost it another poll.
+func (s *source) pace() connector.Pace {
+	for _, f := range s.sightings {
+		if f.stage == unread {
+			return connector.Steady
 		}
 	}
-	return nil
+	return connector.Idle
 }
 
 // poll takes the files that are due. Its error is the volume's, the folder's or
@@ -122,36 +79,6 @@ func (s *source) poll(ctx context.Context, in connector.Inlet, fsys FS) error {
 		}
 	}
 	return nil
-}
-
-// survey renews the sightings, and returns those with work left, oldest first.
-// Stability is timed by our own clock: a file's time comes from another
-// machine's, and copying programs set it as they please.
-func (s *source) survey(fsys FS, now time.Time) ([]*sighting, error) {
-	infos, err := fsys.List(s.Dir, s.wants)
-	if err != nil {
-		return nil, err
-	}
-	sightings := make(map[string]*sighting, len(infos))
-	var files []*sighting
-	for _, info := range infos {
-		f, path := s.sightings[info.Name()], path.Join(s.Dir, info.Name())
-		switch {
-		case f == nil || f.stage != unread && !f.is(info):
-			f = &sighting{path: path, info: info, first: now, since: now}
-		case !f.is(info):
-			f = &sighting{path: path, info: info, first: f.first, since: now}
-		}
-		sightings[info.Name()] = f
-		if f.stage != settled {
-			files = append(files, f)
-		}
-	}
-	s.sightings = sightings
-	slices.SortFunc(files, func(a, b *sighting) int {
-		return cmp.Or(a.info.ModTime().Compare(b.info.ModTime()), cmp.Compare(a.path, b.path))
-	})
-	return files, nil
 }
 
 // putAway moves a stored file to the done folder. If it cannot, the next poll

@@ -72,7 +72,7 @@ func (b *inbox) start() *ct.Run {
 
 // polls moves the virtual clock on by n polls.
 func (b *inbox) polls(n int) {
-	<-time.After(time.Duration(n) * b.settings.Poll)
+	time.Sleep(time.Duration(n) * b.settings.Poll)
 	synctest.Wait()
 }
 
@@ -162,6 +162,16 @@ func TestTakesStableFilesOldestFirst(t *testing.T) {
 		if got, want := b.Address(), "file://"+b.dir; got != want {
 			t.Errorf("ready at %s, want %s", got, want)
 		}
+	})
+}
+
+func TestAFileIsTakenAsSoonAsItIsStable(t *testing.T) {
+	withInbox(t, func(_ *testing.T, b *inbox) {
+		time.Sleep(b.settings.Poll / 2) // between the moments at which idle sources poll
+		b.write("a.txt", "a")
+		b.start()
+		b.polls(2)
+		b.wantStored("a")
 	})
 }
 

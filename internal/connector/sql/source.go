@@ -5,11 +5,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -40,30 +38,13 @@ func (*source) Polls() {}
 
 func (s *source) Run(ctx context.Context, in connector.Inlet) error {
 	defer s.db.disconnect()
-	for ctx.Err() == nil {
-		gate, changed := in.Gate()
-		var next <-chan time.Time
-		if gate == connector.Open {
-			more, err := s.follower.step(ctx, in)
-			switch {
-			case ctx.Err() != nil, errors.Is(err, connector.ErrUnavailable):
-			case err != nil:
-				return err
-			default:
-				in.Ready(s.db.String())
-				if more {
-					continue
-				}
-			}
-			next = time.After(s.Poll)
+	return connector.Poll(ctx, in, s.db.String(), s.Poll, func() (connector.Pace, error) {
+		more, err := s.follower.step(ctx, in)
+		if more {
+			return connector.AtOnce, err
 		}
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-next:
-		}
-	}
-	return nil
+		return connector.Idle, err
+	})
 }
 
 // bounded runs work on the database within the timeout. Its error is in words,
