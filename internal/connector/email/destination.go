@@ -130,7 +130,7 @@ func (d *destination) greet(conn net.Conn) (*smtp.Client, error) {
 		return client, nil
 	}
 	if offered, _ := client.Extension("STARTTLS"); !offered {
-		return nil, message.Problemf("%s does not offer STARTTLS; check the port, or set encryption: none to send mail in the clear", d.settings.SMTP)
+		return nil, message.Problemf("%s does not offer STARTTLS; check the port, or set encryption to none to send mail in the clear", d.settings.SMTP)
 	}
 	return client, client.StartTLS(d.tls)
 }

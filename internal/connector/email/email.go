@@ -55,9 +55,9 @@ func (s *DestinationSettings) Check() error {
 	case s.Username != "" && s.Password == "":
 		return setting.Errorf("username", "it needs a password; add one")
 	case s.TLS != nil && s.TLS.Enabled() != encrypted:
-		return setting.Errorf("tls", "it contradicts encryption: %s; remove one of the two", s.Encryption)
+		return setting.Errorf("tls", "it contradicts encryption, which is %s; remove one of the two", s.Encryption)
 	case s.Password != "" && !encrypted && !secure.IsLoopback(s.SMTP):
-		return setting.Errorf("password", "it would cross the network unencrypted; use encryption: starttls")
+		return setting.Errorf("password", "it would cross the network unencrypted; set encryption to starttls")
 	}
 	return nil
 }

@@ -98,7 +98,7 @@ func (s *source) putAway(fsys FS, f *sighting) error {
 		s.noticeChange(f)
 	case !errors.Is(f.verify(fsys), fs.ErrNotExist):
 		s.notice(f, message.ProblemOf(fmt.Errorf("a file's messages are stored, but it cannot move to %s: %w; "+
-			"check that folder and dir, or set done_dir: off", s.Volume.Place(s.doneDir()), reason(err))))
+			"check that folder and dir, or set done_dir to off", s.Volume.Place(s.doneDir()), reason(err))))
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func (s *SourceSettings) Check() error {
 	switch {
 	case s.Auth == nil && !certified && !secure.IsLoopback(s.Listen):
 		return setting.Errorf("listen", "other machines can reach %s, so auth must be stated; "+
-			"add auth: {bearer: TOKEN}, or auth: none to let anyone send", s.Listen)
+			"set auth.bearer to a token, or auth to none to let anyone send", s.Listen)
 	case s.Auth != nil && s.Auth.word == authCertificate && !certified:
 		return setting.Errorf("auth", "%s needs tls.client_ca, the authority that issues senders' certificates", authCertificate)
 	}
@@ -86,13 +86,13 @@ func (a *SourceAuth) UnmarshalText(text []byte) error {
 		return nil
 	}
 	// The text may be a token in the wrong place, so it is not quoted.
-	return errors.New("write none, client_certificate, {bearer: TOKEN} or {basic: {username: NAME, password: PASSWORD}}")
+	return errors.New("write none or client_certificate, or else set auth.bearer, or auth.basic.username and auth.basic.password")
 }
 
 // Check implements [setting.Checker].
 func (a *SourceAuth) Check() error {
 	if count(a.word != "", a.Bearer != "", a.Basic != nil) != 1 {
-		return errors.New("give one of bearer and basic, with a value that is not empty, or write auth: none")
+		return errors.New("give one of bearer and basic, with a value that is not empty, or set auth to none")
 	}
 	return checkToken(a.Bearer)
 }

@@ -46,7 +46,7 @@ func (l *link) awaitAnswer(ctx context.Context, controlID string) (answer, error
 		case matches || l.history.holds(a.ControlID):
 			w.passedOver = true
 		default:
-			w.suspect(message.Problemf("%s acknowledged another message: MSA-2 is not the MSH-10 that was sent; if it always gets that wrong, set ack: any", l.settings.Address).
+			w.suspect(message.Problemf("%s acknowledged another message: MSA-2 is not the MSH-10 that was sent; if it always gets that wrong, set ack to any", l.settings.Address).
 				With(fmt.Sprintf("sent %q, and got %s", controlID, excerpt(frame))))
 		}
 		l.passOver(a)
@@ -131,9 +131,9 @@ func (w *wait) explain(ctx context.Context, frame []byte, err error) message.Pro
 		p.Cause += "; its reply was cut short, with no 1C 0D at the end"
 		p.Detail = excerpt(w.frames.payload)
 	case w.passedOver && w.settings.Ack != AckAny:
-		p.Cause += "; it acknowledged only earlier messages, so if it gets MSA-2 wrong, set ack: any"
+		p.Cause += "; it acknowledged only earlier messages, so if it gets MSA-2 wrong, set ack to any"
 	default:
-		p.Cause += "; no acknowledgement came, so if it never sends any, set ack: none"
+		p.Cause += "; no acknowledgement came, so if it never sends any, set ack to none"
 	}
 	return p
 }

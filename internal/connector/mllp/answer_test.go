@@ -56,8 +56,8 @@ func TestUnreadableReply(t *testing.T) {
 		"no framing, gone": {"MSH|^~\\&\rMSA|AA|1\r", true, "no MLLP framing", "MSA|AA|1"},
 		"no end":           {strings.TrimSuffix(reply("MSA|AA|1"), trailer), true, "cut short", "MSA|AA|1"},
 		"nothing":          {"", true, "connection closed", ""},
-		"another's MSA-2":  {reply("MSA|AA|" + ct.Private), false, "set ack: any", ct.Private},
-		"an empty MSA-2":   {reply("MSA|AA"), true, "set ack: any", `sent "1"`},
+		"another's MSA-2":  {reply("MSA|AA|" + ct.Private), false, "set ack to any", ct.Private},
+		"an empty MSA-2":   {reply("MSA|AA"), true, "set ack to any", `sent "1"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := sendTo(t, DestinationSettings{})
@@ -95,7 +95,7 @@ func TestAnswersToEarlierMessagesArePassedOver(t *testing.T) {
 
 	_, a := s.exchange(p, 4, reply("MSA|AA|3"))
 	p.Close()
-	a.wantUnanswered("only earlier messages, so if it gets MSA-2 wrong, set ack: any", "")
+	a.wantUnanswered("only earlier messages, so if it gets MSA-2 wrong, set ack to any", "")
 }
 
 func TestLateAnswerIsNotCreditedToAReusedControlID(t *testing.T) {

@@ -206,7 +206,7 @@ func TestTimeOutClosesTheConnection(t *testing.T) {
 	s := sendTo(t, DestinationSettings{})
 	p, a := s.exchange(nil, 1)
 	a.cancel(errors.New("max_runtime is up"))
-	a.wantUnanswered("max_runtime is up; no acknowledgement came, so if it never sends any, set ack: none", "")
+	a.wantUnanswered("max_runtime is up; no acknowledgement came, so if it never sends any, set ack to none", "")
 	p.wantHangUp()
 	s.deliver(nil, 1, reply("MSA|AA|1"))
 }

@@ -83,7 +83,7 @@ func TestSenderThatReadsNoAcks(t *testing.T) {
 	s.patience = time.Millisecond
 	p := pipeTo(t, s, in)
 	p.write(frame(sample(1)))
-	wantProblem(t, in.AwaitNotices(t, 1)[0].Problem, "ack: never", "")
+	wantProblem(t, in.AwaitNotices(t, 1)[0].Problem, "ack to never", "")
 	p.wantHangUp()
 }
 

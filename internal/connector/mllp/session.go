@@ -175,7 +175,7 @@ func (c *session) write(ctx context.Context, frame []byte) error {
 	}
 	_, err := c.conn.Write(frame)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		c.notice(message.Problemf("closed the connection of a sender that reads no acknowledgements; if it wants none, set ack: never"))
+		c.notice(message.Problemf("closed the connection of a sender that reads no acknowledgements; if it wants none, set ack to never"))
 	}
 	return err
 }

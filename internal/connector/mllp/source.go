@@ -40,7 +40,7 @@ func (s *SourceSettings) Check() error {
 		return setting.Errorf("listen", "%v", err)
 	}
 	if s.ReplyFrom != "" && s.Ack == AckNever {
-		return setting.Errorf("reply_from", "a source with ack: never passes no reply on; remove one of the two")
+		return setting.Errorf("reply_from", "a source whose ack is never passes no reply on; remove one of the two")
 	}
 	return checkCharset(s.Charset)
 }

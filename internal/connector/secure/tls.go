@@ -62,7 +62,7 @@ func (c *ClientTLS) UnmarshalText(text []byte) error {
 	case "false", setting.Off:
 		*c = ClientTLS{off: true}
 	default:
-		return fmt.Errorf("%q is not a TLS setting; write true, or keys such as {ca: ca.pem}", text)
+		return fmt.Errorf("%q is not a TLS setting; write true, or else set a key under it, such as tls.ca", text)
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (r remote) Open(path string) (file.File, error) {
 }
 
 var errCannotSync = errors.New("the server cannot sync a file to its disk, so a power cut there could lose one that counts as delivered; " +
-	"set allow_unsynced: true to accept that")
+	"set allow_unsynced to true to accept that")
 
 func (r remote) Create(path string, content io.Reader) error {
 	if !r.syncs() && !r.allowUnsynced {

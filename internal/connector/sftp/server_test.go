@@ -96,7 +96,7 @@ func servePlain(conn net.Conn, config *ssh.ServerConfig) {
 func TestAServerThatCannotSyncIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newPlainSite(t)
-	ct.WantReport(t, send(t, s.destination(""), 1), message.SendError, "set allow_unsynced: true")
+	ct.WantReport(t, send(t, s.destination(""), 1), message.SendError, "set allow_unsynced to true")
 	s.wantFiles(".", nil)
 }
 

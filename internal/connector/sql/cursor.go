@@ -65,7 +65,7 @@ func (c *cursor) checkIsOurs(at place) error {
 			strings.Join(at.Columns, ", "))
 	case at.Fingerprint != c.fingerprint && c.CursorName == "":
 		return message.Problemf("the stored cursor is from another query or database; "+
-			"set cursor_name: %s to go on from it, or another name to start from the first row", defaultCursorName)
+			"set cursor_name to %s to go on from it, or another name to start from the first row", defaultCursorName)
 	}
 	return nil
 }
@@ -95,7 +95,7 @@ func (c *cursor) readAfter(ctx context.Context, conn *sql.Conn, after row) (p *p
 		rank, _ := strconv.Atoi(p.next[width].Text)
 		if rank <= 1 {
 			return nil, nil, cmp.Or[error](p.obstacle, message.Problemf("more rows than fit in a page have the same value of cursor; "+
-				"add a unique column to it, as in [%s, id], or raise page_size", strings.Join(c.Cursor, ", ")))
+				"list a unique column, such as id, after %s, or raise page_size", strings.Join(c.Cursor, ", ")))
 		}
 		p.rows, p.messages = p.rows[:rank-1], p.messages[:rank-1]
 	}

@@ -67,7 +67,7 @@ func (db *database) describe(ctx context.Context, err error) message.Problem {
 	}
 	switch {
 	case errors.Is(err, mysqldriver.ErrNoTLS), strings.Contains(err.Error(), "server refused TLS"): // pgx marks this in no other way
-		return message.Problemf("%s does not offer TLS; turn it on there, or set tls: false to send passwords and rows in the clear", db)
+		return message.Problemf("%s does not offer TLS; turn it on there, or set tls to false to send passwords and rows in the clear", db)
 	case errors.Is(err, driver.ErrBadConn), errors.Is(err, mysqldriver.ErrInvalidConn), errors.Is(err, pgconn.ErrConnClosed):
 		err = io.EOF
 	}

@@ -306,7 +306,7 @@ func TestCursorKeepsTiesTogether(t *testing.T) {
 		r.outbox("a", "b", r.either("b", "B"), "c", "d", "d", "d")
 		s, in := byCursor, ct.NewInlet()
 		s.Cursor = []string{"ward"}
-		r.poll(s, in, "add a unique column")
+		r.poll(s, in, "list a unique column")
 		if got := len(in.Messages()); got != 4 {
 			r.Errorf("stored %s, want the four rows before the tie", in.Bodies())
 		}
@@ -341,7 +341,7 @@ func TestCursorAsksAboutAnotherQuery(t *testing.T) {
 		r.poll(s, in, "")
 		r.insert(2, "b")
 		s.Query = "SELECT * FROM outbox"
-		r.poll(s, in, "set cursor_name: default")
+		r.poll(s, in, "set cursor_name to default")
 		s.CursorName = "default"
 		r.poll(s, in, "")
 		s.Cursor = []string{"ward"}

@@ -78,7 +78,7 @@ func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) 
 		return nil, setting.Errorf("query", "each poll would take its rows again; add mark, a statement that takes a row out of it, "+
 			"or cursor, a column that rises with each new row")
 	case len(s.Key) > 0:
-		return nil, setting.Errorf("key", "it goes with mark; to tell rows apart under a cursor, list the columns there, as in [updated_at, id]")
+		return nil, setting.Errorf("key", "it goes with mark; to tell rows apart under a cursor, list the columns there, such as updated_at and then id")
 	default:
 		source.follower = newCursor(source)
 	}
