@@ -3,18 +3,12 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"log"
-	"mime"
-	"mime/quotedprintable"
-	"net"
-	"net/mail"
 	"strings"
 	"testing"
 
-	"github.com/emersion/go-smtp"
-
 	"github.com/sluice-engine/sluice/internal/alert"
+	"github.com/sluice-engine/sluice/internal/connector/connectortest"
+	"github.com/sluice-engine/sluice/internal/connector/email/emailtest"
 )
 
 // hookedAlerts returns the alerts about a channel that a webhook has got, with
@@ -63,38 +57,9 @@ func (p *peer) hookedAlert(channel string, kind alert.Kind, n int) (found alert.
 func serveAlertMail(t testing.TB, address string) *transcript {
 	t.Helper()
 	box := &transcript{}
-	listener := must(t, func() (net.Listener, error) { return net.Listen("tcp", address) })
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &alertMailSession{box: box}, nil }))
-	server.ErrorLog = log.New(io.Discard, "", 0)
-	go func() { _ = server.Serve(listener) }() // it ends with the listener
-	t.Cleanup(func() { server.Close() })
+	emailtest.Serve(t, connectortest.Listen(t, address), nil, func(l emailtest.Letter) connectortest.Answer {
+		fmt.Fprintf(box, "To: %s\nSubject: %s\n", strings.Join(l.To, " "), l.Text)
+		return connectortest.Accept
+	})
 	return box
-}
-
-type alertMailSession struct {
-	box *transcript
-	to  []string
-}
-
-func (s *alertMailSession) Reset()                             { s.to = nil }
-func (*alertMailSession) Logout() error                        { return nil }
-func (*alertMailSession) Mail(string, *smtp.MailOptions) error { return nil }
-
-func (s *alertMailSession) Rcpt(to string, _ *smtp.RcptOptions) error {
-	s.to = append(s.to, to)
-	return nil
-}
-
-func (s *alertMailSession) Data(r io.Reader) error {
-	m, err := mail.ReadMessage(r)
-	if err != nil {
-		return err
-	}
-	subject, err := new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject"))
-	if err != nil {
-		return err
-	}
-	body, err := io.ReadAll(quotedprintable.NewReader(m.Body))
-	fmt.Fprintf(s.box, "To: %s\nSubject: %s\n%s\n", strings.Join(s.to, " "), subject, body)
-	return err
 }

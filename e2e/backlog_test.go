@@ -3,10 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os"
-	"runtime"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,30 +11,6 @@ import (
 )
 
 const hugeBacklog = 100_000
-
-func needProcFiles(t testing.TB) {
-	t.Helper()
-	if runtime.GOOS != "linux" {
-		t.Skip("this test reads /proc")
-	}
-}
-
-// procNumber returns the nth word after mark in one of a process's files under /proc.
-func (r *process) procNumber(file, mark string, n int) int {
-	r.t.Helper()
-	text := must(r.t, func() ([]byte, error) { return os.ReadFile(fmt.Sprintf("/proc/%d/%s", r.cmd.Process.Pid, file)) })
-	_, rest, _ := strings.Cut(string(text), mark)
-	return must(r.t, func() (int, error) { return strconv.Atoi(strings.Fields(rest)[n]) })
-}
-
-// peakResidentMB returns the most memory that the process has ever had resident.
-func (r *process) peakResidentMB() int { return r.procNumber("status", "VmHWM:", 0) >> 10 }
-
-// processorTime returns the process's user and system time.
-func (r *process) processorTime() time.Duration {
-	const tick = 10 * time.Millisecond // in /proc, whatever the kernel's own rate
-	return time.Duration(r.procNumber("stat", ") ", 11)+r.procNumber("stat", ") ", 12)) * tick
-}
 
 func TestBlockedKeyLeavesOthersFlowingInFlatMemory(t *testing.T) {
 	needProcFiles(t)

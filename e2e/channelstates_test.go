@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sluice-engine/sluice/internal/alert"
+	"github.com/sluice-engine/sluice/internal/connector/connectortest"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -126,11 +127,7 @@ channels:
 func TestReceiveErrorsAlertHaltAndRecover(t *testing.T) {
 	t.Parallel()
 	hook := newPeer(t, "http", "ok")
-	occupy := func() net.Listener {
-		l := must(t, func() (net.Listener, error) { return net.Listen("tcp", freeAddress(t)) })
-		t.Cleanup(func() { l.Close() })
-		return l
-	}
+	occupy := func() net.Listener { return connectortest.Listen(t, freeAddress(t)) }
 	mllpPort, httpPort, pausedPort := occupy(), occupy(), occupy()
 	p := newProject(t, `
 alerts:

@@ -80,11 +80,11 @@ func TestClusterKeepsItsPromisesThroughFaults(t *testing.T) {
 
 		alone := f.runner("orders/ordered")
 		before = c.refused[alone].Load()
-		f.cables[alone].cut()
+		f.relays[alone].Mute()
 		f.settle((alone+1)%3, 2)
 		f.awaitFlow(c, w, all, (alone+1)%3, (alone+2)%3)
 		eventually(t, "the node that is cut off answers 503", func() bool { return c.refused[alone].Load() > before })
-		f.cables[alone].mend()
+		f.relays[alone].Mend()
 		f.settle(alone, 3)
 		f.awaitFlow(c, w, all, 0, 1, 2)
 

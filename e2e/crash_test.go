@@ -1,12 +1,12 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -161,14 +161,10 @@ channels:
 
 func TestSIGTERMLetsTheAttemptInFlightFinish(t *testing.T) {
 	t.Parallel()
-	lab, release := newPeer(t, "http", "ok"), make(chan struct{})
-	var released atomic.Bool
-	t.Cleanup(func() {
-		if !released.Swap(true) {
-			close(release)
-		}
-	})
-	lab.answerWith(func(receiver.Received) receiver.Reply { <-release; return receiver.Reply{} })
+	lab := newPeer(t, "http", "ok")
+	held, release := context.WithCancel(t.Context())
+	defer release()
+	lab.answerWith(func(receiver.Received) receiver.Reply { <-held.Done(); return receiver.Reply{} })
 	p := newProject(t, `
 channels:
 	orders:
@@ -184,8 +180,7 @@ channels:
 
 	e.signal(syscall.SIGTERM)
 	eventually(t, "the source has closed", func() bool { _, err := request("GET", source, ""); return err != nil })
-	released.Store(true)
-	close(release)
+	release()
 	e.awaitExit()
 
 	e = p.start()

@@ -3,105 +3,14 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
 
 	"github.com/sluice-engine/sluice/internal/api"
 	"github.com/sluice-engine/sluice/internal/datadir"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ops"
 )
-
-// A process is a command that runs beside a test, and is killed at its end.
-type process struct {
-	*project
-	cmd    *exec.Cmd
-	output transcript // standard output and error together
-	done   chan struct{}
-}
-
-// A transcript is output that can be read while it is written.
-type transcript struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *transcript) Write(b []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(b)
-}
-
-func (l *transcript) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
-}
-
-func (p *project) spawn(program string, args ...string) *process {
-	p.t.Helper()
-	r := &process{project: p, cmd: p.command(context.Background(), program, args...), done: make(chan struct{})}
-	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
-	check(p.t, r.cmd.Start())
-	go func() {
-		_ = r.cmd.Wait() // its state says how it ended
-		close(r.done)
-	}()
-	p.t.Cleanup(func() {
-		r.kill()
-		text := r.output.String()
-		if strings.Contains(text, "DATA RACE") || strings.Contains(text, "panic") {
-			p.t.Errorf("%s raced or panicked:\n%s", args, text)
-		} else if p.t.Failed() {
-			p.t.Logf("%s printed:\n%s", args, text[max(len(text)-4000, 0):])
-		}
-	})
-	return r
-}
-
-// awaitOutput waits until the process has printed text.
-func (r *process) awaitOutput(text string) {
-	r.t.Helper()
-	eventually(r.t, fmt.Sprintf("it printed %q", text), func() bool {
-		select {
-		case <-r.done:
-			if !strings.Contains(r.output.String(), text) {
-				r.t.Fatalf("it ended without printing %q", text)
-			}
-		default:
-		}
-		return strings.Contains(r.output.String(), text)
-	})
-}
-
-func (r *process) signal(s os.Signal) {
-	r.t.Helper()
-	check(r.t, r.cmd.Process.Signal(s))
-}
-
-// kill is kill -9.
-func (r *process) kill() {
-	_ = r.cmd.Process.Kill() // it may have ended
-	<-r.done
-}
-
-// stop sends SIGTERM, and requires a clean exit.
-func (r *process) stop() {
-	r.t.Helper()
-	r.signal(syscall.SIGTERM)
-	r.awaitExit()
-}
-
-func (r *process) awaitExit() {
-	r.t.Helper()
-	if <-r.done; !r.cmd.ProcessState.Success() {
-		r.t.Fatalf("it ended with %s", r.cmd.ProcessState)
-	}
-}
 
 // An engine is sluice run.
 type engine struct {
@@ -219,4 +128,36 @@ func (e *engine) drained(address string) (d ops.Destination) {
 		return d.Backlog == 0
 	})
 	return d
+}
+
+// queueComesTo waits until a queue is as described.
+func (e *engine) queueComesTo(name, what string, holds func(ops.Queue) bool) (q ops.Queue) {
+	e.t.Helper()
+	eventually(e.t, "queue "+name+" "+what, func() bool {
+		q = e.queue(name)
+		return holds(q)
+	})
+	return q
+}
+
+func (e *engine) queueBlocks(name string) ops.Queue {
+	e.t.Helper()
+	return e.queueComesTo(name, "is blocked", func(q ops.Queue) bool { return q.State == message.Blocked })
+}
+
+func (e *engine) queueEmpties(name string) ops.Queue {
+	e.t.Helper()
+	return e.queueComesTo(name, "is empty", func(q ops.Queue) bool { return q.Backlog == 0 })
+}
+
+// bulk makes a repair through the API. Unlike a command, it may be called from any goroutine.
+func (e *engine) bulk(verb ops.Verb, r ops.Repair) (ops.Progress, error) {
+	return e.api.Repair(context.Background(), verb, r, func(ops.Progress) {})
+}
+
+// crash kills the engine, and starts another.
+func (e *engine) crash(args ...string) *engine {
+	e.t.Helper()
+	e.kill()
+	return e.start(args...)
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -12,15 +13,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/connector/connectortest"
 	"github.com/sluice-engine/sluice/internal/ops"
 )
 
-// A fleet is three nodes on one database, each behind its own cable.
+// A fleet is three nodes on one database, each behind its own relay.
 type fleet struct {
 	t        *testing.T
 	projects [3]*project
 	nodes    [3]*engine
-	cables   [3]*cable
+	relays   [3]*connectortest.Relay
 	sources  [3]string
 }
 
@@ -28,11 +30,14 @@ type fleet struct {
 func newFleet(t *testing.T, database, format string, args ...any) *fleet {
 	t.Helper()
 	f := &fleet{t: t}
+	store := must(t, func() (*url.URL, error) { return url.Parse(database) })
+	server := store.Host
 	var starting [3]*process
 	for i := range f.nodes {
-		f.cables[i], f.sources[i] = newCable(t, database), freeAddress(t)
+		f.relays[i], f.sources[i] = connectortest.NewRelay(t, server), freeAddress(t)
+		store.Host = f.relays[i].Address
 		p := newProject(t, format, args...)
-		p.env = append(p.env, "SLUICE_STORE="+f.cables[i].url, "SOURCE="+f.sources[i], fmt.Sprint("SLUICE_NODE=", i))
+		p.env = append(p.env, "SLUICE_STORE="+store.String(), "SOURCE="+f.sources[i], fmt.Sprint("SLUICE_NODE=", i))
 		f.projects[i], starting[i] = p, p.spawn(p.binary, "run") // all at once, on an empty database
 	}
 	for i, r := range starting {

@@ -25,15 +25,6 @@ func report(controlID, size int) string {
 	return admission(controlID, fmt.Sprint("P", controlID)) + "OBX|1|ED|PDF||" + strings.Repeat("x", size) + "\r"
 }
 
-// staysUnder fails the test if the process has ever had more memory than that.
-func (r *process) staysUnder(allowedMB int) {
-	r.t.Helper()
-	peak := r.peakResidentMB()
-	if r.t.Logf("peak resident memory: %d MB", peak); peak > allowedMB {
-		r.t.Errorf("it took %d MB, and %d are allowed", peak, allowedMB)
-	}
-}
-
 // connect opens a connection to the host of a URL, and sends text.
 func connect(t testing.TB, to, text string) net.Conn {
 	t.Helper()

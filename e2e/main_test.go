@@ -51,17 +51,3 @@ func build(name string, flags ...string) (string, error) {
 	}
 	return path, nil
 }
-
-func must[T any](t testing.TB, f func() (T, error)) T {
-	t.Helper()
-	v, err := f()
-	check(t, err)
-	return v
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -79,13 +79,6 @@ func (e *engine) awaitPushingBack(channel string, want bool) {
 	eventually(e.t, fmt.Sprintf("%s has pushing_back %t", channel, want), func() bool { return e.channel(channel).PushingBack == want })
 }
 
-// crash kills the engine, and starts another.
-func (e *engine) crash(args ...string) *engine {
-	e.t.Helper()
-	e.kill()
-	return e.start(args...)
-}
-
 // holdsOnlyTheFirst lets that delivery fail several more times, which is long
 // enough for a source to take what it must not, and checks that it is alone.
 func (e *engine) holdsOnlyTheFirst() {

@@ -14,9 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
@@ -156,39 +155,10 @@ func lines[T any](p *project, args ...string) []T {
 	return all
 }
 
-// eventually waits until the state of another process is as described.
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	poll, deadline := time.NewTicker(10*time.Millisecond), time.Now().Add(patience)
-	defer poll.Stop()
-	for !holds() {
-		if now := <-poll.C; now.After(deadline) {
-			t.Fatalf("it never happened that %s", what)
-		}
+func listedIDs(p *project, filters ...string) (ids []message.ID) {
+	p.t.Helper()
+	for _, d := range lines[ops.Delivery](p, append([]string{"list"}, filters...)...) {
+		ids = append(ids, d.ID)
 	}
-}
-
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
-func lacks(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q must not be in:\n%s", part, text)
-		}
-	}
-}
-
-func equal[T any](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmp.AllowUnexported(result{})); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
+	return ids
 }

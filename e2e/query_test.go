@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/sluice-engine/sluice/internal/connector/connectortest"
 	"github.com/sluice-engine/sluice/internal/connector/mllp"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ops"
@@ -27,8 +27,7 @@ func patientFound(controlID string) string {
 
 // servePatientIndex answers the queries of one connection, and yields each.
 func servePatientIndex(t *testing.T, address string) <-chan string {
-	listener := must(t, func() (net.Listener, error) { return net.Listen("tcp", address) })
-	t.Cleanup(func() { listener.Close() })
+	listener := connectortest.Listen(t, address)
 	queries := make(chan string, 10)
 	go func() {
 		conn, err := listener.Accept()

@@ -9,33 +9,27 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/connector/connectortest"
 	"github.com/sluice-engine/sluice/internal/message"
-	"github.com/sluice-engine/sluice/internal/ops"
 )
-
-func listedIDs(p *project, filters ...string) (ids []message.ID) {
-	p.t.Helper()
-	for _, d := range lines[ops.Delivery](p, append([]string{"list"}, filters...)...) {
-		ids = append(ids, d.ID)
-	}
-	return ids
-}
 
 func TestOutcomeTable(t *testing.T) {
 	t.Parallel()
 	for scheme, table := range map[string]struct{ destination, delivered, sendErrors, refusals string }{
-		"http": {`http: {url: "http://%s"}`, "200,201,204", "301,401,403,404,405,408,425,429,500,503,hangup,timeout", "400,409,413,422"},
-		"mllp": {`mllp: {address: "%s"}`, "AA", "AR,CE,AR:207,hangup,timeout", "AE,CR,AR:200,CE:203"},
+		"http": {`http: {url: "http://%s"}`, "200,201,204", "301,401,403,404,405,408,425,429,500,503,hangup", "400,409,413,422"},
+		"mllp": {`mllp: {address: "%s"}`, "AA", "AR,CE,AR:207,hangup", "AE,CR,AR:200,CE:203"},
 	} {
 		t.Run(scheme, func(t *testing.T) {
 			t.Parallel()
-			lab := newPeer(t, scheme, "ok")
+			lab, silent := newPeer(t, scheme, "ok"), newPeer(t, scheme, "timeout")
 			e := newProject(t, `
 channels:
 	adt:
-		errors: {max_runtime: 2s}
+		errors: {max_runtime: off}
 		destinations:
-			lab:
-				`+table.destination, lab.address).start()
+			lab: {`+table.destination+`}
+	brief:
+		errors: {max_runtime: 50ms}
+		destinations:
+			silent: {`+table.destination+`}`, lab.address, silent.address).start()
 			n := 0
 			try := func(replies string, state message.State, outcomes ...message.Outcome) {
 				for reply := range strings.SplitSeq(replies, ",") {
@@ -51,6 +45,10 @@ channels:
 			try(table.delivered, message.Delivered, message.Success)
 			try(table.sendErrors, message.Delivered, message.SendError, message.Success)
 			try(table.refusals, message.Failed, message.Refusal)
+
+			cutOff := e.awaitAttempts(e.send("brief", admission(1, "7001")), 2).History[0]
+			equal(t, "the outcome of a time-out", cutOff.Outcome, message.SendError)
+			contains(t, cutOff.Error, "max_runtime")
 		})
 	}
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/sluice-engine/sluice/internal/message"
-	"github.com/sluice-engine/sluice/internal/ops"
 )
 
 // A tollgate is an HTTP receiver that takes many admissions at once, counts how
@@ -219,31 +217,6 @@ func (e *engine) admitPatients(channel string, first, last int, patient func(num
 		}
 	}
 	return id
-}
-
-// queueComesTo waits until a queue is as described.
-func (e *engine) queueComesTo(name, what string, holds func(ops.Queue) bool) (q ops.Queue) {
-	e.t.Helper()
-	eventually(e.t, "queue "+name+" "+what, func() bool {
-		q = e.queue(name)
-		return holds(q)
-	})
-	return q
-}
-
-func (e *engine) queueBlocks(name string) ops.Queue {
-	e.t.Helper()
-	return e.queueComesTo(name, "is blocked", func(q ops.Queue) bool { return q.State == message.Blocked })
-}
-
-func (e *engine) queueEmpties(name string) ops.Queue {
-	e.t.Helper()
-	return e.queueComesTo(name, "is empty", func(q ops.Queue) bool { return q.Backlog == 0 })
-}
-
-// bulk makes a repair through the API. Unlike a command, it may be called from any goroutine.
-func (e *engine) bulk(verb ops.Verb, r ops.Repair) (ops.Progress, error) {
-	return e.api.Repair(context.Background(), verb, r, func(ops.Progress) {})
 }
 
 func idText(id message.ID) string { return strconv.FormatInt(int64(id), 10) }

@@ -1,17 +1,12 @@
 package testenv
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strconv"
-	"syscall"
 	"testing"
 )
 
@@ -20,18 +15,15 @@ const serverUser = "postgres"
 
 // A site is the folder and the port of one server.
 type site struct {
-	dir  string
-	port int
-	// reservation listens on the port below, which keeps other sites off this one
-	// while its server is stopped.
-	reservation net.Listener
-	keeper      *exec.Cmd
-	lifeline    io.Closer // the keeper's input
+	*reservation
+	dir      string
+	keeper   *exec.Cmd
+	lifeline io.Closer // the keeper's input
 }
 
 func newSite() (s *site, err error) {
 	s = &site{}
-	if err := s.reservePort(); err != nil {
+	if s.reservation, err = reservePort(); err != nil {
 		return nil, err
 	}
 	// The server's user may not reach into a test's own temporary folder.
@@ -43,29 +35,6 @@ func newSite() (s *site, err error) {
 		return nil, err
 	}
 	return s, nil
-}
-
-// reservePort takes a port below those that the system hands out by itself, and
-// above those of the end-to-end tests.
-func (s *site) reservePort() error {
-	const first, pairs = 30_000, 1_300
-	listen := func(port int) (net.Listener, error) { return net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)) }
-	// A child that is forked meanwhile would keep the port for a moment.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	for _, pair := range rand.Perm(pairs) {
-		s.port = first + 2*pair + 1
-		reservation, err := listen(s.port - 1)
-		if err != nil {
-			continue
-		}
-		if trial, err := listen(s.port); err == nil {
-			s.reservation = reservation
-			return trial.Close()
-		}
-		_ = reservation.Close()
-	}
-	return errors.New("no port is free")
 }
 
 func handOver(path string) error {
@@ -121,7 +90,7 @@ func (s *site) remove() {
 		_ = s.keeper.Wait()
 	}
 	_ = os.RemoveAll(s.dir)
-	_ = s.reservation.Close()
+	s.release()
 }
 
 // needSiteTools finds the programs that start a server and clear up after it.
@@ -133,3 +102,18 @@ func needSiteTools(t testing.TB) {
 		Program(t, "setpriv", "util-linux")
 	}
 }
+
+// siteUser returns the name of the user who runs a site's commands.
+func siteUser(t testing.TB) string {
+	t.Helper()
+	u, err := user.Current()
+	if os.Geteuid() == 0 {
+		u, err = user.Lookup(serverUser)
+	}
+	if err != nil {
+		missing(t, "a user other than root, such as the one from the package postgresql")
+	}
+	return u.Username
+}
+
+func (s *site) path(name string) string { return filepath.Join(s.dir, name) }

@@ -12,8 +12,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/user"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -140,19 +138,3 @@ func (s *SSHServer) serve(ctx context.Context, conn *net.TCPConn) {
 		s.t.Error(err)
 	}
 }
-
-// siteUser returns the name of the user who runs a site's commands.
-func siteUser(t testing.TB) string {
-	t.Helper()
-	u, err := user.Current()
-	if os.Geteuid() == 0 {
-		u, err = user.Lookup(serverUser)
-	}
-	if err != nil {
-		missing(t, "a user other than root, such as the one from the package postgresql")
-	}
-	return u.Username
-}
-
-func (s *site) address() string         { return fmt.Sprint("127.0.0.1:", s.port) }
-func (s *site) path(name string) string { return filepath.Join(s.dir, name) }

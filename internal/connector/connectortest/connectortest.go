@@ -82,14 +82,6 @@ func Listen(t testing.TB, address string) net.Listener {
 	return l
 }
 
-// FreeAddress returns a loopback address on which nothing listens.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	l := Listen(t, "127.0.0.1:0")
-	defer l.Close()
-	return l.Addr().String()
-}
-
 // A monitor guards a fake's state, and lets a test wait for it to change.
 type monitor struct {
 	mu      sync.Mutex

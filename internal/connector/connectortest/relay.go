@@ -1,9 +1,9 @@
 package connectortest
 
 import (
-	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -11,6 +11,8 @@ import (
 // the two apart at a moment of its choice.
 type Relay struct {
 	Address string // HOST:PORT
+
+	muted atomic.Bool
 
 	mu    sync.Mutex
 	cut   bool
@@ -43,17 +45,29 @@ func NewRelay(t testing.TB, server string) *Relay {
 func (r *Relay) Cut() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, conn := range r.conns {
-		conn.Close()
-	}
-	r.cut, r.conns = true, nil
+	r.hangUp()
+	r.cut = true
 }
 
-// Mend lets clients through again.
+// Mute makes bytes vanish and closes nothing, as when a network fails, until [Relay.Mend].
+func (r *Relay) Mute() { r.muted.Store(true) }
+
+// Mend hangs up on the clients that have lost bytes, and lets new ones through.
 func (r *Relay) Mend() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.muted.Load() {
+		r.hangUp()
+	}
 	r.cut = false
+	r.muted.Store(false)
+}
+
+func (r *Relay) hangUp() {
+	for _, conn := range r.conns {
+		conn.Close()
+	}
+	r.conns = nil
 }
 
 // Tap gives a tap to each connection that is made from now on.
@@ -63,46 +77,59 @@ func (r *Relay) Tap(newTap func() Tap) {
 	r.tap = newTap
 }
 
-// admit returns a client's tap, or nil while the relay is cut.
-func (r *Relay) admit(client net.Conn) Tap {
+// join returns the tap for a pair of connections, or nil while the relay is cut.
+func (r *Relay) join(client, server net.Conn) Tap {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.cut {
 		return nil
 	}
-	r.conns = append(r.conns, client)
+	r.conns = append(r.conns, client, server)
 	if r.tap == nil {
-		return func(piece []byte) ([]byte, bool) { return piece, true }
+		return untapped
 	}
 	return r.tap()
 }
 
+func untapped(piece []byte) ([]byte, bool) { return piece, true }
+
 func (r *Relay) serve(client net.Conn, address string) {
-	defer client.Close()
-	tap := r.admit(client)
-	if tap == nil {
-		return
-	}
 	server, err := net.Dial("tcp", address)
 	if err != nil {
+		client.Close()
 		return
 	}
-	defer server.Close()
-	go func() {
-		_, _ = io.Copy(client, server)
+	tap := r.join(client, server)
+	if tap == nil {
 		client.Close()
-	}()
+		server.Close()
+		return
+	}
+	go r.carry(server, client, untapped)
+	r.carry(client, server, tap)
+}
+
+// carry passes bytes one way. When that ends it hangs up on both, unless the relay is muted.
+func (r *Relay) carry(from, to net.Conn, tap Tap) {
 	for buffer := make([]byte, 64<<10); ; {
-		n, err := client.Read(buffer)
+		n, err := from.Read(buffer)
+		if r.muted.Load() {
+			if err != nil {
+				return
+			}
+			continue
+		}
 		if err != nil {
-			return
+			break
 		}
 		forward, ok := tap(buffer[:n])
 		if !ok {
-			return
+			break
 		}
-		if _, err := server.Write(forward); err != nil {
-			return
+		if _, err := to.Write(forward); err != nil {
+			break
 		}
 	}
+	from.Close()
+	to.Close()
 }

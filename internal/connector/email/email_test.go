@@ -3,106 +3,23 @@ package email
 import (
 	"crypto/tls"
 	"fmt"
-	"io"
-	"log"
-	"mime"
-	"mime/quotedprintable"
 	"net"
-	"net/mail"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/emersion/go-sasl"
-	"github.com/emersion/go-smtp"
-
 	"github.com/sluice-engine/sluice/internal/connector"
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
+	"github.com/sluice-engine/sluice/internal/connector/email/emailtest"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
-const password = "mail-password"
-
-// A letter is a mail as the server got it.
-type letter struct {
-	to        []string
-	header    mail.Header
-	text      string // the subject and the body, decoded
-	user      string
-	encrypted bool
-}
-
-// A session refuses an address such as 550@example.org with that code.
-type session struct {
-	conn *smtp.Conn
-	take func(letter) ct.Answer
-	letter
-}
-
-func refusalFor(address string) error {
-	name, _, _ := strings.Cut(address, "@")
-	if code, err := strconv.Atoi(name); err == nil {
-		return &smtp.SMTPError{Code: code, Message: ct.Private}
-	}
-	return nil
-}
-
-func (*session) Reset()                                      {}
-func (*session) Logout() error                               { return nil }
-func (*session) AuthMechanisms() []string                    { return []string{sasl.Plain} }
-func (*session) Mail(from string, _ *smtp.MailOptions) error { return refusalFor(from) }
-
-func (s *session) Auth(string) (sasl.Server, error) {
-	return sasl.NewPlainServer(func(_, user, given string) error {
-		if given != password {
-			return &smtp.SMTPError{Code: 535, Message: "not " + given}
-		}
-		s.user = user
-		return nil
-	}), nil
-}
-
-func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
-	err := refusalFor(to)
-	if err == nil {
-		s.to = append(s.to, to)
-	}
-	return err
-}
-
-func (s *session) Data(r io.Reader) error {
-	m, err := mail.ReadMessage(r)
-	if err != nil {
-		return err
-	}
-	subject, _ := new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject"))
-	body, _ := io.ReadAll(quotedprintable.NewReader(m.Body))
-	s.header, s.text = m.Header, subject+"\n"+strings.ReplaceAll(string(body), "\r\n", "\n")
-	_, s.encrypted = s.conn.TLSConnectionState()
-	switch s.take(s.letter) {
-	case ct.Refuse:
-		return refusalFor("554")
-	case ct.HangUp:
-		return s.conn.Conn().Close()
-	}
-	return nil
-}
-
-func serve(t *testing.T, listener net.Listener, startTLS *tls.Config, take func(letter) ct.Answer) {
-	server := smtp.NewServer(smtp.BackendFunc(func(conn *smtp.Conn) (smtp.Session, error) {
-		return &session{conn: conn, take: take}, nil
-	}))
-	server.TLSConfig, server.AllowInsecureAuth, server.ErrorLog = startTLS, true, log.New(io.Discard, "", 0)
-	go func() { _ = server.Serve(listener) }() // it ends with the listener
-	t.Cleanup(func() { server.Close() })
-}
-
 // mailbox serves on listener, and returns settings for it and the mail that arrives.
-func mailbox(t *testing.T, listener net.Listener, startTLS *tls.Config) (*DestinationSettings, <-chan letter) {
-	letters := make(chan letter, 1)
-	serve(t, listener, startTLS, func(l letter) ct.Answer {
+func mailbox(t *testing.T, listener net.Listener, startTLS *tls.Config) (*DestinationSettings, <-chan emailtest.Letter) {
+	letters := make(chan emailtest.Letter, 1)
+	emailtest.Serve(t, listener, startTLS, func(l emailtest.Letter) ct.Answer {
 		letters <- l
 		return ct.Accept
 	})
@@ -112,7 +29,7 @@ func mailbox(t *testing.T, listener net.Listener, startTLS *tls.Config) (*Destin
 func settingsFor(address string) *DestinationSettings {
 	return &DestinationSettings{
 		SMTP: address, From: "Sluice <sluice@example.org>", To: []string{"ops@example.org"},
-		Username: "sluice", Password: password,
+		Username: "sluice", Password: emailtest.Password,
 	}
 }
 
@@ -126,12 +43,12 @@ func send(t *testing.T, s *DestinationSettings, env connector.Env) message.Repor
 
 func TestConformance(t *testing.T) {
 	ct.DestinationSuite{Answers: true, Payload: alert, New: func(t *testing.T, r *ct.Receiver) ct.DestinationRig {
-		address := ct.FreeAddress(t)
+		address := testenv.FreeAddress(t)
 		return ct.DestinationRig{
 			Destination: ct.Open(t, settingsFor(address), connector.Env{}),
-			Secrets:     []string{password},
+			Secrets:     []string{emailtest.Password},
 			Up: func() {
-				serve(t, ct.Listen(t, address), nil, func(l letter) ct.Answer { return r.Take([]byte(l.text)) })
+				emailtest.Serve(t, ct.Listen(t, address), nil, func(l emailtest.Letter) ct.Answer { return r.Take([]byte(l.Text)) })
 			},
 		}
 	}}.Run(t)
@@ -141,7 +58,7 @@ func TestHeaders(t *testing.T) {
 	s, letters := mailbox(t, ct.Listen(t, "127.0.0.1:0"), nil)
 	req := ct.Request(1, message.Payload{Bytes: []byte("down\rBcc: spy@example.org\r\nbody")})
 	ct.WantReport(t, ct.Open(t, s, connector.Env{}).Send(t.Context(), req), message.Success, "")
-	h := ct.Await(t, "mail", letters).header
+	h := ct.Await(t, "mail", letters).Header
 	if h.Get("Message-ID") != "<"+req.Key+"@example.org>" || h.Get("Date") == "" || h.Get("Bcc") != "" ||
 		h.Get("From") != `"Sluice" <sluice@example.org>` || h.Get("To") != "<ops@example.org>" {
 		t.Errorf("got the headers %v", h)
@@ -171,7 +88,7 @@ func TestEncryption(t *testing.T) {
 			continue
 		}
 		ct.WantReport(t, r, message.Success, "")
-		if l := ct.Await(t, "mail", letters); !l.encrypted || l.user != "sluice" {
+		if l := ct.Await(t, "mail", letters); !l.Encrypted || l.User != "sluice" {
 			t.Errorf("%s: got %+v", test.encryption, l)
 		}
 	}
@@ -182,7 +99,7 @@ func TestOneBadRecipientStopsNoOther(t *testing.T) {
 	s.To = []string{"550@example.org", "a@example.org, b@example.org"}
 	in := ct.NewInlet()
 	ct.WantReport(t, send(t, s, in.Env()), message.Success, "")
-	if to := ct.Await(t, "mail", letters).to; !slices.Equal(to, []string{"a@example.org", "b@example.org"}) {
+	if to := ct.Await(t, "mail", letters).To; !slices.Equal(to, []string{"a@example.org", "b@example.org"}) {
 		t.Errorf("the mail went to %v", to)
 	}
 	if n := in.Notices(); len(n) != 1 || !strings.Contains(n[0].Problem.Cause, "550@example.org") {
@@ -207,7 +124,7 @@ func TestOutcomes(t *testing.T) {
 		test.change(s)
 		r := send(t, s, connector.Env{})
 		ct.WantReport(t, r, test.outcome, test.words)
-		if r.Unanswered || len(letters) > 0 || strings.Contains(r.Problem.Full(), password) {
+		if r.Unanswered || len(letters) > 0 || strings.Contains(r.Problem.Full(), emailtest.Password) {
 			t.Errorf("%s: got %+v, want nothing sent and no secret", test.words, r)
 		}
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/setting"
+	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
 // to returns the settings for a URL, with headers given as names and values.
@@ -63,7 +64,7 @@ func TestDestinationConformance(t *testing.T) {
 	certs := ct.NewCerts(t)
 	for _, scheme := range []string{"http", "https"} {
 		t.Run(scheme, ct.DestinationSuite{Answers: true, New: func(t *testing.T, r *ct.Receiver) ct.DestinationRig {
-			address := ct.FreeAddress(t)
+			address := testenv.FreeAddress(t)
 			s := to(t, scheme+"://ward:url-password@"+address+"/in?key=query-secret", "X-Key", "header-secret")
 			server := &httptest.Server{Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 				body, _ := io.ReadAll(req.Body)
@@ -330,13 +331,13 @@ func TestQuotedSecretsAreMasked(t *testing.T) {
 }
 
 func TestProxy(t *testing.T) {
-	receiver := ct.FreeAddress(t)
+	receiver := testenv.FreeAddress(t)
 	proxy := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Host != receiver || r.Header.Get("Proxy-Authorization") == "" {
 			w.WriteHeader(http.StatusProxyAuthRequired)
 		}
 	}).Listener.Addr().String()
-	down := ct.FreeAddress(t)
+	down := testenv.FreeAddress(t)
 	for _, test := range []struct {
 		scheme, proxy string
 		outcome       message.Outcome

@@ -22,6 +22,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/setting"
+	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
 func sourceAt(kind connector.Type, listen, path string) *SourceSettings {
@@ -129,7 +130,7 @@ func zipped(t *testing.T, text string) string {
 
 func TestSourceConformance(t *testing.T) {
 	ct.SourceSuite{New: func(t *testing.T, in *ct.Inlet) ct.SourceRig {
-		listen := ct.FreeAddress(t)
+		listen := testenv.FreeAddress(t)
 		client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 		return ct.SourceRig{
 			Source: newSource(t, sourceAt(Type(), listen, "/"), in),
@@ -330,7 +331,7 @@ func TestSourceClientCertificates(t *testing.T) {
 }
 
 func TestSourcesShareAPort(t *testing.T) {
-	kind, listen := Type(), ct.FreeAddress(t)
+	kind, listen := Type(), testenv.FreeAddress(t)
 	a, b := start(t, sourceAt(kind, listen, "/a")), start(t, sourceAt(kind, listen, "/b"))
 	a.post(202, "a1")
 

@@ -13,6 +13,7 @@ import (
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
 	"github.com/sluice-engine/sluice/internal/hl7"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
 // reply returns a framed message with the given segments after MSH.
@@ -142,7 +143,7 @@ func answerFrame(conn net.Conn, frames *Reader, take func([]byte) ct.Answer) err
 
 func TestDestinationConforms(t *testing.T) {
 	ct.DestinationSuite{Answers: true, New: func(t *testing.T, r *ct.Receiver) ct.DestinationRig {
-		address := ct.FreeAddress(t)
+		address := testenv.FreeAddress(t)
 		return ct.DestinationRig{
 			Destination: newDestination(t, DestinationSettings{Address: address}, ct.NewInlet()),
 			Up:          func() { go serve(ct.Listen(t, address), r.Take) },

@@ -15,6 +15,7 @@ import (
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
 // A listening rig is a source that runs until the test ends.
@@ -91,7 +92,7 @@ func (l listening) awaitPortClosed() {
 
 func TestSourceConforms(t *testing.T) {
 	ct.SourceSuite{New: func(t *testing.T, in *ct.Inlet) ct.SourceRig {
-		address := ct.FreeAddress(t)
+		address := testenv.FreeAddress(t)
 		return ct.SourceRig{
 			Source: newSource(t, SourceSettings{Listen: address}, in),
 			Send: func(ctx context.Context, body []byte) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/setting"
+	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
 func TestAddresses(t *testing.T) {
@@ -145,7 +146,7 @@ func TestDescribe(t *testing.T) {
 	certs := ct.NewCerts(t)
 	config := ct.TLSConfig(t, certs.MutualServer())
 	handshake := func(conn net.Conn) { _ = tls.Server(conn, config).Handshake() }
-	_, refused := net.Dial("tcp", ct.FreeAddress(t))
+	_, refused := net.Dial("tcp", testenv.FreeAddress(t))
 	_, inUse := net.Listen("tcp", ct.Listen(t, "127.0.0.1:0").Addr().String())
 
 	for _, test := range []struct {
