@@ -1,4 +1,5 @@
-// Package api is the REST face of package ops, and its client.
+// Package api is the REST face of package ops, and its client. Each file holds
+// the routes of one subject, and then the client's calls to them.
 package api
 
 import (

@@ -113,3 +113,9 @@ func call[T any](ctx context.Context, c *Client, r request) (out T, err error) {
 	err = c.do(ctx, r, func(body io.Reader) error { return json.NewDecoder(body).Decode(&out) })
 	return out, err
 }
+
+func setIf(values map[string][]string, key, value string) {
+	if value != "" {
+		values[key] = []string{value}
+	}
+}

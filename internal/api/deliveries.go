@@ -2,6 +2,13 @@ package api
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -61,4 +68,58 @@ func (s *server) deliveryRoutes() {
 			return engine(ctx).Edit(ctx, in.ID, in.body, in.Start)
 		})
 	documentUpload(s.api.OpenAPI().Paths[download.Path].Put)
+}
+
+func queryValues(q ops.Query) url.Values {
+	values := url.Values{"where": q.Where}
+	states := make([]string, len(q.States))
+	for i, s := range q.States {
+		states[i] = string(s)
+	}
+	setIf(values, "state", strings.Join(states, ","))
+	setIf(values, "channel", q.Channel)
+	setIf(values, "destination", q.Destination)
+	setIf(values, "queue", q.Queue)
+	setIf(values, "search", q.Search)
+	setIf(values, "cause", q.Cause)
+	if !q.Since.IsZero() {
+		values.Set("since", q.Since.Format(time.RFC3339Nano))
+	}
+	return values
+}
+
+// List calls [ops.Engine.List].
+func (c *Client) List(ctx context.Context, q ops.Query, after message.ID, limit int) (ops.Listing, error) {
+	values := queryValues(q)
+	values.Set("after", fmt.Sprint(after))
+	values.Set("limit", strconv.Itoa(limit))
+	return call[ops.Listing](ctx, c, get("/deliveries", values))
+}
+
+// Errors calls [ops.Engine.Errors].
+func (c *Client) Errors(ctx context.Context, q ops.Query) ([]ops.Cause, error) {
+	return call[[]ops.Cause](ctx, c, get("/errors", queryValues(q)))
+}
+
+// Show calls [ops.Engine.Show].
+func (c *Client) Show(ctx context.Context, id message.ID) (ops.Detail, error) {
+	return call[ops.Detail](ctx, c, get(fmt.Sprintf("/deliveries/%d", id), nil))
+}
+
+// Payload returns the bytes of [ops.Engine.Payload].
+func (c *Client) Payload(ctx context.Context, id message.ID, version int) (payload []byte, err error) {
+	r := get(fmt.Sprintf("/deliveries/%d/payload", id), url.Values{"version": {strconv.Itoa(version)}})
+	err = c.do(ctx, r, func(body io.Reader) (err error) {
+		payload, err = io.ReadAll(body)
+		return err
+	})
+	return payload, err
+}
+
+// Edit calls [ops.Engine.Edit].
+func (c *Client) Edit(ctx context.Context, id message.ID, payload []byte, start bool) (ops.Delivery, error) {
+	return call[ops.Delivery](ctx, c, request{
+		method: http.MethodPut, path: fmt.Sprintf("/deliveries/%d/payload", id),
+		query: url.Values{"start": {strconv.FormatBool(start)}}, body: payload,
+	})
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ops"
@@ -69,4 +70,55 @@ func (s *server) engineRoutes() {
 			err := engine(ctx).UnsetOverride(in.Type, in.Key)
 			return engine(ctx).Overrides(), err
 		})
+}
+
+// Status calls [ops.Engine.Status].
+func (c *Client) Status(ctx context.Context) (ops.Status, error) {
+	return call[ops.Status](ctx, c, get("/status", nil))
+}
+
+// Reload calls [ops.Engine.Reload].
+func (c *Client) Reload(ctx context.Context) (ops.Reloaded, error) {
+	return call[ops.Reloaded](ctx, c, post("/reload"))
+}
+
+// TestAlerts calls [ops.Engine.TestAlerts].
+func (c *Client) TestAlerts(ctx context.Context) ([]ops.AlertTest, error) {
+	return call[[]ops.AlertTest](ctx, c, post("/alerts/test"))
+}
+
+// Send calls [ops.Engine.Send]. The submission's bytes are body.
+func (c *Client) Send(ctx context.Context, target string, s ops.Submission, body []byte) (ops.Receipt, error) {
+	r := post("/channels/" + url.PathEscape(target) + "/messages")
+	r.body, r.query, r.header = body, url.Values{}, http.Header{}
+	setIf(r.query, "filename", s.Filename)
+	setIf(r.header, "Content-Type", s.ContentType)
+	setIf(r.header, "Idempotency-Key", s.Key)
+	return call[ops.Receipt](ctx, c, r)
+}
+
+// Channel stops or starts a channel, as verb says.
+func (c *Client) Channel(ctx context.Context, name, verb string) (ops.Channel, error) {
+	return call[ops.Channel](ctx, c, post("/channels/"+url.PathEscape(name)+"/"+verb))
+}
+
+// Explain calls [ops.Engine.Explain].
+func (c *Client) Explain(ctx context.Context, to message.Address) (ops.Explanation, error) {
+	return call[ops.Explanation](ctx, c, get("/channels/"+url.PathEscape(to.Channel)+"/destinations/"+url.PathEscape(to.Destination)+"/policy", nil))
+}
+
+// Overrides calls [ops.Engine.Overrides].
+func (c *Client) Overrides(ctx context.Context) ([]ops.Override, error) {
+	return call[[]ops.Override](ctx, c, get("/overrides", nil))
+}
+
+// SetOverrides calls [ops.Engine.SetOverrides].
+func (c *Client) SetOverrides(ctx context.Context, rows []ops.OverrideRow, skipUnmatched bool) (ops.OverridesSet, error) {
+	return call[ops.OverridesSet](ctx, c, withJSON(post("/overrides"), overrideRows{rows, skipUnmatched}))
+}
+
+// UnsetOverride calls [ops.Engine.UnsetOverride].
+func (c *Client) UnsetOverride(ctx context.Context, refType, key string) error {
+	_, err := call[[]ops.Override](ctx, c, request{method: http.MethodDelete, path: "/overrides", query: url.Values{"type": {refType}, "key": {key}}})
+	return err
 }

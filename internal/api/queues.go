@@ -2,6 +2,8 @@ package api
 
 import (
 	"context"
+	"net/http"
+	"net/url"
 
 	"github.com/sluice-engine/sluice/internal/dispatch"
 	"github.com/sluice-engine/sluice/internal/ops"
@@ -32,4 +34,19 @@ func (s *server) queueRoutes() {
 		}) (ops.Queue, error) {
 			return engine(ctx).SetQueue(in.Name, in.Body)
 		})
+}
+
+// Queues returns the queues.
+func (c *Client) Queues(ctx context.Context) ([]ops.Queue, error) {
+	return call[[]ops.Queue](ctx, c, get("/queues", nil))
+}
+
+// Queue stops, starts or resets a queue, as verb says.
+func (c *Client) Queue(ctx context.Context, name, verb string) (ops.Queue, error) {
+	return call[ops.Queue](ctx, c, post("/queues/"+url.PathEscape(name)+"/"+verb))
+}
+
+// SetQueue calls [ops.Engine.SetQueue].
+func (c *Client) SetQueue(ctx context.Context, name string, change dispatch.QueueChange) (ops.Queue, error) {
+	return call[ops.Queue](ctx, c, withJSON(request{method: http.MethodPatch, path: "/queues/" + url.PathEscape(name)}, change))
 }

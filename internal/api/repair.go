@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"reflect"
 
@@ -54,4 +55,19 @@ func (s *server) repair(w http.ResponseWriter, r *http.Request, verb ops.Verb, r
 	default:
 		report(last)
 	}
+}
+
+// Repair calls [ops.Engine.Repair]. If it is cut short, it returns the last report with the error.
+func (c *Client) Repair(ctx context.Context, verb ops.Verb, repair ops.Repair, report func(ops.Progress)) (last ops.Progress, err error) {
+	err = c.do(ctx, withJSON(post("/deliveries/"+string(verb)), repair), func(body io.Reader) error {
+		for lines := json.NewDecoder(body); ; report(last) {
+			if err := lines.Decode(&last); err != nil {
+				return last.CutShort(verb, err)
+			}
+			if last.Finished {
+				return nil
+			}
+		}
+	})
+	return last, err
 }

@@ -1,20 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"os"
-	"strings"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/term"
 
 	"github.com/sluice-engine/sluice/internal/api"
 	"github.com/sluice-engine/sluice/internal/ops"
-	"github.com/sluice-engine/sluice/internal/password"
 )
 
 const (
@@ -22,20 +14,6 @@ const (
 		"sends, repairs and controls. An admin also manages users, tokens and backups, and reads the audit log."
 	aboutPasswords = "The password is asked for, or read from the first line of standard input."
 )
-
-func consoleCommand() *cli.Command {
-	return &cli.Command{
-		Name: "console", Category: groupLook, Usage: "Print a link that signs you in to the web console",
-		Description: examples("The link works once, for ten minutes, and gives the role of the token that asked for it.", "sluice console"),
-		Action: withEngine(0, 0, func(ctx context.Context, c *cli.Command, engine *api.Client) error {
-			link, err := engine.SignInLink(ctx)
-			if err != nil {
-				return err
-			}
-			return show(c, link, func(p *printer) { p.line("%s", link.URL) })
-		}),
-	}
-}
 
 func roleFlag() cli.Flag {
 	return &cli.StringFlag{Name: "role", Usage: "the `ROLE`: viewer, operator or admin"}
@@ -179,43 +157,4 @@ func showChanged(c *cli.Command, err error, format string) error {
 	}
 	name := c.Args().First()
 	return show(c, map[string]string{"name": name}, func(p *printer) { p.line(format, name) })
-}
-
-// readPassword takes a password from standard input, since every user of the
-// machine can read a command's arguments.
-func readPassword(ctx context.Context) (string, error) {
-	if !isTerminal(os.Stdin) {
-		line, err := interruptible(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
-		if err != nil && !errors.Is(err, io.EOF) {
-			return "", err
-		}
-		if line = strings.TrimRight(line, "\r\n"); line == "" {
-			return "", errors.New("no password came on standard input; pipe one in, or run this in a terminal")
-		}
-		return line, nil
-	}
-	first, err := askHidden(ctx, "Password: ")
-	if err != nil {
-		return "", err
-	}
-	if err := password.Check(first); err != nil {
-		return "", err
-	}
-	second, err := askHidden(ctx, "Again: ")
-	if err == nil && second != first {
-		err = errors.New("the two differ, so nothing was changed")
-	}
-	return first, err
-}
-
-func askHidden(ctx context.Context, prompt string) (string, error) {
-	in := int(os.Stdin.Fd())
-	state, err := term.GetState(in)
-	if err != nil {
-		return "", err
-	}
-	fmt.Fprint(os.Stderr, prompt)
-	typed, err := interruptible(ctx, func() ([]byte, error) { return term.ReadPassword(in) })
-	fmt.Fprintln(os.Stderr)
-	return string(typed), errors.Join(err, term.Restore(in, state)) // Ctrl-C would leave the echo off
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/urfave/cli/v3"
@@ -14,33 +13,26 @@ func auditCommand() *cli.Command {
 	return &cli.Command{
 		Name: "audit", Category: groupAccess, Usage: "List who changed what and who looked at messages, newest first",
 		Description: examples("An entry is stored before the thing is done, which may then have failed.", "sluice audit", "sluice audit --limit 0 --json > audit.jsonl"),
-		Flags: []cli.Flag{
-			&cli.IntFlag{Name: "limit", Value: 100, Usage: "list at most `N`; 0 for all", Validator: atLeast(0)},
-			&cli.Int64Flag{Name: "before", Usage: "begin before this `ID`", HideDefault: true},
-		},
-		Action: withEngine(0, 0, listAudit),
+		Flags:       pageFlags("before"),
+		Action:      withEngine(0, 0, listAudit),
 	}
 }
 
 func listAudit(ctx context.Context, c *cli.Command, engine *api.Client) error {
-	before, left := c.Int64("before"), cmp.Or(c.Int("limit"), many)
-	for first := true; ; first = false {
-		page, err := engine.Audit(ctx, before, min(left, api.MaxLimit))
-		if err != nil || len(page) == 0 {
-			if err == nil && first && !c.Bool("json") {
-				remark("The audit log has no entry.")
+	return pages[ops.AuditEntry]{
+		fetch: func(before int64, limit int) ([]ops.AuditEntry, bool, error) {
+			page, err := engine.Audit(ctx, before, limit)
+			if err != nil || len(page) < limit {
+				return page, false, err
 			}
-			return err
-		}
-		before, left = page[len(page)-1].ID, left-len(page)
-		if err := showEach(c, page, func(p *printer) { p.auditEntries(page, first) }); err != nil || before == 1 {
-			return err
-		}
-		if left == 0 {
-			remark("There are more. Add --before %d for the older ones, or raise --limit.", before)
-			return nil
-		}
-	}
+			older, err := engine.Audit(ctx, page[limit-1].ID, 1)
+			return page, len(older) > 0, err
+		},
+		id:     func(e ops.AuditEntry) int64 { return e.ID },
+		rows:   (*printer).auditEntries,
+		cursor: "before",
+		none:   "The audit log has no entry.",
+	}.print(c)
 }
 
 func (p *printer) auditEntries(entries []ops.AuditEntry, heading bool) {

@@ -34,10 +34,6 @@ func explainCommand() *cli.Command {
 	}
 }
 
-func configPathFlag() cli.Flag {
-	return &cli.StringFlag{Name: "config", Usage: "the `PATH` of the configuration or stream script (default: sluice.yaml)", TakesFile: true}
-}
-
 func addressArgument(c *cli.Command) (message.Address, error) {
 	if err := arguments(c, 1, 1); err != nil {
 		return message.Address{}, err

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -11,21 +10,6 @@ import (
 	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/receiver"
 )
-
-func repliesFlag(value string) cli.Flag {
-	return &cli.StringFlag{
-		Name: "replies", Value: value, Usage: "the `LIST` of answers, whose last repeats; *N repeats one",
-		Validator: func(s string) error {
-			_, err := receiver.ParseReplies(s)
-			return err
-		},
-	}
-}
-
-func replies(c *cli.Command) receiver.Replies {
-	r, _ := receiver.ParseReplies(c.String("replies")) // the flag has checked it
-	return r
-}
 
 func listenCommand() *cli.Command {
 	return &cli.Command{
@@ -50,7 +34,6 @@ func listen(ctx context.Context, c *cli.Command) error {
 		return usagef(c, "%v", err)
 	}
 
-	var printing sync.Mutex
 	r, err := receiver.Listen(url, func(m receiver.Received) receiver.Reply {
 		reply := answers.At(m.Number)
 		arrival := struct {
@@ -63,8 +46,6 @@ func listen(ctx context.Context, c *cli.Command) error {
 			Payload     string    `json:"payload"`
 			Reply       string    `json:"reply"`
 		}{m.Number, m.Time, m.Peer, m.Path, m.Key, m.Payload.ContentType, payload.Text(m.Payload), reply.String()}
-		printing.Lock()
-		defer printing.Unlock()
 		_ = show(c, arrival, func(p *printer) { // nobody is left to tell
 			p.line("#%d at %s from %s%s, answered %s", m.Number, clock(m.Time), m.Peer, strings.TrimRight(" "+m.Path, " "), arrival.Reply)
 			p.block("  ", arrival.Payload)

@@ -10,47 +10,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/sluice-engine/sluice/internal/api"
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/node"
 	"github.com/sluice-engine/sluice/internal/ops"
-	"github.com/sluice-engine/sluice/internal/phrase"
-	"github.com/sluice-engine/sluice/internal/setting"
 	"github.com/sluice-engine/sluice/internal/version"
 )
-
-const flagMatchers = "appl-retry-msg-ids"
-
-// configFlags are the flags that outrank the configuration file.
-func configFlags() []cli.Flag {
-	return []cli.Flag{
-		envFileFlag(),
-		&cli.StringFlag{Name: "admin", Usage: "the `ADDRESS` of the API", Sources: cli.EnvVars("SLUICE_ADMIN")},
-		&cli.StringFlag{Name: flagMatchers, Aliases: []string{"appl_retry_msg_ids"}, Usage: "the `LIST` of PeopleSoft errors to retry; outranks UPPSAPPLRETRYMSGIDS and defaults.errors"},
-	}
-}
-
-func envFileFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "env-file", Usage: "a `FILE` of NAME=VALUE lines for ${NAME}; the environment outranks it"}
-}
-
-func storeFlag() cli.Flag {
-	return &cli.StringFlag{Name: "store", Usage: "the `URL` of a PostgreSQL database (default: SQLite in the data folder)", Sources: cli.EnvVars("SLUICE_STORE")}
-}
-
-func configOptions(c *cli.Command) config.Options {
-	o := node.ConfigOptions()
-	o.Admin, o.Store = c.String("admin"), setting.Secret(c.String("store"))
-	o.EnvFiles = c.StringSlice("env-file")
-	if c.IsSet(flagMatchers) {
-		o.ApplRetryMsgIDs = new(c.String(flagMatchers))
-	}
-	return o
-}
-
-func load(c *cli.Command, path string) (*config.Config, error) {
-	return config.Load(cmp.Or(path, config.FileName), configOptions(c))
-}
 
 func runCommand() *cli.Command {
 	return &cli.Command{
@@ -114,59 +78,5 @@ func logger(c *cli.Command) (*slog.Logger, error) {
 		return slog.New(slog.NewTextHandler(os.Stderr, options)), nil
 	default:
 		return nil, usagef(c, "unknown log format %q; use text or json", format)
-	}
-}
-
-func checkCommand() *cli.Command {
-	return &cli.Command{
-		Name: "check", Category: groupProject, Usage: "Check a configuration without running it", ArgsUsage: "[PATH]",
-		Description: examples("Errors fail the check. Warnings, such as a rule that can never fire, do not.", "sluice check", "sluice check staging/sluice.yaml", "sluice check fevers.sql"),
-		Flags:       configFlags(),
-		Action: func(_ context.Context, c *cli.Command) error {
-			if err := arguments(c, 0, 1); err != nil {
-				return err
-			}
-			cfg, err := load(c, c.Args().First())
-			if err != nil {
-				return err
-			}
-			result := struct {
-				File         string   `json:"file"`
-				Channels     int      `json:"channels"`
-				Destinations int      `json:"destinations"`
-				Warnings     []string `json:"warnings"`
-			}{File: cfg.File, Channels: len(cfg.Channels), Warnings: []string{}}
-			for _, channel := range cfg.Channels {
-				result.Destinations += len(channel.Destinations)
-			}
-			for _, w := range cfg.Warnings {
-				result.Warnings = append(result.Warnings, w.String())
-			}
-			return show(c, result, func(p *printer) {
-				for _, w := range result.Warnings {
-					p.line("%s", w)
-				}
-				p.line("%s is valid: %s, %s.", cfg.File, phrase.Count(result.Channels, "channel"), phrase.Count(result.Destinations, "destination"))
-			})
-		},
-	}
-}
-
-func reloadCommand() *cli.Command {
-	return &cli.Command{
-		Name: "reload", Category: groupControl, Usage: "Apply the configuration file again",
-		Description: examples("A bad file changes nothing. A channel that has not changed keeps its connections.", "sluice reload"),
-		Action: withEngine(0, 0, func(ctx context.Context, c *cli.Command, engine *api.Client) error {
-			r, err := engine.Reload(ctx)
-			if err != nil {
-				return err
-			}
-			return show(c, r, func(p *printer) {
-				for _, w := range r.Warnings {
-					p.line("%s", w)
-				}
-				p.line("Reloaded %s: %s.", r.File, phrase.Count(r.Channels, "channel"))
-			})
-		}),
 	}
 }

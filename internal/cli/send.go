@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -30,19 +29,6 @@ func sendCommand() *cli.Command {
 		},
 		Action: withEngine(1, many, send),
 	}
-}
-
-// durationFlag reads durations as the configuration does. [duration] gives its value.
-func durationFlag(name, value, usage string) cli.Flag {
-	return &cli.StringFlag{Name: name, Value: value, Usage: usage + ", as a `DURATION`", Validator: func(s string) error {
-		_, err := setting.ParseDuration(s)
-		return err
-	}}
-}
-
-func duration(c *cli.Command, flag string) time.Duration {
-	d, _ := setting.ParseDuration(c.String(flag)) // the flag has checked it
-	return d
 }
 
 func send(ctx context.Context, c *cli.Command, engine *api.Client) error {
@@ -117,41 +103,5 @@ func sendOne(ctx context.Context, c *cli.Command, engine *api.Client, file strin
 		case <-ctx.Done():
 			return receipt, fmt.Errorf("interrupted before it was accepted: %w", err)
 		}
-	}
-}
-
-// readFile reads a file, or standard input for "-".
-func readFile(ctx context.Context, name string) ([]byte, error) {
-	if name != "-" {
-		return os.ReadFile(name)
-	}
-	announceStdin()
-	return interruptible(ctx, func() ([]byte, error) { return io.ReadAll(os.Stdin) })
-}
-
-func announceStdin() {
-	if isTerminal(os.Stdin) {
-		remark("Reading standard input; end it with Ctrl-D.")
-	}
-}
-
-var errInterrupted = errors.New("interrupted")
-
-// interruptible lets Ctrl-C end a wait for standard input.
-func interruptible[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
-	type result struct {
-		data T
-		err  error
-	}
-	done := make(chan result, 1)
-	go func() {
-		data, err := read()
-		done <- result{data, err}
-	}()
-	select {
-	case r := <-done:
-		return r.data, r.err
-	case <-ctx.Done():
-		return none, errInterrupted
 	}
 }

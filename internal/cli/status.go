@@ -90,17 +90,6 @@ func (p *printer) status(s ops.Status) {
 	}
 }
 
-func (p *printer) queues(queues []ops.Queue) {
-	p.row("QUEUE", "STATE", "MODE", "PRIORITY", "BACKLOG", "OLDEST", "SENDING", "FAILED")
-	for _, q := range queues {
-		mode := q.Describe()
-		if q.Changed {
-			mode += " (set)"
-		}
-		p.row(q.Name, q.State, mode, q.Priority, q.Backlog, age(q.Oldest), q.Sending, q.Failed)
-	}
-}
-
 func attention(s ops.Status) (needs []string) {
 	add := func(format string, args ...any) { needs = append(needs, fmt.Sprintf(format, args...)) }
 	if s.Damage != "" {

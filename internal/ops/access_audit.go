@@ -2,15 +2,11 @@ package ops
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/sluice-engine/sluice/internal/dispatch"
-	"github.com/sluice-engine/sluice/internal/message"
-	"github.com/sluice-engine/sluice/internal/policy"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
@@ -117,95 +113,4 @@ func (e *Engine) auditSend(target string) error {
 	maps.DeleteFunc(r.audited, func(_ sender, at time.Time) bool { return now.Sub(at) >= sendEvery })
 	r.audited[key] = now
 	return nil
-}
-
-func describeDelivery(id message.ID) string { return fmt.Sprintf("delivery %d", id) }
-
-// flags are the parts of a request, in the command line's words.
-type flags []string
-
-func (f *flags) value(name, value string) {
-	if value != "" {
-		*f = append(*f, "--"+name+" "+value)
-	}
-}
-
-func (f *flags) toggle(name string, on bool) {
-	if on {
-		*f = append(*f, "--"+name)
-	}
-}
-
-func (f flags) String() string { return strings.Join(f, " ") }
-
-// describeQuery leaves out what was searched for.
-func (e *Engine) describeQuery(q Query) string {
-	var f flags
-	f.value("state", strings.Join(names(q.States), ","))
-	f.value("channel", q.Channel)
-	f.value("destination", q.Destination)
-	f.value("queue", q.Queue)
-	f.value("cause", q.Cause)
-	if !q.Since.IsZero() {
-		f.value("since", q.Since.UTC().Format(time.RFC3339))
-	}
-	for _, where := range q.Where {
-		key, _, _ := strings.Cut(where, "=")
-		if !e.indexes(key) {
-			key = "…" // a value, perhaps, on the wrong side
-		}
-		f.value("where", key+"=…")
-	}
-	if q.Search != "" {
-		f.value("search", "…")
-	}
-	return f.String()
-}
-
-// indexes reports whether any channel has a key under its index.
-func (e *Engine) indexes(key string) bool {
-	for _, c := range e.node.Config().Channels {
-		if _, ok := c.Index[key]; ok {
-			return true
-		}
-	}
-	return false
-}
-
-// describe says which deliveries a prepared job has picked, and how it treats them.
-func (j *job) describe() string {
-	var f flags
-	f.value("to", j.To)
-	f.value("to-destination", j.ToDestination)
-	f.toggle("reprocess", j.Reprocess)
-	f.toggle("now", j.Now)
-	f.toggle("start", j.Start)
-	f.toggle("dry-run", j.DryRun)
-	picked := fmt.Sprintf("%d picked by %s", j.progress.Total, j.describeQuery(j.Query))
-	if len(j.IDs) == 1 {
-		picked = describeDelivery(j.IDs[0])
-	} else if len(j.IDs) > 1 {
-		picked = fmt.Sprintf("%d deliveries %v", len(j.IDs), j.IDs)
-	}
-	return append(flags{picked}, f...).String()
-}
-
-func describeQueueChange(name string, c dispatch.QueueChange) string {
-	f := flags{name}
-	f.value("mode", string(c.Mode))
-	if c.Priority != nil {
-		f.value("priority", fmt.Sprint(*c.Priority))
-	}
-	if c.ThreadCount != 0 {
-		f.value("thread-count", fmt.Sprint(c.ThreadCount))
-	}
-	return f.String()
-}
-
-func describeOverrides(overrides []policy.Override) string {
-	rows := make([]string, len(overrides))
-	for i, o := range overrides {
-		rows[i] = fmt.Sprintf("%s %s %s", o.Type, o.Key, o.Value)
-	}
-	return strings.Join(rows, "; ")
 }

@@ -51,3 +51,28 @@ func (e *Engine) Alerts(ctx context.Context, upTo message.ID, limit int) (alerts
 	}
 	return alerts, 0, nil
 }
+
+// An AlertTest is how a test alert fared on one route.
+type AlertTest struct {
+	Route  string `json:"route"`
+	Target string `json:"target"`
+	Error  string `json:"error,omitempty" doc:"Empty if the alert was delivered."`
+}
+
+// TestAlerts makes one attempt to send a test alert by each route.
+func (e *Engine) TestAlerts() ([]AlertTest, error) {
+	if err := e.need(Operator); err != nil {
+		return nil, err
+	}
+	if err := e.audit("alert test", ""); err != nil {
+		return nil, err
+	}
+	var tests []AlertTest
+	for _, t := range e.dispatcher.TestAlerts() {
+		tests = append(tests, AlertTest{t.Route, t.Target, t.Problem.Full()})
+	}
+	if len(tests) == 0 {
+		return nil, refuse(Conflict, "alerts go only to the log; add webhook or email under alerts in %s, and run sluice reload", e.node.Config().File)
+	}
+	return tests, nil
+}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/sluice-engine/sluice/internal/disk"
+	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // Backup copies one moment of the store while the engine runs, and gives the
@@ -40,4 +41,13 @@ func (e *Engine) Backup(ctx context.Context, send func(backup io.Reader, size in
 		return err
 	}
 	return send(file, info.Size())
+}
+
+// Verify checks that the store accounts for every message that it has accepted.
+// It reads all of the store, and holds nothing up.
+func (e *Engine) Verify(ctx context.Context) (store.Account, error) {
+	if err := e.need(Operator); err != nil {
+		return store.Account{}, err
+	}
+	return e.store.Verify(ctx)
 }

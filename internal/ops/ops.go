@@ -5,7 +5,6 @@
 package ops
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -97,57 +96,10 @@ func (e *Engine) CatchUp() error {
 	return nil
 }
 
-// Reloaded is the result of a reload.
-type Reloaded struct {
-	File     string   `json:"file"`
-	Channels int      `json:"channels"`
-	Warnings []string `json:"warnings,omitempty"`
-}
-
-// Reload applies the configuration file again.
-func (e *Engine) Reload(ctx context.Context) (Reloaded, error) {
-	if err := e.need(Operator); err != nil {
-		return Reloaded{}, err
+func names[S ~string](values []S) []string {
+	words := make([]string, len(values))
+	for i, s := range values {
+		words[i] = string(s)
 	}
-	if err := e.audit("reload", e.node.Config().File); err != nil {
-		return Reloaded{}, err
-	}
-	if err := e.node.Reload(); err != nil {
-		return Reloaded{}, refuse(Invalid, "%v\nNothing was changed.", err)
-	}
-	cfg := e.node.Config()
-	r := Reloaded{File: cfg.File, Channels: len(cfg.Channels)}
-	for _, w := range cfg.Warnings {
-		r.Warnings = append(r.Warnings, w.String())
-	}
-	status, err := e.Status(ctx)
-	for _, d := range status.Removed {
-		r.Warnings = append(r.Warnings, d.Rescue())
-	}
-	return r, err
-}
-
-// An AlertTest is how a test alert fared on one route.
-type AlertTest struct {
-	Route  string `json:"route"`
-	Target string `json:"target"`
-	Error  string `json:"error,omitempty" doc:"Empty if the alert was delivered."`
-}
-
-// TestAlerts makes one attempt to send a test alert by each route.
-func (e *Engine) TestAlerts() ([]AlertTest, error) {
-	if err := e.need(Operator); err != nil {
-		return nil, err
-	}
-	if err := e.audit("alert test", ""); err != nil {
-		return nil, err
-	}
-	var tests []AlertTest
-	for _, t := range e.dispatcher.TestAlerts() {
-		tests = append(tests, AlertTest{t.Route, t.Target, t.Problem.Full()})
-	}
-	if len(tests) == 0 {
-		return nil, refuse(Conflict, "alerts go only to the log; add webhook or email under alerts in %s, and run sluice reload", e.node.Config().File)
-	}
-	return tests, nil
+	return words
 }

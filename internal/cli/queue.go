@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,29 +13,6 @@ import (
 	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/schedule"
 )
-
-func channelCommand() *cli.Command {
-	verb := func(name, usage string) *cli.Command {
-		return &cli.Command{
-			Name: name, Usage: usage, ArgsUsage: "NAME", Description: examples("", "sluice channel "+name+" admissions"),
-			Action: withEngine(1, 1, func(ctx context.Context, c *cli.Command, engine *api.Client) error {
-				channel, err := engine.Channel(ctx, c.Args().First(), name)
-				if err != nil {
-					return err
-				}
-				return show(c, channel, func(p *printer) { p.line("Channel %s is %s.", channel.Name, channel.State) })
-			}),
-		}
-	}
-	return &cli.Command{
-		Name: "channel", Category: groupControl, Usage: "Stop or start a channel",
-		Description: examples("A channel that is not running takes nothing and sends nothing.", "sluice channel stop admissions"),
-		Commands: []*cli.Command{
-			verb("stop", "Stop a channel until a person starts it"),
-			verb("start", "Start a stopped or halted channel"),
-		},
-	}
-}
 
 func queueCommand() *cli.Command {
 	verb := func(name, usage string) *cli.Command {
@@ -112,29 +88,13 @@ func showQueue(c *cli.Command, q ops.Queue, err error) error {
 	})
 }
 
-func alertCommand() *cli.Command {
-	description := examples("It fails if a route does not take the alert. sluice list --channel @alerts lists past alerts.", "sluice alert test")
-	return &cli.Command{
-		Name: "alert", Category: groupControl, Usage: "Test the routes of alerts", Description: description,
-		Commands: []*cli.Command{{
-			Name: "test", Usage: "Send a test alert by each route", Description: description,
-			Action: withEngine(0, 0, testAlerts),
-		}},
-	}
-}
-
-func testAlerts(ctx context.Context, c *cli.Command, engine *api.Client) error {
-	tests, err := engine.TestAlerts(ctx)
-	if err != nil {
-		return err
-	}
-	err = showEach(c, tests, func(p *printer) {
-		for _, t := range tests {
-			p.row(t.Route, t.Target, cmp.Or(t.Error, "delivered"))
+func (p *printer) queues(queues []ops.Queue) {
+	p.row("QUEUE", "STATE", "MODE", "PRIORITY", "BACKLOG", "OLDEST", "SENDING", "FAILED")
+	for _, q := range queues {
+		mode := q.Describe()
+		if q.Changed {
+			mode += " (set)"
 		}
-	})
-	if slices.ContainsFunc(tests, func(t ops.AlertTest) bool { return t.Error != "" }) {
-		return errors.New("the test alert did not get through every route")
+		p.row(q.Name, q.State, mode, q.Priority, q.Backlog, age(q.Oldest), q.Sending, q.Failed)
 	}
-	return err
 }

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"context"
 	"fmt"
 	"time"
 
@@ -45,13 +44,4 @@ func (d *Disk) Fit(copies int) error {
 	return refuse(Conflict, "this backup needs up to %s on the disk of the data folder, which has %s free and must keep %s (min_free_disk); "+
 		"make room, or stop the engine and back up to another disk",
 		setting.Size(int64(copies)*d.Used).Rounded(), setting.Size(d.Free).Rounded(), setting.Size(d.MinFree))
-}
-
-// Verify checks that the store accounts for every message that it has accepted.
-// It reads all of the store, and holds nothing up.
-func (e *Engine) Verify(ctx context.Context) (store.Account, error) {
-	if err := e.need(Operator); err != nil {
-		return store.Account{}, err
-	}
-	return e.store.Verify(ctx)
 }

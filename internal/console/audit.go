@@ -1,0 +1,25 @@
+package console
+
+import "github.com/sluice-engine/sluice/internal/ops"
+
+type auditPage struct {
+	Entries []ops.AuditEntry
+	Pager   pager
+}
+
+func showAudit(v *visit) error {
+	before, err := v.number("before")
+	if err != nil {
+		return err
+	}
+	entries, err := v.engine.Audit(v.ctx, int64(before), pageSize+1)
+	if err != nil {
+		return err
+	}
+	var next int64
+	if len(entries) > pageSize {
+		entries, next = entries[:pageSize], entries[pageSize-1].ID
+	}
+	const lead = "Who asked for each change, and for each look at a payload. Newest first."
+	return render(v, "audit", page{Title: "Audit log", Lead: lead, Section: "/audit"}, auditPage{entries, v.olderPages("before", next)})
+}
