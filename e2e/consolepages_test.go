@@ -200,7 +200,10 @@ func TestConsoleTellsOfALowDiskOnce(t *testing.T) {
 	t.Parallel()
 	needsStoreInFolder(t)
 	e := newProject(t, "min_free_disk: 1000000GB\nchannels: {adt: {destinations: {out: {log: {}}}}}").volume().start()
-	lacks(t, visit(t, e.run("console")).awaitPage("/", "Make room on the disk").text, "is pushing back", "Nothing needs attention")
+	for _, text := range []string{visit(t, e.run("console")).awaitPage("/", "Make room on the disk").text, e.run("status")} {
+		equal(t, "how often it is told", strings.Count(text, "min_free_disk"), 1)
+		lacks(t, text, "is pushing back", "Nothing needs attention")
+	}
 }
 
 func TestConsoleManagesTokens(t *testing.T) {

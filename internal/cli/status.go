@@ -3,17 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/sluice-engine/sluice/internal/api"
-	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ops"
-	"github.com/sluice-engine/sluice/internal/phrase"
 )
 
 func statusCommand() *cli.Command {
@@ -53,7 +49,7 @@ func (p *printer) status(s ops.Status) {
 		if d.LastError != "" {
 			last = age(d.LastErrorAt) + " ago: " + brief(d.LastError)
 		}
-		p.row(d.Channel+"/"+d.Name, d.Backlog, age(d.Oldest), d.Delivered, d.Failed, last)
+		p.row(d.Address(), d.Backlog, age(d.Oldest), d.Delivered, d.Failed, last)
 	}
 
 	p.line("")
@@ -81,70 +77,14 @@ func (p *printer) status(s ops.Status) {
 			p.row("  "+clock(n.Time), dash(n.Peer), n.Error)
 		}
 	}
-	if needs := attention(s); len(needs) > 0 {
+	if needs := s.Needs(); len(needs) > 0 {
 		p.line("")
 		p.line("Needs attention:")
 		for _, need := range needs {
-			p.line("  %s", need)
-		}
-	}
-}
-
-func attention(s ops.Status) (needs []string) {
-	add := func(format string, args ...any) { needs = append(needs, fmt.Sprintf(format, args...)) }
-	if s.Damage != "" {
-		add("Not all can be read: %s", s.Damage)
-	}
-	if shortage := s.Disk.Shortage(); shortage != "" {
-		add("Make room: %s", shortage)
-	}
-	failed := 0
-	for _, c := range s.Channels {
-		switch {
-		case !c.Restart.IsZero():
-			add("Channel %s is halted, and restarts in %s: %s", c.Name, phrase.Span(time.Until(c.Restart)), c.Reason)
-		case c.State == message.Halted:
-			add("Channel %s is halted: %s; run: sluice channel start %[1]s", c.Name, c.Reason)
-		case c.State == message.Stopped:
-			add("Channel %s is stopped; run: sluice channel start %[1]s", c.Name)
-		}
-		for _, source := range c.Sources {
-			if source.Errors > 0 {
-				add("Channel %s cannot receive: %s", c.Name, source.Error)
-			}
-		}
-		failed += c.Unreadable
-		for _, d := range c.Destinations {
-			if failed += d.Failed; d.Errors > 0 && d.Backlog > 0 {
-				add("%s/%s has had %s in a row, and %d waiting; nothing is lost", c.Name, d.Name, phrase.Count(d.Errors, "send error"), d.Backlog)
+			p.line("  %s: %s", need.Title, need.Detail)
+			if need.Command != "" {
+				p.line("    Run: %s", need.Command)
 			}
 		}
 	}
-	for _, q := range s.Queues {
-		switch name := phrase.Argument(q.Name); {
-		case q.State == message.Blocked:
-			add("Queue %s is blocked by delivery %d; see sluice show %[2]d, and then run: sluice queue start %s", q.Name, q.BlockedBy, name)
-		case q.State == message.Stopped:
-			add("Queue %s is stopped; run: sluice queue start %s", q.Name, name)
-		case q.BlockedLines > 0:
-			add("Queue %s has %s; see: sluice errors --queue %s", q.Name, phrase.Count(q.BlockedLines, "blocked line"), name)
-		}
-	}
-	for _, n := range s.Nodes {
-		if n.Differs {
-			add("Node %s has another configuration; give all nodes the same files, and run sluice reload on each", n.Name)
-		}
-	}
-	for _, d := range s.Removed {
-		add("%s", d.Rescue())
-	}
-	for _, route := range s.Alerts {
-		if route.Errors > 0 || route.Failed > 0 {
-			add("Alerts are not all getting out by %s; run: sluice alert test", route.Name)
-		}
-	}
-	if failed > 0 {
-		add("The error queue holds %s; see: sluice errors", phrase.Count(failed, "delivery"))
-	}
-	return needs
 }

@@ -40,6 +40,6 @@ func drawChart(t ops.Trend) chart {
 			fmt.Fprintf(&line, "%d,%d ", i*step+step/2, 100-height(t.Backlog[i], t.Backlog))
 		}
 	}
-	summary := fmt.Sprintf("In the last %s, %s delivered, with a backlog of up to %s.", phrase.Span(t.Span), number(delivered), number(peak))
+	summary := fmt.Sprintf("In the last %s, %s delivered, with a backlog of up to %s.", phrase.Span(t.Span), phrase.Number(delivered), phrase.Number(peak))
 	return chart{step * len(t.Delivered), bars.String(), line.String(), summary}
 }

@@ -135,11 +135,11 @@ func timeline(d ops.Detail) []moment {
 	previous := 0
 	for i, a := range d.History {
 		if skipped := a.Number - previous - 1; skipped > 0 {
-			moments = append(moments, moment{Title: count(skipped, "attempt") + " counted, and not kept", order: a.Time})
+			moments = append(moments, moment{Title: phrase.Amount(skipped, "attempt") + " counted, and not kept", order: a.Time})
 		}
 		previous = a.Number
 		m := moment{
-			Time: a.Time, State: string(a.Outcome), Title: fmt.Sprintf("Attempt %s: %s", number(a.Number), lookOf(a.Outcome).Word), Error: a.Error,
+			Time: a.Time, State: string(a.Outcome), Title: fmt.Sprintf("Attempt %s: %s", phrase.Number(a.Number), lookOf(a.Outcome).Word), Error: a.Error,
 			Tags: []string{phrase.Span(max(time.Duration(a.DurationMS)*time.Millisecond, time.Millisecond))}, order: a.Time,
 			Reply: strings.Join(legibleLines(a.Reply), "\n"), Open: i == len(d.History)-1 && a.Outcome != message.Success,
 		}

@@ -5,7 +5,6 @@ import (
 	"html/template"
 	"math"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -31,8 +30,8 @@ var functions = template.FuncMap{
 	"brief": brief,
 
 	"capital": capital,
-	"number":  number,
-	"count":   count,
+	"number":  phrase.Number,
+	"count":   phrase.Amount,
 	"rate":    rate,
 	"size":    size,
 	"span":    phrase.Span,
@@ -70,20 +69,7 @@ func capital(text string) string {
 	return string(unicode.ToUpper(first)) + text[n:]
 }
 
-// number groups the thousands of a count.
-func number(n int) string {
-	if n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", number(n/1000), n%1000)
-}
-
-func count(n int, noun string) string {
-	_, inflected, _ := strings.Cut(phrase.Count(n, noun), " ")
-	return number(n) + " " + inflected
-}
-
-func rate(perMinute float64) string { return number(int(math.Round(perMinute))) + "/min" }
+func rate(perMinute float64) string { return phrase.Number(int(math.Round(perMinute))) + "/min" }
 
 func size(bytes int) string {
 	switch {
@@ -92,7 +78,7 @@ func size(bytes int) string {
 	case bytes >= 1<<10:
 		return fmt.Sprintf("%.1f KB", float64(bytes)/(1<<10))
 	}
-	return count(bytes, "byte")
+	return phrase.Amount(bytes, "byte")
 }
 
 func age(t time.Time) string {

@@ -12,36 +12,8 @@ import (
 	"github.com/sluice-engine/sluice/internal/schedule"
 )
 
-// totals are the whole engine's, without alerts.
-type totals struct {
-	Channels, Running, Backlog, Failed int
-	Oldest                             time.Time
-}
-
-func sumUp(s *ops.Status) totals {
-	t := totals{Channels: len(s.Channels)}
-	add := func(destinations []ops.Destination) {
-		for _, d := range destinations {
-			t.Backlog, t.Failed = t.Backlog+d.Backlog, t.Failed+d.Failed
-			if !d.Oldest.IsZero() && (t.Oldest.IsZero() || d.Oldest.Before(t.Oldest)) {
-				t.Oldest = d.Oldest
-			}
-		}
-	}
-	add(s.Removed)
-	for _, c := range s.Channels {
-		if t.Failed += c.Unreadable; c.State == message.Running {
-			t.Running++
-		}
-		add(c.Destinations)
-	}
-	return t
-}
-
 // A destination is one with what templates ask of it.
 type destination struct{ ops.Destination }
-
-func (d destination) Address() string { return d.Channel + "/" + d.Name }
 
 // Health says how its latest attempts went.
 func (d destination) Health() string {
@@ -107,7 +79,7 @@ func (v *visit) startChannelAction(name string) action {
 
 type overviewPage struct {
 	Needs    []need
-	Total    totals
+	Total    ops.Totals
 	Trend    ops.Trend
 	Channels []channelCard
 	Many     bool   // they take more than a page
@@ -121,8 +93,8 @@ func showOverview(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p := overviewPage{Total: sumUp(status), Many: len(status.Channels) > channelsOnPage, Name: v.field("name")}
-	if p.Needs, err = v.needs(status, func(need) bool { return true }); err != nil {
+	p := overviewPage{Total: status.Totals(), Many: len(status.Channels) > channelsOnPage, Name: v.field("name")}
+	if p.Needs, err = v.needs(status, func(ops.Need) bool { return true }); err != nil {
 		return err
 	}
 	if p.Trend, err = v.engine.Trend(func(l schedule.Lane) bool { return l.Address.Channel != alert.Channel }); err != nil {
@@ -160,8 +132,8 @@ func showChannel(v *visit) error {
 	}
 	c := status.Channels[i]
 	var p channelPage
-	if p.Needs, err = v.needs(status, func(n need) bool {
-		return n.State == "disk_low" || n.channel == name || n.channel == "" && slices.ContainsFunc(c.Destinations, func(d ops.Destination) bool { return d.Queue == n.queue })
+	if p.Needs, err = v.needs(status, func(n ops.Need) bool {
+		return n.Kind == ops.DiskLow || n.Channel == name || n.Channel == "" && slices.ContainsFunc(c.Destinations, func(d ops.Destination) bool { return d.Queue == n.Queue })
 	}); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/sluice-engine/sluice/internal/link"
+	"github.com/sluice-engine/sluice/internal/phrase"
 )
 
 // An action is a button: a link, or a form with no fields.
@@ -65,7 +66,7 @@ func paginate[T any](v *visit, all []T, size int) ([]T, pager) {
 	last := (len(all)-1)/size + 1
 	at := min(max(asked, 1), last)
 	from, to := (at-1)*size, min(at*size, len(all))
-	p := pager{Note: fmt.Sprintf("%s to %s of %s", number(from+1), number(to), number(len(all)))}
+	p := pager{Note: fmt.Sprintf("%s to %s of %s", phrase.Number(from+1), phrase.Number(to), phrase.Number(len(all)))}
 	if at > 1 {
 		p.Links = append(p.Links, goTo("Previous", link.With(v.here, "page", strconv.Itoa(at-1))))
 	}

@@ -93,7 +93,9 @@ func showQueue(v *visit) error {
 			}
 		}
 	}
-	if p.Needs, err = v.needs(status, func(n need) bool { return n.queue == q.Name || n.queue == "" && slices.Contains(channels, n.channel) }); err != nil {
+	if p.Needs, err = v.needs(status, func(n ops.Need) bool {
+		return n.Queue == q.Name || n.Queue == "" && slices.Contains(channels, n.Channel)
+	}); err != nil {
 		return err
 	}
 	if q.Changed {

@@ -110,7 +110,7 @@ func (v *visit) menu(section string) []menuEntry {
 	}
 	failed := 0
 	if status, err := v.engineStatus(); err == nil { // a page that needs it has reported the error
-		failed = sumUp(status).Failed
+		failed = status.Totals().Failed
 	}
 	menu := []menuEntry{
 		{Name: "Overview", Path: "/", Icon: "pulse"},

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/link"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ops"
+	"github.com/sluice-engine/sluice/internal/phrase"
 )
 
 // participles say what each verb has done.
@@ -74,7 +75,7 @@ func confirmRepair(v *visit) error {
 	}
 	p := confirmPage{
 		Repair: r, Verb: verb, Back: v.back(), Bulk: len(r.IDs) == 0,
-		Label:  capital(string(verb)) + " " + count(picked.Total, "delivery"),
+		Label:  capital(string(verb)) + " " + phrase.Amount(picked.Total, "delivery"),
 		Queues: choice{names.Queues, r.To}, Destinations: choice{names.Destinations, r.ToDestination},
 	}
 	if p.Scope, err = v.describeScope(r); err != nil {
@@ -149,7 +150,9 @@ func startRepair(v *visit) error {
 // A repair is one in the background, with what templates ask of it.
 type repair struct{ ops.BackgroundRepair }
 
-func (r repair) Title() string { return capital(string(r.Verb)) + " " + count(r.Total, "delivery") }
+func (r repair) Title() string {
+	return capital(string(r.Verb)) + " " + phrase.Amount(r.Total, "delivery")
+}
 
 // Done is how many of the deliveries it is through with.
 func (r repair) Done() int {

@@ -27,7 +27,7 @@ func (e *Engine) Reload(ctx context.Context) (Reloaded, error) {
 	}
 	status, err := e.Status(ctx)
 	for _, d := range status.Removed {
-		r.Warnings = append(r.Warnings, d.Rescue())
+		r.Warnings = append(r.Warnings, removedNeed(d).String())
 	}
 	return r, err
 }

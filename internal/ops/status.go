@@ -28,6 +28,33 @@ type Status struct {
 	Damage   string        `json:"damage,omitempty" doc:"The first damage that this node has met in the store."`
 }
 
+// Totals are the whole engine's counts, without alerts.
+type Totals struct {
+	Channels, Running, Backlog, Failed int
+	Oldest                             time.Time
+}
+
+// Totals adds the channels and destinations up.
+func (s *Status) Totals() Totals {
+	t := Totals{Channels: len(s.Channels)}
+	add := func(destinations []Destination) {
+		for _, d := range destinations {
+			t.Backlog, t.Failed = t.Backlog+d.Backlog, t.Failed+d.Failed
+			if !d.Oldest.IsZero() && (t.Oldest.IsZero() || d.Oldest.Before(t.Oldest)) {
+				t.Oldest = d.Oldest
+			}
+		}
+	}
+	add(s.Removed)
+	for _, c := range s.Channels {
+		if t.Failed += c.Unreadable; c.State == message.Running {
+			t.Running++
+		}
+		add(c.Destinations)
+	}
+	return t
+}
+
 // A Channel is one channel's state.
 type Channel struct {
 	Name         string         `json:"name"`
@@ -84,10 +111,9 @@ type Destination struct {
 	LastErrorAt time.Time `json:"last_error_at,omitzero"`
 }
 
-// Rescue says how to save what a removed destination has left.
-func (d Destination) Rescue() string {
-	return fmt.Sprintf("%s/%s is not in the configuration and has %d waiting and %d failed; put it back, or run: sluice move --channel %[1]s --destination %[2]s --to-destination CHANNEL/DESTINATION",
-		d.Channel, d.Name, d.Backlog, d.Failed)
+// Address returns CHANNEL/DESTINATION.
+func (d Destination) Address() string {
+	return message.Address{Channel: d.Channel, Destination: d.Name}.String()
 }
 
 // A Queue is one queue's state.

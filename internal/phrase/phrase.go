@@ -4,6 +4,7 @@ package phrase
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,4 +45,18 @@ func Argument(s string) string {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// Number groups the thousands of a count, as in "12,000".
+func Number(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
+}
+
+// Amount is [Count] with its thousands grouped.
+func Amount(n int, noun string) string {
+	_, inflected, _ := strings.Cut(Count(n, noun), " ")
+	return Number(n) + " " + inflected
 }

@@ -1,0 +1,173 @@
+package ops
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/phrase"
+)
+
+// A Need is something that wants a person's attention.
+type Need struct {
+	Kind    NeedKind
+	Title   string // a sentence without its full stop
+	Detail  string // a clause that can follow it
+	Command string // to deal with it, or to look closer; there may be none
+
+	// What it concerns, as far as each applies. Part is a source or a destination.
+	Channel, Part, Queue string
+	Blocker              message.ID // of a blocked queue
+}
+
+// String returns all of the need on one line.
+func (n Need) String() string {
+	if n.Command == "" {
+		return n.Title + ": " + n.Detail
+	}
+	return n.Title + ": " + n.Detail + "; run: " + n.Command
+}
+
+// A NeedKind is what is wrong. The lower, the more urgent: first comes what
+// stays stuck until a person acts.
+type NeedKind int
+
+// The kinds of need.
+const (
+	StoreDamaged NeedKind = iota
+	DiskLow
+	ChannelHalted
+	QueueBlocked
+	LinesBlocked
+	DestinationRemoved
+	DestinationDown
+	DestinationFailing
+	SourceFailing
+	AlertsFailing
+	ChannelStopped
+	QueueStopped
+	PushingBack
+	DeliveriesFailed
+	NodesDiffer
+)
+
+// Needs returns all that wants attention, the most urgent first.
+func (s *Status) Needs() []Need {
+	needs := s.engineNeeds()
+	for _, c := range s.Channels {
+		// A low disk holds every channel, and is told once.
+		c.PushingBack = c.PushingBack && s.Disk.Shortage() == ""
+		needs = append(needs, channelNeeds(c)...)
+	}
+	for _, q := range s.Queues {
+		needs = append(needs, queueNeeds(q)...)
+	}
+	slices.SortStableFunc(needs, func(a, b Need) int { return cmp.Compare(a.Kind, b.Kind) })
+	return needs
+}
+
+func channelNeeds(c Channel) (needs []Need) {
+	add := func(kind NeedKind, state, detail, command string) {
+		needs = append(needs, Need{Kind: kind, Title: "Channel " + c.Name + " " + state, Detail: detail, Command: command, Channel: c.Name})
+	}
+	switch start := "sluice channel start " + c.Name; {
+	case !c.Restart.IsZero():
+		add(ChannelHalted, "is halted, and restarts in "+phrase.Span(time.Until(c.Restart)), c.Reason, "")
+	case c.State == message.Halted:
+		add(ChannelHalted, "is halted", c.Reason, start)
+	case c.State == message.Stopped:
+		add(ChannelStopped, "is stopped", "it takes nothing and sends nothing", start)
+	case c.PushingBack:
+		add(PushingBack, "is pushing back", "it accepts no new message until its deliveries go", "")
+	}
+	for _, source := range c.Sources {
+		if source.Errors > 0 {
+			needs = append(needs, Need{Kind: SourceFailing, Title: "Channel " + c.Name + " cannot receive", Detail: source.Error, Channel: c.Name, Part: source.Name})
+		}
+	}
+	for _, d := range c.Destinations {
+		if d.Errors > 0 && d.Backlog > 0 {
+			needs = append(needs, failingNeed(d))
+		}
+	}
+	return needs
+}
+
+func failingNeed(d Destination) Need {
+	kind, health := DestinationFailing, "failing"
+	if d.Probing {
+		kind, health = DestinationDown, "down"
+	}
+	return Need{
+		Kind: kind, Channel: d.Channel, Part: d.Name, Queue: d.Queue,
+		Title:  fmt.Sprintf("%s is %s, with %s waiting", d.Address(), health, phrase.Number(d.Backlog)),
+		Detail: fmt.Sprintf("%s in a row, and nothing is lost; the last: %s", phrase.Amount(d.Errors, "send error"), d.LastError),
+	}
+}
+
+func removedNeed(d Destination) Need {
+	return Need{
+		Kind: DestinationRemoved, Channel: d.Channel, Part: d.Name, Queue: d.Queue,
+		Title:   d.Address() + " is not in the configuration",
+		Detail:  fmt.Sprintf("it has %s waiting and %s failed; put it back, or move them", phrase.Number(d.Backlog), phrase.Number(d.Failed)),
+		Command: fmt.Sprintf("sluice move --channel %s --destination %s --to-destination CHANNEL/DESTINATION", d.Channel, d.Name),
+	}
+}
+
+func queueNeeds(q Queue) []Need {
+	n, name := Need{Queue: q.Name}, phrase.Argument(q.Name)
+	switch {
+	case q.State == message.Blocked:
+		n.Kind, n.Title = QueueBlocked, fmt.Sprintf("Queue %s is blocked by delivery %d, with %s waiting", q.Name, q.BlockedBy, phrase.Number(q.Backlog))
+		n.Detail = "once that is dealt with, start it with sluice queue start " + name
+		n.Command, n.Blocker = fmt.Sprint("sluice show ", q.BlockedBy), q.BlockedBy
+	case q.State == message.Stopped:
+		n.Kind, n.Title = QueueStopped, fmt.Sprintf("Queue %s is stopped, with %s waiting", q.Name, phrase.Number(q.Backlog))
+		n.Detail, n.Command = "it goes on accepting, and sends nothing", "sluice queue start "+name
+	case q.BlockedLines > 0:
+		n.Kind, n.Title = LinesBlocked, fmt.Sprintf("Queue %s has %s", q.Name, phrase.Amount(q.BlockedLines, "blocked line"))
+		n.Detail = fmt.Sprintf("later messages with the same %s wait behind a failed delivery, and the others go on", q.OrderBy)
+		n.Command = "sluice errors --queue " + name
+	default:
+		return nil
+	}
+	return []Need{n}
+}
+
+// engineNeeds returns those that belong to no channel or queue of the configuration.
+func (s *Status) engineNeeds() (needs []Need) {
+	if s.Damage != "" {
+		needs = append(needs, Need{Kind: StoreDamaged, Title: "Not all of the store can be read", Detail: s.Damage})
+	}
+	if shortage := s.Disk.Shortage(); shortage != "" {
+		needs = append(needs, Need{Kind: DiskLow, Title: "Make room on the disk", Detail: shortage})
+	}
+	for _, d := range s.Removed {
+		needs = append(needs, removedNeed(d))
+	}
+	for _, route := range s.Alerts {
+		if route.Errors > 0 || route.Failed > 0 {
+			needs = append(needs, Need{
+				Kind: AlertsFailing, Part: route.Name, Title: "Alerts are not all getting out by " + route.Name,
+				Detail: cmp.Or(route.LastError, "some were refused"), Command: "sluice alert test",
+			})
+		}
+	}
+	if failed := s.Totals().Failed; failed > 0 {
+		needs = append(needs, Need{
+			Kind: DeliveriesFailed, Title: "The error queue holds " + phrase.Amount(failed, "delivery"),
+			Detail: "a failed delivery is kept, and is not sent again until a person retries it", Command: "sluice errors",
+		})
+	}
+	for _, n := range s.Nodes {
+		if n.Differs {
+			needs = append(needs, Need{
+				Kind: NodesDiffer, Part: n.Name, Title: "Node " + n.Name + " has another configuration",
+				Detail: "give all nodes the same files, and run sluice reload on each",
+			})
+		}
+	}
+	return needs
+}
