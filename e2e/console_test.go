@@ -66,7 +66,7 @@ channels:
 			equal(t, "where the alert leads", b.text("h1"), fmt.Sprint("Delivery ", blocked.Delivery))
 
 			b.press("Overview")
-			contains(t, b.text("#needs li"), "Queue adt/lab is blocked, with 2 waiting", "answered AE")
+			contains(t, b.text("#needs li"), "Queue adt/lab is blocked by delivery 2, with 2 waiting", "answered AE")
 			b.press("Open delivery")
 			contains(t, b.text("main"), "It blocks queue adt/lab", "Attempt 1: refusal", "MSA|AE|2", "Patient name", "SÄMPLE")
 
