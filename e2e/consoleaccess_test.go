@@ -27,6 +27,7 @@ var consoleRequests = map[string]struct {
 	"GET /queues": {least: ops.Viewer}, "GET /queues/{name...}": {ops.Viewer, "/queues/adt%2Flab"},
 	"GET /policies": {least: ops.Viewer}, "GET /policies/{channel}/{destination}": {ops.Viewer, "/policies/adt/lab"},
 	"GET /overrides": {least: ops.Viewer}, "GET /alerts": {least: ops.Viewer}, "GET /nodes": {least: ops.Viewer}, "POST /signout": {least: ops.Viewer},
+	"GET /password": {least: ops.Viewer}, "POST /password": {least: ops.Viewer},
 
 	"POST /channels/{name}/stop": {ops.Operator, "/channels/spare/stop"}, "POST /channels/{name}/start": {ops.Operator, "/channels/spare/start"},
 	"GET /repairs/new": {ops.Operator, "/repairs/new?verb=cancel&state=failed"}, "POST /repairs": {ops.Operator, "/repairs?verb=retry&channel=spare"},
@@ -96,7 +97,7 @@ channels:
 				t.Errorf("%s: %d\n%s", what, a.status, v.follow(path, a).text)
 			}
 			if method == http.MethodGet && a.status == http.StatusOK && role == ops.Viewer && r.least != "" {
-				offered := strings.NewReplacer(`method="post" action="/signout"`, "", `method="post" action="/deliveries"`, "").Replace(a.body)
+				offered := strings.NewReplacer(`method="post" action="/signout"`, "", `method="post" action="/deliveries"`, "", `method="post" action="/password"`, "").Replace(a.body)
 				lacks(t, offered, `method="post"`, "/repairs", "/payload", "/edit", "/users")
 			}
 			seen.WriteString(a.body)
@@ -142,4 +143,32 @@ func TestConsoleSignIn(t *testing.T) {
 	a := newVisitor(t, proxied.url).request(http.MethodPost, "/signin", form("name", "oncall", "password", consolePassword), "X-Forwarded-For: 192.0.2.1, 192.0.2.7")
 	contains(t, a.header.Get("Set-Cookie"), "__Host-", "; Secure")
 	contains(t, proxied.run("audit"), "by password from 192.0.2.7")
+}
+
+func TestAUserChangesTheirOwnPassword(t *testing.T) {
+	t.Parallel()
+	const chosen = "other words altogether"
+	e := newProject(t, "channels: {adt: {destinations: {out: {log: {}}}}}").volume().start()
+	e.addConsoleUser("helpdesk", "viewer")
+	here, elsewhere := newVisitor(t, e.url), newVisitor(t, e.url)
+	elsewhere.post("/signin", "name", "helpdesk", "password", consolePassword)
+	path := here.post("/signin", "name", "helpdesk", "password", consolePassword).target("Change password")
+	change := func(current, password, again string) string {
+		return here.post(path, "current", current, "password", password, "again", again).text
+	}
+
+	contains(t, change("not the password", chosen, chosen), "The current password is wrong")
+	contains(t, change(consolePassword, chosen, chosen+"!"), "The two new passwords differ")
+	contains(t, change(consolePassword, "short", "short"), "characters")
+	equal(t, "another session, before the change", elsewhere.get("/").path, "/")
+
+	contains(t, change(consolePassword, chosen, chosen), "Your password is changed", "Overview")
+	equal(t, "another session, after the change", elsewhere.get("/").path, "/signin?next=%2F")
+	contains(t, elsewhere.post("/signin", "name", "helpdesk", "password", consolePassword).text, "The name or the password is wrong")
+	contains(t, elsewhere.post("/signin", "name", "helpdesk", "password", chosen).text, "helpdesk viewer")
+	contains(t, spaces.ReplaceAllString(e.run("audit"), " "), "helpdesk viewer user password helpdesk")
+
+	linked := visit(t, e.run("console"))
+	lacks(t, linked.get("/").text, "Change password")
+	contains(t, linked.post(path, "current", consolePassword, "password", chosen, "again", chosen).text, "has no password")
 }

@@ -95,3 +95,25 @@ func createToken(v *visit) error {
 	}
 	return render(v, "secret", page{Title: "Token " + v.field("token"), Section: "/users"}, token)
 }
+
+func showOwnPassword(v *visit) error {
+	if !v.actor.IsUser() {
+		return notFound("you came in by a link, as %s, who has no password", v.actor.Name)
+	}
+	p := accountPage{Account: ops.Account{Name: v.actor.Name}, ShortestPassword: password.MinLength}
+	return render(v, "password", page{Title: "Change your password"}, p)
+}
+
+func changeOwnPassword(v *visit) error {
+	form := v.r.PostForm
+	if form.Get("password") != form.Get("again") {
+		return v.again(invalid("the two new passwords differ, so nothing was changed"), showOwnPassword)
+	}
+	session, err := v.engine.ChangeOwnPassword(v.ctx, form.Get("current"), form.Get("password"), v.r.RemoteAddr)
+	if err != nil {
+		return v.again(err, showOwnPassword)
+	}
+	v.session = session
+	v.setCookie(sessionCookie, session)
+	return v.done("/", "Your password is changed, and you are signed out everywhere else.")
+}

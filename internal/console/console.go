@@ -79,6 +79,8 @@ var routes = []route{
 	{"POST /tokens", createToken},
 	{"GET /tokens/{name}", showToken},
 	{"POST /tokens/{name}/revoke", revokeToken},
+	{"GET /password", showOwnPassword},
+	{"POST /password", changeOwnPassword},
 	{"POST /signout", signOut},
 }
 
@@ -132,7 +134,7 @@ func admitAnyone(v *visit) error {
 // admitSession gives the visit its actor, or sends it to sign in.
 func admitSession(v *visit) error {
 	session := v.cookie(sessionCookie)
-	actor, err := v.engine.Session(v.ctx, session) // which catches up with the other nodes
+	actor, err := v.engine.Session(session) // which catches up with the other nodes
 	switch {
 	case err == nil:
 		v.session, v.actor, v.engine = session, actor, v.engine.As(actor)

@@ -17,7 +17,7 @@ func showLink(v *visit) error {
 	return render(v, "link", page{Title: "Sign in"}, struct{ Code, Next string }{v.field("code"), localPath(v.field("next"))})
 }
 
-func redeemLink(v *visit) error { return v.enter(v.engine.Redeem(v.ctx, v.field("code"))) }
+func redeemLink(v *visit) error { return v.enter(v.engine.Redeem(v.field("code"))) }
 
 // enter ends an attempt to sign in.
 func (v *visit) enter(session string, err error) error {
@@ -34,7 +34,7 @@ func (v *visit) enter(session string, err error) error {
 }
 
 func signOut(v *visit) error {
-	if err := v.engine.SignOut(v.ctx, v.session); err != nil {
+	if err := v.engine.SignOut(v.session); err != nil {
 		return err
 	}
 	v.setCookie(sessionCookie, "")

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/dispatch"
@@ -49,6 +50,11 @@ const (
 
 // BuiltIn returns an admin that is a part of Sluice itself, such as the demo.
 func BuiltIn(name string) Actor { return Actor{builtInPrefix + name, Admin} }
+
+// IsUser reports whether the actor is a person with a password.
+func (a Actor) IsUser() bool {
+	return a.Name != "" && !strings.HasPrefix(a.Name, tokenPrefix) && !strings.HasPrefix(a.Name, builtInPrefix)
+}
 
 // May reports whether the actor has a role, or one that includes it.
 func (a Actor) May(role Role) bool {

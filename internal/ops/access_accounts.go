@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -138,6 +139,40 @@ func (e *Engine) SetPassword(ctx context.Context, name, password string) error {
 		return err
 	}
 	return e.changeUser("user password", name, "", func(a *account) { a.Password = hash })
+}
+
+// ChangeOwnPassword gives the actor, who must be a user, a new password. It ends
+// the user's sessions and returns a new one. A wrong current password counts
+// as a failed sign-in from peer.
+func (e *Engine) ChangeOwnPassword(ctx context.Context, current, chosen, peer string) (session string, err error) {
+	if err := e.need(Viewer); err != nil {
+		return "", err
+	}
+	if !e.actor.IsUser() {
+		return "", refuse(Conflict, "%s is not a user, and has no password", e.actor.Name)
+	}
+	user, err := e.checkPassword(ctx, e.actor.Name, current, peer)
+	if errors.Is(err, errWrongPassword) {
+		return "", refuse(Invalid, "the current password is wrong, so nothing was changed")
+	} else if err != nil {
+		return "", err
+	}
+	checked := user.Stamp
+	if user.Password, err = e.hash(ctx, chosen); err != nil {
+		return "", err
+	}
+	user.Stamp = rand.Text()
+	err = e.changeAccounts("user password", e.actor.Name, func(all accounts) error {
+		if all[e.actor.Name].Stamp != checked { // an admin's change must not be undone
+			return errNoSession
+		}
+		all[e.actor.Name] = user
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return e.issue(pass{Actor: Actor{e.actor.Name, user.Role}, Stamp: user.Stamp}, "sign in", "by password from "+origin(peer))
 }
 
 func (e *Engine) hash(ctx context.Context, chosen string) (password.Hash, error) {

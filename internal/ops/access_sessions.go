@@ -136,9 +136,18 @@ func (e *Engine) Bearer(token string) (Actor, error) {
 // [Forbidden] alike for a wrong name and a wrong password, and [Unavailable]
 // after too many of those for the name or from the peer.
 func (e *Engine) SignIn(ctx context.Context, name, password, peer string) (session string, err error) {
-	all, err := e.currentAccounts()
+	user, err := e.checkPassword(ctx, name, password, peer)
 	if err != nil {
 		return "", err
+	}
+	return e.issue(pass{Actor: Actor{userAccount.key(name), user.Role}, Stamp: user.Stamp}, "sign in", "by password from "+origin(peer))
+}
+
+// checkPassword returns the account of a user whose password it is.
+func (e *Engine) checkPassword(ctx context.Context, name, password, peer string) (account, error) {
+	all, err := e.currentAccounts()
+	if err != nil {
+		return account{}, err
 	}
 	key, from := userAccount.key(name), origin(peer)
 	user, known := userAccount.find(all, name)
@@ -149,22 +158,22 @@ func (e *Engine) SignIn(ctx context.Context, name, password, peer string) (sessi
 		wait = e.access.byAccount.take(key, time.Now())
 	}
 	if wait > 0 {
-		return "", refuse(Unavailable, "too many sign-ins have failed; try again in %s, or use a link from sluice console", phrase.Span(max(wait, time.Second)))
+		return account{}, refuse(Unavailable, "too many sign-ins have failed; try again in %s, or use a link from sluice console", phrase.Span(max(wait, time.Second)))
 	}
 	right, err := e.access.hasher.Matches(ctx, user.Password, password)
 	switch {
 	case err != nil:
-		return "", err
+		return account{}, err
 	case !known:
 		key = "an unknown name" // which may be a password in the wrong field
 		fallthrough
 	case !right:
 		e.auditRefusal(key + " from " + from)
-		return "", errWrongPassword
+		return account{}, errWrongPassword
 	}
 	e.access.byPeer.giveBack(from)
 	e.access.byAccount.giveBack(key)
-	return e.issue(pass{Actor: Actor{key, user.Role}, Stamp: user.Stamp}, "sign in", "by password from "+from)
+	return user, nil
 }
 
 // SignInLink returns the code for a link to [LinkPath]. It works once, within
@@ -199,7 +208,7 @@ func (e *Engine) issue(p pass, action, subject string) (string, error) {
 
 // Redeem opens a session in exchange for a code. It is never throttled: a code
 // cannot be guessed, and is the way in when passwords are.
-func (e *Engine) Redeem(_ context.Context, code string) (session string, err error) {
+func (e *Engine) Redeem(code string) (session string, err error) {
 	if err := e.CatchUp(); err != nil {
 		return "", err
 	}
@@ -225,7 +234,7 @@ func (e *Engine) Redeem(_ context.Context, code string) (session string, err err
 
 // Session returns a session's actor, or is [Forbidden] if it has ended. It first
 // catches up with the other nodes, and counts as a use of the session.
-func (e *Engine) Session(_ context.Context, session string) (Actor, error) {
+func (e *Engine) Session(session string) (Actor, error) {
 	all, err := e.currentAccounts()
 	if err != nil {
 		return Actor{}, err
@@ -255,7 +264,7 @@ func (e *Engine) Session(_ context.Context, session string) (Actor, error) {
 }
 
 // SignOut ends a session, if it is open.
-func (e *Engine) SignOut(_ context.Context, session string) error {
+func (e *Engine) SignOut(session string) error {
 	if err := e.CatchUp(); err != nil {
 		return err
 	}

@@ -87,13 +87,13 @@ func (k desk) signIn(name string) string {
 
 func (k desk) signInByLink(actor Actor) string {
 	k.t.Helper()
-	return k.secret(k.Redeem(k.t.Context(), k.secret(k.As(actor).SignInLink())))
+	return k.secret(k.Redeem(k.secret(k.As(actor).SignInLink())))
 }
 
 // wantSession requires a session to be the actor's, or to have ended if that is zero.
 func (k desk) wantSession(when, session string, want Actor) {
 	k.t.Helper()
-	if got, err := k.Session(k.t.Context(), session); got != want || isKind(err, Forbidden) != (want == Actor{}) {
+	if got, err := k.Session(session); got != want || isKind(err, Forbidden) != (want == Actor{}) {
 		k.t.Errorf("%s: the session is of %+v (%v), want %+v", when, got, err, want)
 	}
 }
@@ -122,13 +122,13 @@ func TestSessionsEndWithTheirAccounts(t *testing.T) {
 		k.addUser("OnCall", Operator)
 		first, second := k.signIn("ONCALL"), k.signInByLink(oncall)
 		k.wantSession("at first", first, oncall)
-		k.check(k.SignOut(ctx, first))
+		k.check(k.SignOut(first))
 		k.wantSession("signed out", first, Actor{})
 		k.wantSession("another signed out", second, oncall)
 
 		k.check(k.SetRole("oncall", Viewer))
 		k.wantSession("a new role", second, Actor{})
-		if _, err := k.Redeem(ctx, k.secret(k.As(oncall).SignInLink())); !isKind(err, Forbidden) {
+		if _, err := k.Redeem(k.secret(k.As(oncall).SignInLink())); !isKind(err, Forbidden) {
 			k.t.Errorf("a link with the lost role gave %v", err)
 		}
 		third := k.signIn("oncall")
@@ -155,12 +155,12 @@ func TestSessionsAndLinksExpire(t *testing.T) {
 	atDesk(t, func(k desk) {
 		idle, busy, code := k.signInByLink(k.actor), k.signInByLink(k.actor), k.secret(k.SignInLink())
 		k.wantSession("a code is no session", code, Actor{})
-		if _, err := k.Redeem(k.t.Context(), idle); !isKind(err, Forbidden) {
+		if _, err := k.Redeem(idle); !isKind(err, Forbidden) {
 			k.t.Errorf("a session as a code gave %v", err)
 		}
 		began := time.Now()
 		time.Sleep(LinkLifetime)
-		if _, err := k.Redeem(k.t.Context(), code); !isKind(err, Forbidden) {
+		if _, err := k.Redeem(code); !isKind(err, Forbidden) {
 			k.t.Errorf("an old code gave %v", err)
 		}
 		for ; time.Since(began) < SessionLifetime; time.Sleep(SessionIdle - time.Minute) {
@@ -234,7 +234,7 @@ func TestSignInIsThrottled(t *testing.T) {
 func TestRefusalsCannotFillTheLog(t *testing.T) {
 	atDesk(t, func(k desk) {
 		for range auditedRefusals.burst + 5 {
-			if _, err := k.Redeem(k.t.Context(), "guess"); !isKind(err, Forbidden) {
+			if _, err := k.Redeem("guess"); !isKind(err, Forbidden) {
 				k.t.Fatal(err)
 			}
 		}
@@ -310,7 +310,7 @@ func TestNodesShareAccountsAndSessions(t *testing.T) {
 		var racing sync.WaitGroup
 		for i, k := range nodes {
 			racing.Go(func() {
-				if _, err := k.Redeem(t.Context(), code); err == nil {
+				if _, err := k.Redeem(code); err == nil {
 					redeemed.Add(1)
 				}
 				if _, err := k.CreateToken(fmt.Sprintf("robot-%d-%d", round, i), Viewer); err != nil {

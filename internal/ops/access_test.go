@@ -15,7 +15,7 @@ var leastRoles = map[string]Role{
 	"As": anyone, "CatchUp": anyone, "Bearer": anyone, "SignIn": anyone, "Redeem": anyone, "Session": anyone, "SignOut": anyone,
 
 	"Status": Viewer, "Readings": Viewer, "List": Viewer, "Errors": Viewer, "Show": Viewer,
-	"Explain": Viewer, "Overrides": Viewer, "SignInLink": Viewer,
+	"Explain": Viewer, "Overrides": Viewer, "SignInLink": Viewer, "ChangeOwnPassword": Viewer,
 	"Alerts": Viewer, "Names": Viewer, "Search": Viewer, "Simulate": Viewer, "Standing": Viewer, "Trend": Viewer,
 
 	"Payload": Operator, "Send": Operator, "Edit": Operator, "Repair": Operator,
