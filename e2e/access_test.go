@@ -68,6 +68,7 @@ type routeCase struct {
 
 var routeCases = []routeCase{
 	{route: "GET /status", least: ops.Viewer, status: 200},
+	{route: "GET /channels", least: ops.Viewer, status: 200},
 	{route: "GET /queues", least: ops.Viewer, status: 200},
 	{route: "GET /deliveries", least: ops.Viewer, status: 200},
 	{route: "GET /errors", least: ops.Viewer, status: 200},

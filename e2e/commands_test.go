@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -83,6 +84,9 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 		"show": "missing", "show x": "not a delivery's id", "retry": "say which", "send": "missing", "run a b": "unexpected",
 		"queue": "say what to do", "queue stp x": `did you mean "stop"?`, "demo --for 5": "needs a unit", "listen ftp://x": "mllp://",
 		"init hl8": `did you mean "hl7"?`, "help nothing": "nothing", "explain adt": "CHANNEL/DESTINATION",
+		"explain out": "such as help/out", "simulate help": "such as help/out", "help queue stp": `did you mean "stop"?`,
+		"list --limit x": `--limit takes a whole number, not "x"`, "list --limit": "--limit needs a value",
+		"list --limit -1": "--limit: it must be at least 0", "list --json=maybe": "--json stands alone",
 	} {
 		contains(t, p.refused(2, strings.Fields(command)...), hint)
 	}
@@ -113,6 +117,7 @@ func TestEveryCommandHasExamples(t *testing.T) {
 	}
 	contains(t, p.run("--generate-shell-completion"), "retry")
 	contains(t, p.run("version"), "sluice ")
+	equal(t, "help on a command's command", p.run("help", "queue", "set"), p.run("queue", "set", "--help"))
 }
 
 func TestCommandsFindTheEngine(t *testing.T) {
@@ -140,7 +145,12 @@ func TestCommandsFindTheEngine(t *testing.T) {
 
 	r := p.try("list", "--limit", "2", "--json")
 	equal(t, "lines", strings.Count(r.stdout, "\n"), 2)
-	contains(t, r.stderr, "There are more")
+	contains(t, r.stderr, "There are more. Add --after 2")
+	entries := len(lines[ops.AuditEntry](p, "audit"))
+	contains(t, p.try("audit", "--limit", "1").stderr, fmt.Sprint("There are more. Add --before ", entries))
+	lacks(t, p.try("audit", "--limit", fmt.Sprint(entries)).stderr+p.try("list", "--limit", "3").stderr, "There are more")
+	contains(t, p.refused(1, "list", "--where", "patient=7001"), "no channel has an index", "--search")
+	equal(t, "the channels", lines[ops.Channel](p, "channel", "list"), lines[ops.Status](p, "status")[0].Channels)
 	contains(t, r.stdout, `"id":1,"message_id":1,"channel":"help","destination":"out","queue":"help/out","state":"delivered","attempts":1,"error":""`)
 
 	e.stop()
@@ -174,7 +184,18 @@ func TestAPIIsBehindItsToken(t *testing.T) {
 	check(t, json.Unmarshal([]byte(expect(t, 200, "GET", e.url+"/api/v1/deliveries?state=delivered,failed", "", token).body), &listing))
 	equal(t, "listed", len(listing.Deliveries), 1)
 	expect(t, 422, "GET", e.url+"/api/v1/deliveries?stat=failed", "", token)
-	expect(t, 404, "GET", e.url+"/api/v1/deliveries/9", "", token)
+	for _, path := range []string{"/deliveries/9", "/delivery"} {
+		equal(t, path, expect(t, 404, "GET", e.url+"/api/v1"+path, "", token).header.Get("Content-Type"), "application/problem+json")
+	}
+	wrong := expect(t, 405, "GET", e.url+"/api/v1/reload", "", token).header
+	equal(t, "a wrong method", []string{wrong.Get("Allow"), wrong.Get("Content-Type")}, []string{"POST", "application/problem+json"})
 	contains(t, expect(t, 409, "POST", e.url+"/api/v1/deliveries/retry", `{"ids": [1]}`, token).body, "is delivered")
 	contains(t, e.output.String(), `"msg":"ready"`)
+}
+
+func TestSendTakesAnMLLPChannelForHL7(t *testing.T) {
+	t.Parallel()
+	e := newProject(t, `channels: {adt: {source: {mllp: {listen: "127.0.0.1:0"}}, destinations: {out: {log: {}}}}}`).start()
+	contains(t, e.refused(1, "send", "adt", "--body", "hello"), "MSH", "nothing was stored")
+	contains(t, e.run("send", "adt", "--body", admission(1, "7001")), "Accepted message 1")
 }

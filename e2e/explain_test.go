@@ -45,7 +45,8 @@ channels:
 				interface: Lab.Result~1.0
 				errors: {max_runtime: 3s}
 			clinic:
-				mllp: {address: "127.0.0.1:2577"}`)
+				mllp: {address: "127.0.0.1:2577"}
+				queue: {mode: in_order}`)
 	p.explainedAs("results/lab", map[string]string{
 		"max_runtime":     "3s destination sluice.yaml:12:18",
 		"max_attempts":    "70 interface sluice.yaml:4:20",
@@ -54,6 +55,7 @@ channels:
 		"max_retry_delay": "100ms built in",
 	})
 	p.explainedAs("results/clinic", map[string]string{"max_attempts": "8 channel sluice.yaml:7:14", "max_retry_delay": "5s built in"})
+	p.explainedAs("results/clinic", map[string]string{"mode": "in_order queue sluice.yaml:15:17", "priority": "4 built in"})
 	contains(t, p.run("explain", "results/clinic"), "cut off after 4s", "after 8 attempts", "tried for about 7m")
 	contains(t, p.refused(1, "explain", "results/clinc"), `did you mean "results/clinic"?`)
 }

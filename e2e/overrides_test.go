@@ -100,7 +100,8 @@ func TestOverrideCommands(t *testing.T) {
 	contains(t, p.run("override", "list"), "There is no override.")
 
 	// Each key outranks those set before it, and unset uncovers them again.
-	p.run("override", "set", "Interface.MaxRetryDelay", "queued/to", "1")
+	contains(t, p.run("override", "set", "MaxRetryDelay", "queued/to", "1"), "Interface.MaxRetryDelay for queued/to is now 1ms.")
+	contains(t, p.run("override", "list"), " 1ms ")
 	attempts := func() int { return e.await(e.send("queued", "{}"), message.Failed).Attempts }
 	keys := []string{overrideKey, overrideQueuedKey, "queued/to"}
 	for i, value := range []string{"3", "4", "2"} {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/metrics"
 	"github.com/sluice-engine/sluice/internal/ops"
+	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/version"
 )
 
@@ -45,9 +47,30 @@ func Handler(e *ops.Engine, meter *metrics.Meter, consoleURL func() string) http
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.Handle(Prefix+"/", authenticate(e, operations))
+	mux.Handle(Prefix+"/", authenticate(e, withProblems(operations)))
 	mux.Handle("GET /metrics", authenticate(e, scrape(meter)))
 	return mux
+}
+
+// withProblems answers a request that is no operation as any other error is answered.
+func withProblems(operations *http.ServeMux) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		exists := func(method string) bool {
+			_, pattern := operations.Handler(&http.Request{Method: method, URL: r.URL})
+			return pattern != ""
+		}
+		if exists(r.Method) {
+			operations.ServeHTTP(w, r)
+			return
+		}
+		methods := []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+		if methods = slices.DeleteFunc(methods, func(m string) bool { return !exists(m) }); len(methods) == 0 {
+			writeError(w, huma.Error404NotFound("the API has no such path; see "+Prefix+"/openapi.json"))
+			return
+		}
+		w.Header().Set("Allow", strings.Join(methods, ", "))
+		writeError(w, huma.Error405MethodNotAllowed("this path takes "+phrase.Or(methods)))
+	}
 }
 
 func scrape(meter *metrics.Meter) http.HandlerFunc {

@@ -40,6 +40,11 @@ func (s *server) engineRoutes() {
 		return engine(ctx).Send(ctx, in.Name, ops.Submission{Body: in.body, ContentType: in.ContentType, Filename: in.Filename, Key: in.Key, Header: in.header})
 	})
 	documentUpload(s.api.OpenAPI().Paths[send.Path].Post)
+	handle(s, operation("GET /channels", "list-channels", "The channels"),
+		func(ctx context.Context, _ *struct{}) ([]ops.Channel, error) {
+			status, err := engine(ctx).Status(ctx)
+			return status.Channels, err
+		})
 	handle(s, operation("POST /channels/{name}/stop", "stop-channel", "Stop a channel"),
 		func(ctx context.Context, in *named) (ops.Channel, error) {
 			return engine(ctx).SetChannelState(in.Name, message.Stopped)
@@ -57,7 +62,7 @@ func (s *server) engineRoutes() {
 		})
 
 	handle(s, operation("GET /overrides", "list-overrides", "The stored overrides"),
-		func(ctx context.Context, _ *struct{}) ([]ops.Override, error) { return engine(ctx).Overrides(), nil })
+		func(ctx context.Context, _ *struct{}) ([]ops.Override, error) { return engine(ctx).Overrides() })
 	handle(s, operation("POST /overrides", "set-overrides", "Store overrides, all or none"),
 		func(ctx context.Context, in *struct{ Body overrideRows }) (ops.OverridesSet, error) {
 			return engine(ctx).SetOverrides(in.Body.Overrides, in.Body.SkipUnmatched)
@@ -67,8 +72,10 @@ func (s *server) engineRoutes() {
 			Type string `query:"type" required:"true"`
 			Key  string `query:"key" required:"true"`
 		}) ([]ops.Override, error) {
-			err := engine(ctx).UnsetOverride(in.Type, in.Key)
-			return engine(ctx).Overrides(), err
+			if err := engine(ctx).UnsetOverride(in.Type, in.Key); err != nil {
+				return nil, err
+			}
+			return engine(ctx).Overrides()
 		})
 }
 
@@ -95,6 +102,11 @@ func (c *Client) Send(ctx context.Context, target string, s ops.Submission, body
 	setIf(r.header, "Content-Type", s.ContentType)
 	setIf(r.header, "Idempotency-Key", s.Key)
 	return call[ops.Receipt](ctx, c, r)
+}
+
+// Channels returns the channels.
+func (c *Client) Channels(ctx context.Context) ([]ops.Channel, error) {
+	return call[[]ops.Channel](ctx, c, get("/channels", nil))
 }
 
 // Channel stops or starts a channel, as verb says.

@@ -102,7 +102,7 @@ func Load(cfg *config.Config) ([]Case, error) {
 	case len(faults) > 0:
 		return nil, faults
 	case len(all) == 0:
-		return nil, fmt.Errorf("there are no cases; write one in %s, as `sluice test --help` shows", filepath.Join(folder, "cases.yaml"))
+		return nil, fmt.Errorf("there are no cases; write one in %s, as sluice test --help shows", filepath.Join(folder, "cases.yaml"))
 	}
 	return all, nil
 }

@@ -98,13 +98,6 @@ func fitAtRest(c *cli.Command, b *sqlite.Backup) error {
 	return cmp.Or(err, (&ops.Disk{Used: int64(space.Used), Free: int64(space.Free), MinFree: int64(least)}).Fit(1))
 }
 
-// nearbyConfig returns the configuration if it loads. A backup does not depend on
-// that, since it may need secrets that only the engine is given.
-func nearbyConfig(c *cli.Command) *config.Config {
-	cfg, _ := load(c, c.String("config"))
-	return cfg
-}
-
 // withStore calls running with the engine, or if there is none, atRest with the
 // store in the data folder.
 func withStore(ctx context.Context, c *cli.Command, running func(*api.Client) error, atRest func(*sqlite.Backup) error) error {

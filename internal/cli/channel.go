@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/sluice-engine/sluice/internal/api"
+	"github.com/sluice-engine/sluice/internal/ops"
 )
 
 func channelCommand() *cli.Command {
@@ -22,11 +25,35 @@ func channelCommand() *cli.Command {
 		}
 	}
 	return &cli.Command{
-		Name: "channel", Category: groupControl, Usage: "Stop or start a channel",
+		Name: "channel", Category: groupControl, Usage: "List, stop or start channels",
 		Description: examples("A channel that is not running takes nothing and sends nothing.", "sluice channel stop admissions"),
 		Commands: []*cli.Command{
+			{Name: "list", Usage: "List the channels", Description: examples("", "sluice channel list"), Action: withEngine(0, 0, listChannels)},
 			verb("stop", "Stop a channel until a person starts it"),
 			verb("start", "Start a stopped or halted channel"),
 		},
+	}
+}
+
+func listChannels(ctx context.Context, c *cli.Command, engine *api.Client) error {
+	channels, err := engine.Channels(ctx)
+	if err != nil {
+		return err
+	}
+	return showEach(c, channels, func(p *printer) { p.channels(channels) })
+}
+
+func (p *printer) channels(channels []ops.Channel) {
+	p.row("CHANNEL", "STATE", "SOURCE", "FILTERED", "UNREADABLE")
+	for _, c := range channels {
+		state := string(c.State)
+		if c.PushingBack {
+			state += ", pushing back"
+		}
+		sources := make([]string, len(c.Sources))
+		for i, source := range c.Sources {
+			sources[i] = cmp.Or(source.Address, source.Name)
+		}
+		p.row(c.Name, state, dash(strings.Join(sources, " ")), c.Filtered, c.Unreadable)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/datadir"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ops"
+	"github.com/sluice-engine/sluice/internal/phrase"
 )
 
 func explainCommand() *cli.Command {
@@ -40,13 +41,34 @@ func addressArgument(c *cli.Command) (message.Address, error) {
 	}
 	to, err := message.ParseAddress(c.Args().First())
 	if err != nil {
-		return to, usagef(c, "%v", err)
+		return to, usagef(c, "%v%s", err, addressHint(c, c.Args().First()))
 	}
 	return to, nil
 }
 
+// addressHint offers the destinations in the configuration, if it loads, that have name as either half.
+func addressHint(c *cli.Command, name string) string {
+	cfg := nearbyConfig(c)
+	if cfg == nil {
+		return ""
+	}
+	var meant []string
+	for _, channel := range cfg.Channels {
+		for _, d := range channel.Destinations {
+			if channel.Name == name || d.Name == name {
+				meant = append(meant, message.Address{Channel: channel.Name, Destination: d.Name}.String())
+			}
+		}
+	}
+	if len(meant) == 0 {
+		return ""
+	}
+	return ", such as " + phrase.Or(meant)
+}
+
 func explain(ctx context.Context, c *cli.Command, to message.Address) (x ops.Explanation, err error) {
-	if !c.IsSet("config") && !c.IsSet(flagMatchers) {
+	asksEngine := !c.IsSet("config") && !c.IsSet(flagMatchers)
+	if asksEngine {
 		var engine *api.Client
 		if engine, err = connect(c); err == nil {
 			x, err = engine.Explain(ctx, to)
@@ -55,13 +77,15 @@ func explain(ctx context.Context, c *cli.Command, to message.Address) (x ops.Exp
 		if absent := errors.Is(err, datadir.ErrNoEngine) || errors.Is(err, api.ErrUnreachable); !absent || os.Getenv("SLUICE_URL") != "" {
 			return x, err
 		}
-		remark("No engine is running, so this is the file alone, without what an engine has stored.")
 	}
 	cfg, err := load(c, c.String("config"))
 	if err != nil {
 		return x, err
 	}
-	return ops.Explain(cfg, to.String())
+	if x, err = ops.Explain(cfg, to.String()); err == nil && asksEngine {
+		remark("No engine is running, so this is the file alone, without what an engine has stored.")
+	}
+	return x, err
 }
 
 func (p *printer) explanation(x ops.Explanation) {
@@ -76,5 +100,5 @@ func (p *printer) explanation(x ops.Explanation) {
 		p.row(s.Key, s.Value, strings.TrimSpace(string(s.Origin)+" "+s.Place))
 	}
 	p.line("")
-	p.line("Keys that reach it, from the lowest rank: %s", strings.Join(x.OverrideKeys, "  "))
+	p.line("Override keys, lowest rank first: %s", strings.Join(x.OverrideKeys, "  "))
 }

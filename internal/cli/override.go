@@ -59,7 +59,8 @@ func setOverride(ctx context.Context, c *cli.Command, engine *api.Client) error 
 	if err != nil {
 		return err
 	}
-	return show(c, result, func(p *printer) { p.line("%s for %s is now %s.", o.Type, o.Key, o.Value) })
+	o.Type, _ = policy.ParseRefType(string(o.Type)) // the engine has checked it
+	return show(c, result, func(p *printer) { p.line("%s for %s is now %s.", o.Type, o.Key, ops.Override{Override: o}.Limit()) })
 }
 
 func unsetOverride(ctx context.Context, c *cli.Command, engine *api.Client) error {
@@ -82,7 +83,7 @@ func listOverrides(ctx context.Context, c *cli.Command, engine *api.Client) erro
 		}
 		p.row("TYPE", "KEY", "VALUE", "DESTINATIONS")
 		for _, o := range overrides {
-			p.row(o.Type, o.Key, o.Value, cmp.Or(strings.Join(o.Destinations, " "), "none in the configuration"))
+			p.row(o.Type, o.Key, o.Limit(), cmp.Or(strings.Join(o.Destinations, " "), "none in the configuration"))
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -27,21 +26,12 @@ func statusCommand() *cli.Command {
 }
 
 func (p *printer) status(s ops.Status) {
+	p.channels(s.Channels)
+
 	var destinations []ops.Destination
-	p.row("CHANNEL", "STATE", "SOURCE", "FILTERED", "UNREADABLE")
 	for _, c := range s.Channels {
-		state := string(c.State)
-		if c.PushingBack {
-			state += ", pushing back"
-		}
-		sources := make([]string, len(c.Sources))
-		for i, source := range c.Sources {
-			sources[i] = cmp.Or(source.Address, source.Name)
-		}
-		p.row(c.Name, state, dash(strings.Join(sources, " ")), c.Filtered, c.Unreadable)
 		destinations = append(destinations, c.Destinations...)
 	}
-
 	p.line("")
 	p.row("DESTINATION", "BACKLOG", "OLDEST", "DELIVERED", "FAILED", "LAST ERROR")
 	for _, d := range slices.Concat(destinations, s.Removed, s.Alerts) {

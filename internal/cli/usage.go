@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -15,16 +16,39 @@ import (
 func harden(c *cli.Command) {
 	c.DisableSliceFlagSeparator, c.HideHelpCommand = true, true
 	c.OnUsageError = func(_ context.Context, c *cli.Command, err error, _ bool) error {
-		if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
-			return usagef(c, "unknown flag --%s; %s", name, phrase.Hint("--"+name, flagNames(c), "it is not one of this command's"))
-		}
-		return usagef(c, "%v", err)
+		return usagef(c, "%s", reword(c, err.Error()))
 	}
 	if c.Action == nil {
 		c.Action = chooseCommand
 	}
 	for _, sub := range c.Commands {
 		harden(sub)
+	}
+}
+
+var (
+	unknownFlag = regexp.MustCompile(`^flag provided but not defined: -+(.*)`)
+	bareFlag    = regexp.MustCompile(`^flag needs an argument: -*(.*)`)
+	badValue    = regexp.MustCompile(`^invalid value (".*?") for flag -+([\w-]+): (.*)`)
+)
+
+// reword puts the library's complaint about a flag, which has no type, in the user's terms.
+func reword(c *cli.Command, complaint string) string {
+	if m := unknownFlag.FindStringSubmatch(complaint); m != nil {
+		return fmt.Sprintf("unknown flag --%s; %s", m[1], phrase.Hint("--"+m[1], flagNames(c), "it is not one of this command's"))
+	}
+	if m := bareFlag.FindStringSubmatch(complaint); m != nil {
+		return fmt.Sprintf("--%s needs a value", m[1])
+	}
+	switch m := badValue.FindStringSubmatch(complaint); {
+	case m == nil:
+		return complaint
+	case strings.HasPrefix(m[3], "strconv.ParseInt"):
+		return fmt.Sprintf("--%s takes a whole number, not %s", m[2], m[1])
+	case m[3] == "parse error":
+		return fmt.Sprintf("--%s stands alone, and does not take %s", m[2], m[1])
+	default:
+		return fmt.Sprintf("--%s: %s", m[2], m[3])
 	}
 }
 
@@ -39,18 +63,29 @@ func flagNames(c *cli.Command) (names []string) {
 
 // chooseCommand is the action of a command that only holds others.
 func chooseCommand(_ context.Context, c *cli.Command) error {
-	var names []string
-	for _, sub := range c.VisibleCommands() {
-		names = append(names, sub.Name)
-	}
 	switch {
 	case c.Args().Present():
-		return usagef(c, "unknown command %q; %s", c.Args().First(), phrase.Hint(c.Args().First(), names, "use "+phrase.Or(names)))
+		return unknownCommand(c, c.Args().First())
 	case c == c.Root():
 		return cli.ShowRootCommandHelp(c)
 	default:
-		return usagef(c, "say what to do: %s", phrase.Or(names))
+		return usagef(c, "say what to do: %s", phrase.Or(commandNames(c)))
 	}
+}
+
+func unknownCommand(parent *cli.Command, name string) error {
+	names, otherwise := commandNames(parent), "it has no commands of its own"
+	if len(names) > 0 {
+		otherwise = "use " + phrase.Or(names)
+	}
+	return usagef(parent, "unknown command %q; %s", name, phrase.Hint(name, names, otherwise))
+}
+
+func commandNames(c *cli.Command) (names []string) {
+	for _, sub := range c.VisibleCommands() {
+		names = append(names, sub.Name)
+	}
+	return names
 }
 
 // A usageError is a command line that is wrong in itself.
@@ -84,13 +119,20 @@ func examples(about string, lines ...string) string {
 // and would swallow an argument that is named help.
 func helpCommand() *cli.Command {
 	return &cli.Command{
-		Name: "help", Usage: "Describe a command", ArgsUsage: "[COMMAND]",
-		Description: examples("", "sluice help retry"),
+		Name: "help", Usage: "Describe a command", ArgsUsage: "[COMMAND...]",
+		Description: examples("", "sluice help retry", "sluice help queue set"),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			if !c.Args().Present() {
 				return cli.ShowRootCommandHelp(c.Root())
 			}
-			return cli.ShowCommandHelp(ctx, c.Root(), c.Args().First())
+			var parent *cli.Command
+			found := c.Root()
+			for _, name := range c.Args().Slice() {
+				if parent, found = found, found.Command(name); found == nil {
+					return unknownCommand(parent, name)
+				}
+			}
+			return cli.ShowCommandHelp(ctx, parent, found.Name)
 		},
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/sluice-engine/sluice/internal/api"
+	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/phrase"
-	"github.com/sluice-engine/sluice/internal/store"
 	"github.com/sluice-engine/sluice/internal/store/sqlite"
 )
 
@@ -27,19 +27,20 @@ func verify(ctx context.Context, c *cli.Command) error {
 	if err := arguments(c, 0, 1); err != nil {
 		return err
 	}
-	account, err := takeAccount(ctx, c)
+	found, err := verifyStore(ctx, c)
 	if err != nil {
 		return err
 	}
-	if err := show(c, account, func(p *printer) { p.account(account) }); err != nil || len(account.Faults) == 0 {
+	if err := show(c, found, func(p *printer) { p.verification(found) }); err != nil || len(found.Faults) == 0 {
 		return err
 	}
-	return fmt.Errorf("%s; keep this store as it is, and restore a backup that sluice verify FILE finds whole", phrase.Count(len(account.Faults), "fault"))
+	return fmt.Errorf("%s; keep this store as it is, and restore a backup that sluice verify FILE finds whole", phrase.Count(len(found.Faults), "fault"))
 }
 
-func takeAccount(ctx context.Context, c *cli.Command) (account store.Account, err error) {
-	atRest := func(b *sqlite.Backup) (err error) {
-		account, err = b.Verify(ctx)
+func verifyStore(ctx context.Context, c *cli.Command) (found ops.Verification, err error) {
+	atRest := func(b *sqlite.Backup) error {
+		stored, err := b.Verify(ctx)
+		found = ops.Verification(stored)
 		return err
 	}
 	if c.Args().Present() {
@@ -47,25 +48,25 @@ func takeAccount(ctx context.Context, c *cli.Command) (account store.Account, er
 		if err == nil {
 			err = errors.Join(atRest(b), b.Close())
 		}
-		return account, err
+		return found, err
 	}
 	err = withStore(ctx, c, func(engine *api.Client) (err error) {
-		account, err = engine.Verify(ctx)
+		found, err = engine.Verify(ctx)
 		return err
 	}, atRest)
-	return account, err
+	return found, err
 }
 
-func (p *printer) account(a store.Account) {
-	if a.LastID > 0 {
-		p.line("%s made, and %s still stored:", phrase.Count(int(a.LastID), "delivery"), phrase.Count(a.Messages, "message"))
+func (p *printer) verification(v ops.Verification) {
+	if v.LastID > 0 {
+		p.line("%s made, and %s still stored, counting alerts:", phrase.Count(int(v.LastID), "delivery"), phrase.Count(v.Messages, "message"))
 		p.row("WAITING", "FAILED", "DELIVERED", "CANCELLED", "FILTERED", "REMOVED")
-		p.row(a.Waiting, a.Failed, a.Delivered, a.Cancelled, a.Filtered, a.Removed)
+		p.row(v.Waiting, v.Failed, v.Delivered, v.Cancelled, v.Filtered, v.Removed)
 	}
-	for _, fault := range a.Faults {
+	for _, fault := range v.Faults {
 		p.line("Fault: %s", fault)
 	}
-	if len(a.Faults) == 0 {
+	if len(v.Faults) == 0 {
 		p.line("Every accepted message is accounted for.")
 	}
 }

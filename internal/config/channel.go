@@ -87,15 +87,10 @@ func (b *builder) addDestination(c *channel, spec destinationSpec, e *decode.Ent
 		Sink:        sink,
 		Interface:   spec.Interface,
 		Limits:      spec.Limits,
-		LimitPlaces: map[string]string{},
+		LimitPlaces: places(e, "max_concurrency", "rate_limit"),
 	}
 	if chosen := chooseType(e, "destination "+d.Name, append(b.typeNames(destinationVariants), TypeChannel)); chosen != nil {
 		d.Type, d.Settings, d.Fingerprint = chosen.Key(), spec.Connectors[chosen.Key()], fingerprint(chosen, c.env())
-	}
-	for _, key := range []string{"max_concurrency", "rate_limit"} {
-		if limit := e.Get(key); limit.Stated() {
-			d.LimitPlaces[key] = limit.Place().String()
-		}
 	}
 	d.Queue = b.queueOf(d, spec.Queue)
 	if ref, interfaces := e.Get("interface"), b.root.Get("interfaces"); ref.Stated() && refer(ref, "interface", interfaces) {
@@ -106,6 +101,17 @@ func (b *builder) addDestination(c *channel, spec destinationSpec, e *decode.Ent
 	d.Rules = d.levels.resolve(d.Interface != "")
 	d.checkRules()
 	c.destinations, c.Destinations = append(c.destinations, d), append(c.Destinations, d.Destination)
+}
+
+// places returns FILE:LINE:COLUMN of each of the keys that e states.
+func places(e *decode.Entry, keys ...string) map[string]string {
+	found := map[string]string{}
+	for _, key := range keys {
+		if value := e.Get(key); value.Stated() {
+			found[key] = value.Place().String()
+		}
+	}
+	return found
 }
 
 func (b *builder) typeNames(variants string) []string {
@@ -149,7 +155,7 @@ func readsFiles(s Source) bool { return s.Type == typeFile || s.Type == typeSFTP
 // checkPath refuses a path that can never find a value in the channel's messages.
 func (b *builder) checkPath(c *channel, path payload.Path, e *decode.Entry) {
 	format, because := c.Format, "its format says so"
-	if format == "" && len(c.Sources) > 0 && c.Sources[0].Type == typeMLLP {
+	if format == "" && c.TakesMLLP() {
 		format, because = message.HL7, "its source is mllp"
 	}
 	if format == "" && path.Format() == message.CSV && !slices.ContainsFunc(c.Sources, readsFiles) {

@@ -74,8 +74,8 @@ type Config struct {
 	// Queues holds every queue: DEFAULT, the named ones, and those that belong
 	// to one destination and are named CHANNEL/DESTINATION.
 	Queues map[string]schedule.Settings
-	// QueuePlaces holds FILE:LINE:COLUMN for each queue that the file defines.
-	QueuePlaces map[string]string
+	// QueuePlaces holds FILE:LINE:COLUMN of each setting that the file states, by queue and key.
+	QueuePlaces map[string]map[string]string
 	Alerts      []Route
 	Channels    []Channel // in file order
 	Warnings    []Warning // in file order
@@ -115,6 +115,9 @@ type Channel struct {
 	Destinations   []Destination // in file order; at least one, unless it is a script
 	Script         *streamql.App // or nil
 }
+
+// TakesMLLP reports whether the channel's source is MLLP, which makes its format HL7 unless another is stated.
+func (c *Channel) TakesMLLP() bool { return len(c.Sources) > 0 && c.Sources[0].Type == typeMLLP }
 
 // A Source is where a channel's messages come from.
 type Source struct {

@@ -2,7 +2,10 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"time"
 
@@ -32,8 +35,14 @@ func (b *builder) lint() []Warning {
 	b.warnOfUnused()
 	b.warnOfIdleRules()
 	for _, c := range b.channels {
+		for i, s := range c.Sources {
+			if s.Type == typeFile {
+				b.warnOfMissingFolder(c.sources[i].Get("dir"), "channel "+c.Name+" takes nothing")
+			}
+		}
 		for _, d := range c.destinations {
 			b.warnOfImpatience(d)
+			b.warnOfMissingFolder(d.entry.Get(typeFile, "dir"), "deliveries to "+d.address()+" wait")
 			if d.Ack != nil && d.replies() == noReplies {
 				b.warn(d.entry.Get("ack_script").Place(), "ack_script never runs, because %s gets no replies; remove it", d.address())
 			}
@@ -45,6 +54,14 @@ func (b *builder) lint() []Warning {
 		warnings = append(warnings, Warning{w.at.String(), w.reason})
 	}
 	return warnings
+}
+
+// warnOfMissingFolder does not refuse it, since it may be a share that is mounted later.
+func (b *builder) warnOfMissingFolder(dir *decode.Entry, consequence string) {
+	path := b.decoder.ResolvePath(dir.Text())
+	if _, err := os.Stat(path); dir.Stated() && errors.Is(err, fs.ErrNotExist) {
+		b.warn(dir.Place(), "the folder %s does not exist, and %s until it does; create it, or mount its share", path, consequence)
+	}
 }
 
 // warnOfUnused counts a use by what is disabled too, since that is meant to come back.

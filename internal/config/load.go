@@ -63,7 +63,7 @@ func Load(path string, o Options) (*Config, error) {
 	}
 	if node == nil {
 		decoder.Refuse(decode.Position{File: file, Line: 1, Column: 1},
-			"the file is empty; add a channel under channels, or run `sluice init` in an empty folder for an example")
+			"the file is empty; add a channel under channels, or run sluice init in an empty folder for an example")
 		return nil, decoder.Err()
 	}
 	b.spec, b.root = decode.Decode[fileSpec](decoder, node)
@@ -85,10 +85,10 @@ func missing(file string) error {
 		}
 	}
 	if scripts, _ := filepath.Glob(filepath.Join(filepath.Dir(file), "*"+scriptExtension)); len(scripts) > 0 {
-		return fmt.Errorf("%s does not exist; to use a script instead, give its path, as in `sluice run %s`, or `--config %[2]s` for explain and simulate",
+		return fmt.Errorf("%s does not exist; to use a script instead, give its path, as in sluice run %s, or --config %[2]s for explain and simulate",
 			file, phrase.Argument(scripts[0]))
 	}
-	return fmt.Errorf("%s does not exist; run `sluice init` to start a project, or give the path of one", file)
+	return fmt.Errorf("%s does not exist; run sluice init to start a project, or give the path of one", file)
 }
 
 // A builder makes a Config of a decoded file. It goes on past faults so as to
@@ -134,7 +134,7 @@ func (b *builder) build() (*Config, error) {
 		Store:       cmp.Or(b.options.Store, b.spec.Store),
 		Workers:     b.spec.Workers,
 		Queues:      map[string]schedule.Settings{},
-		QueuePlaces: map[string]string{},
+		QueuePlaces: map[string]map[string]string{},
 
 		AdminTLS:         b.spec.AdminTLS,
 		AdminBehindProxy: b.spec.AdminProxied,

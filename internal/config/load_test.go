@@ -59,7 +59,7 @@ func TestMissingFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "short/sluice.yml", minimal)
 	for path, want := range map[string]string{
-		"":      "sluice.yaml does not exist; run `sluice init` to start a project, or give the path of one",
+		"":      "sluice.yaml does not exist; run sluice init to start a project, or give the path of one",
 		"short": filepath.FromSlash("short/sluice.yaml does not exist, but short/sluice.yml does; rename it, or give its path"),
 	} {
 		if _, err := config.Load(path, options(nil)); err == nil || err.Error() != want {

@@ -29,9 +29,7 @@ func (b *builder) addQueue(name string, settings schedule.Settings, e *decode.En
 		}
 	}
 	b.config.Queues[name] = settings
-	if e.Stated() {
-		b.config.QueuePlaces[name] = e.Place().String()
-	}
+	b.config.QueuePlaces[name] = places(e, "mode", "priority", "thread_count", "order_by")
 }
 
 // queueOf returns the name of a destination's queue, and adds the queue if it

@@ -40,7 +40,7 @@ func TestAScriptAloneIsNamedByItselfOrItsFile(t *testing.T) {
 func TestMissingFilePointsToAScript(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "fevers.sql", printing)
-	if _, err := config.Load("", options(nil)); err == nil || !strings.Contains(err.Error(), "`sluice run fevers.sql`") {
+	if _, err := config.Load("", options(nil)); err == nil || !strings.Contains(err.Error(), "sluice run fevers.sql") {
 		t.Errorf("got %v", err)
 	}
 }

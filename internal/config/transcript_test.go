@@ -111,7 +111,7 @@ func load(o config.Options, show bool) string {
 func describe(out *strings.Builder, c *config.Config) {
 	fmt.Fprintf(out, "admin %s, %d workers\n", c.Admin, c.Workers)
 	for _, name := range slices.Sorted(maps.Keys(c.Queues)) {
-		fmt.Fprintln(out, strings.TrimSpace(fmt.Sprintf("queue %s %+v %s", name, c.Queues[name], c.QueuePlaces[name])))
+		fmt.Fprintf(out, "queue %s %+v %v\n", name, c.Queues[name], c.QueuePlaces[name])
 	}
 	for _, route := range c.Alerts {
 		fmt.Fprintf(out, "alert %s %s\n", route.Name, route.Settings)

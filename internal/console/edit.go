@@ -120,7 +120,9 @@ func (d *draft) save(v *visit, corrected io.Reader) error {
 		return v.again(err, d.show)
 	case start && d.startsQueue():
 		return v.done(link.Queue(d.Queue), "Delivery %d is corrected, and queue %s is started.", d.ID, d.Queue)
-	case after.State == message.Failed && !start:
+	case start && d.State == message.Failed:
+		return v.done(d.Path, "Delivery %d is corrected, and is retried.", d.ID)
+	case after.State == message.Failed:
 		return v.done(d.Path, "Delivery %d is corrected. It stays in the error queue until it is retried.", d.ID)
 	}
 	return v.done(d.Path, "Delivery %d is corrected.", d.ID)

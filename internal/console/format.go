@@ -29,6 +29,7 @@ var functions = template.FuncMap{
 	"lines": terminal.Block,
 	"brief": brief,
 
+	"split":   strings.Split,
 	"capital": capital,
 	"number":  phrase.Number,
 	"count":   phrase.Amount,

@@ -22,12 +22,16 @@ func showOverrides(v *visit) error {
 	if err != nil {
 		return err
 	}
+	overrides, err := v.engine.Overrides()
+	if err != nil {
+		return err
+	}
 	v.here = "/overrides"
 	p := overridesPage{
 		MaySet: v.mayOperate() && len(names.OverrideKeys) > 0, Value: v.field("value"), Keys: choice{names.OverrideKeys, v.field("key")},
 		Types: choice{words(policy.MaxAttempts, policy.MaxRuntime, policy.MaxRetryDelay), v.field("type")},
 	}
-	for _, o := range v.engine.Overrides() {
+	for _, o := range overrides {
 		p.Overrides = append(p.Overrides, overrideRow{o, v.forOperator(v.post("Unset", "/overrides/unset", "type", string(o.Type), "key", o.Key))})
 	}
 	const lead = "An override changes one limit while Sluice runs, also for deliveries that already wait."
@@ -39,7 +43,7 @@ func setOverride(v *visit) error {
 	if _, err := v.engine.SetOverrides([]ops.OverrideRow{{Override: o}}, false); err != nil {
 		return v.again(err, showOverrides)
 	}
-	return v.done("/overrides", "%s is %s for %s.", o.Type, o.Value, o.Key)
+	return v.done("/overrides", "%s is %s for %s.", o.Type, ops.Override{Override: o}.Limit(), o.Key)
 }
 
 func unsetOverride(v *visit) error {

@@ -49,7 +49,7 @@ Show a Problem by e.tell and a delivery by e.viewDelivery, and call e.audit befo
 }
 
 // refuses calls a method of an engine that has no parts, which panics if it goes
-// ahead. One that cannot return an error must return nothing.
+// ahead. It must return an error, and nothing else.
 func refuses(method reflect.Method, actor Actor) (refused bool) {
 	defer func() { _ = recover() }()
 	args := []reflect.Value{reflect.ValueOf(new(Engine).As(actor))}
@@ -57,13 +57,9 @@ func refuses(method reflect.Method, actor Actor) (refused bool) {
 		args = append(args, reflect.Zero(method.Type.In(i)))
 	}
 	results := method.Func.Call(args)
-	if n := len(results) - 1; n >= 0 && results[n].Type() == reflect.TypeFor[error]() {
-		if err, _ := reflect.TypeAssert[error](results[n]); !isKind(err, Forbidden) {
-			return false
-		}
-		results = results[:n]
-	}
-	return !slices.ContainsFunc(results, func(v reflect.Value) bool { return !v.IsZero() })
+	last := len(results) - 1
+	err, _ := reflect.TypeAssert[error](results[last])
+	return isKind(err, Forbidden) && !slices.ContainsFunc(results[:last], func(v reflect.Value) bool { return !v.IsZero() })
 }
 
 func isKind(err error, kind ErrorKind) bool {

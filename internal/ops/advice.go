@@ -36,7 +36,7 @@ func (a *Advice) and(b *Advice) *Advice {
 // advise returns nil for a delivery that is finished.
 func (e *Engine) advise(ctx context.Context, d message.Delivery) (*Advice, error) {
 	if d.State == message.Sending {
-		return advice("", "an attempt is in flight, and has until max_runtime to be answered"), nil
+		return advice("", "an attempt is in flight, and waits for its answer"), nil
 	}
 	if !d.State.Waiting() && d.State != message.Failed {
 		return nil, nil

@@ -43,11 +43,15 @@ func (e *Engine) Backup(ctx context.Context, send func(backup io.Reader, size in
 	return send(file, info.Size())
 }
 
+// A Verification is where every delivery that a store has made now stands.
+type Verification store.Account
+
 // Verify checks that the store accounts for every message that it has accepted.
 // It reads all of the store, and holds nothing up.
-func (e *Engine) Verify(ctx context.Context) (store.Account, error) {
+func (e *Engine) Verify(ctx context.Context) (Verification, error) {
 	if err := e.need(Operator); err != nil {
-		return store.Account{}, err
+		return Verification{}, err
 	}
-	return e.store.Verify(ctx)
+	found, err := e.store.Verify(ctx)
+	return Verification(found), err
 }

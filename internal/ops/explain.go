@@ -76,7 +76,8 @@ func explain(cfg *config.Config, address string, overrides []policy.Override, ch
 	for key, value := range rules.All() {
 		x.Settings = append(x.Settings, Setting{key, value, rules.Origins[key].Level, rules.Origins[key].Place})
 	}
-	add := func(key, value string, level policy.Level, place string, changed bool) {
+	add := func(key, value string, level policy.Level, places map[string]string, changed bool) {
+		place := places[key]
 		if changed {
 			level, place = levelQueueSet, ""
 		} else if place == "" {
@@ -84,16 +85,16 @@ func explain(cfg *config.Config, address string, overrides []policy.Override, ch
 		}
 		x.Settings = append(x.Settings, Setting{key, value, level, place})
 	}
-	add("max_concurrency", strconv.Itoa(d.Limits.MaxConcurrency), policy.LevelDestination, d.LimitPlaces["max_concurrency"], false)
-	add("rate_limit", d.Limits.RateLimit.String(), policy.LevelDestination, d.LimitPlaces["rate_limit"], false)
-	place := cfg.QueuePlaces[d.Queue]
-	add("mode", string(queue.Mode), levelQueue, place, change.Mode != "")
-	add("priority", strconv.Itoa(queue.Priority), levelQueue, place, change.Priority != nil)
+	add("max_concurrency", strconv.Itoa(d.Limits.MaxConcurrency), policy.LevelDestination, d.LimitPlaces, false)
+	add("rate_limit", d.Limits.RateLimit.String(), policy.LevelDestination, d.LimitPlaces, false)
+	places := cfg.QueuePlaces[d.Queue]
+	add("mode", string(queue.Mode), levelQueue, places, change.Mode != "")
+	add("priority", strconv.Itoa(queue.Priority), levelQueue, places, change.Priority != nil)
 	if queue.Mode == schedule.InSequence {
-		add("thread_count", strconv.Itoa(queue.Width()), levelQueue, place, change.ThreadCount != 0)
+		add("thread_count", strconv.Itoa(queue.Width()), levelQueue, places, change.ThreadCount != 0)
 	}
 	if queue.Mode.Ordered() && queue.OrderBy != "" {
-		add("order_by", queue.OrderBy, levelQueue, place, false)
+		add("order_by", queue.OrderBy, levelQueue, places, false)
 	}
 	return x, nil
 }

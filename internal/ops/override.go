@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/setting"
 )
 
 // An Override is a stored override with what it reaches.
@@ -16,10 +17,22 @@ type Override struct {
 	Destinations []string `json:"destinations" doc:"Empty if the configuration no longer has its key."`
 }
 
-// Overrides returns the stored overrides, by type and key. An engine with no actor has none.
-func (e *Engine) Overrides() []Override {
-	if e.need(Viewer) != nil {
-		return nil
+// Limit returns the value with its unit, if it has one: a bare time is milliseconds.
+func (o Override) Limit() string {
+	switch rules := new(policy.BuiltIn()).Overridden([]policy.Override{o.Override}, []string{o.Key}); o.Type {
+	case policy.MaxRuntime:
+		return setting.FormatDuration(rules.MaxRuntime)
+	case policy.MaxRetryDelay:
+		return setting.FormatDuration(rules.MaxRetryDelay)
+	default:
+		return o.Value
+	}
+}
+
+// Overrides returns the stored overrides, by type and key.
+func (e *Engine) Overrides() ([]Override, error) {
+	if err := e.need(Viewer); err != nil {
+		return nil, err
 	}
 	stored, reach := e.dispatcher.Overrides()
 	views := make([]Override, len(stored))
@@ -29,7 +42,7 @@ func (e *Engine) Overrides() []Override {
 			views[i].Destinations = append(views[i].Destinations, to.String())
 		}
 	}
-	return views
+	return views, nil
 }
 
 // An OverrideRow is an override to be stored.

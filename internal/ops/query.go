@@ -85,7 +85,9 @@ func (e *Engine) checkNames(f store.Filter) error {
 		return unknown("queue", f.Queue, withoutAlerts(queues))
 	}
 	for _, t := range f.Terms {
-		if !slices.Contains(keys, t.Name) {
+		if len(keys) == 0 {
+			return refuse(NotFound, "no channel has an index; look in the payloads with --search, or give the channel one for later messages, such as index: {%s: PID-3.1}", t.Name)
+		} else if !slices.Contains(keys, t.Name) {
 			return unknown("index key", t.Name, keys)
 		}
 	}

@@ -71,6 +71,10 @@ func FindTarget(cfg *config.Config, name string) (Target, error) {
 // warnings of [payload.Split].
 func (t Target) Messages(s Submission, body []byte) (messages []connector.Incoming, warnings []message.Problem) {
 	whole := payload.Detect(t.Channel.Format, s.ContentType, s.Filename, body)
+	formless := whole.Format == message.Binary || whole.Format == message.Text
+	if formless && t.Stream == nil && t.Channel.Format == "" && t.Channel.TakesMLLP() {
+		whole = payload.Detect(message.HL7, s.ContentType, s.Filename, body)
+	}
 	meta := message.Meta{message.MetaSource: message.SourceAPI}
 	if s.Filename != "" {
 		meta[message.MetaFilename] = s.Filename

@@ -74,7 +74,7 @@ func (e *Entry) setScalar(v reflect.Value, tag reflect.StructTag) error {
 		text = choices[i]
 	}
 	if v.Type() == reflect.TypeFor[setting.Path]() {
-		text, e.path = e.decoder.resolvePath(text), true
+		text, e.path = e.decoder.ResolvePath(text), true
 	}
 	if text == "0" && v.Type() == reflect.TypeFor[time.Duration]() {
 		text = "0s" // no unit would make it valid, so do not ask for one
@@ -96,7 +96,8 @@ func (e *Entry) setScalar(v reflect.Value, tag reflect.StructTag) error {
 	return nil
 }
 
-func (d *Decoder) resolvePath(path string) string {
+// ResolvePath returns what the text of a [setting.Path] is decoded to.
+func (d *Decoder) ResolvePath(path string) string {
 	switch {
 	case path == "":
 		return ""
