@@ -7,8 +7,9 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -48,12 +49,10 @@ func scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	}
 }
 
-// decode returns a line as text. The library judges by one kilobyte, less its
-// last character, so it is shown the part where ASCII ends.
+// decode reads a line as UTF-8 if it is valid as that, and else as Windows-1252.
 func decode(line []byte) string {
-	if i := bytes.IndexFunc(line, beyondASCII); i >= 0 {
-		encoding, _, _ := charset.DetermineEncoding(slices.Concat(line[i:], []byte("\n")), "")
-		line, _ = encoding.NewDecoder().Bytes(line) // a decoder replaces what it cannot read
+	if !utf8.Valid(line) {
+		line, _ = charmap.Windows1252.NewDecoder().Bytes(line) // a decoder replaces what it cannot read
 	}
 	return strings.TrimPrefix(string(line), byteOrderMark)
 }

@@ -66,6 +66,22 @@ func TestEachWayOfSavingGivesTheSameRows(t *testing.T) {
 	}
 }
 
+func TestOnlyItsBytesDecideALinesCharacterSet(t *testing.T) {
+	long := strings.Repeat("x", 2000)
+	for cell, want := range map[string]string{
+		"Süd <meta charset=iso-8859-1>": "Süd <meta charset=iso-8859-1>",
+		"S\xfcd <meta charset=utf-8>":   "Süd <meta charset=utf-8>",
+		"\xff\xfe":                      "ÿþ",
+		"\xc9\xae" + long + "\xfc":      "É®" + long + "ü",
+	} {
+		s := sheet.NewScanner(strings.NewReader("id,note\n1,"+cell+"\n"), 10_000)
+		s.Scan()
+		if row, err := s.Row(); err != nil || row.Cells[1] != want {
+			t.Errorf("%.40q: got %.40q and %v", cell, row.Cells, err)
+		}
+	}
+}
+
 func TestRowsThatCannotBeRead(t *testing.T) {
 	const (
 		h     = "a,b,c\n"
