@@ -41,25 +41,14 @@ func (disk) Rename(from, to string) error           { return renameNew(from, to)
 func (disk) Remove(path string) error               { return os.Remove(path) }
 func (disk) MkdirAll(dir string) error              { return os.MkdirAll(dir, dirMode) }
 
-func (disk) List(dir string, wanted func(string) bool) ([]fs.FileInfo, error) {
+func (disk) List(dir string) (names []string, err error) {
 	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	var infos []fs.FileInfo
 	for _, entry := range entries {
-		if !entry.Type().IsRegular() || !wanted(entry.Name()) {
-			continue
-		}
-		// entry.Info may be stale on Windows while the file is being written.
-		switch info, err := os.Lstat(filepath.Join(dir, entry.Name())); {
-		case err == nil:
-			infos = append(infos, info)
-		case !errors.Is(err, fs.ErrNotExist):
-			return nil, err
+		if entry.Type().IsRegular() {
+			names = append(names, entry.Name())
 		}
 	}
-	return infos, nil
+	return names, err
 }
 
 func createNew(path string) (*os.File, error) {

@@ -51,21 +51,30 @@ func (f *sighting) verify(fsys FS) error {
 // Stability is timed by our own clock: a file's time comes from another
 // machine's, and copying programs set it as they please.
 func (s *source) survey(fsys FS, now time.Time) ([]*sighting, error) {
-	infos, err := fsys.List(s.Dir, s.wants)
+	names, err := fsys.List(s.Dir)
 	if err != nil {
 		return nil, err
 	}
-	sightings := make(map[string]*sighting, len(infos))
+	sightings := make(map[string]*sighting, len(names))
 	var files []*sighting
-	for _, info := range infos {
-		f, path := s.sightings[info.Name()], path.Join(s.Dir, info.Name())
-		switch {
+	for _, name := range names {
+		if !s.wants(name) {
+			continue
+		}
+		// What a listing says of a file may be stale, as on Windows, or have a
+		// coarser time, as on some servers.
+		f, path := s.sightings[name], path.Join(s.Dir, name)
+		switch info, err := fsys.Lstat(path); {
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case err != nil:
+			return nil, err
 		case f == nil || f.stage != unread && !f.is(info):
 			f = &sighting{path: path, info: info, first: now, since: now}
 		case !f.is(info):
 			f = &sighting{path: path, info: info, first: f.first, since: now}
 		}
-		sightings[info.Name()] = f
+		sightings[name] = f
 		if f.stage != settled {
 			files = append(files, f)
 		}

@@ -29,8 +29,8 @@ type Volume interface {
 // No method replaces a file: a name that is taken gives [fs.ErrExist]. An error
 // names no file, except in an [*fs.PathError] or a problem's Detail.
 type FS interface {
-	// List returns the regular files in dir whose names are wanted.
-	List(dir string, wanted func(name string) bool) ([]fs.FileInfo, error)
+	// List returns the names of the regular files in dir.
+	List(dir string) ([]string, error)
 	Lstat(path string) (fs.FileInfo, error)
 	Open(path string) (File, error)
 	// Create writes a file through to the disk. An error may leave part of it.

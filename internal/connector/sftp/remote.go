@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 
 	"github.com/pkg/sftp"
 
@@ -29,26 +28,14 @@ func fetch[T any](c *connection, f func(path string) (T, error), path string) (v
 	return v, err
 }
 
-func (r remote) List(dir string, wanted func(string) bool) ([]fs.FileInfo, error) {
+func (r remote) List(dir string) (names []string, err error) {
 	infos, err := fetch(r.connection, r.client.ReadDir, dir)
-	if err != nil {
-		return nil, err
-	}
-	// Some servers list a file with a coarser time than Lstat gives it, and
-	// the two must agree for the file to count as unchanged.
-	var files []fs.FileInfo
-	for _, listed := range infos {
-		if !listed.Mode().IsRegular() || !wanted(listed.Name()) {
-			continue
-		}
-		switch info, err := r.Lstat(path.Join(dir, listed.Name())); {
-		case err == nil:
-			files = append(files, info)
-		case !errors.Is(err, fs.ErrNotExist):
-			return nil, err
+	for _, info := range infos {
+		if info.Mode().IsRegular() {
+			names = append(names, info.Name())
 		}
 	}
-	return files, nil
+	return names, err
 }
 
 func (r remote) Lstat(path string) (fs.FileInfo, error) {
