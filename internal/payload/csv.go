@@ -2,11 +2,11 @@ package payload
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/phrase"
@@ -137,14 +137,9 @@ func (t *csvTree) bytes() []byte {
 
 // json returns the row as an object of strings, in the order of its columns.
 func (t *csvTree) json() string {
-	object := []byte("{")
+	members := make([]string, len(t.columns))
 	for i, column := range t.columns {
-		if i > 0 {
-			object = append(object, ',')
-		}
-		key, _ := json.Marshal(column) // a string always encodes
-		value, _ := json.Marshal(t.cells[i])
-		object = fmt.Appendf(object, "%s:%s", key, value)
+		members[i] = QuoteJSON(column) + ":" + QuoteJSON(t.cells[i])
 	}
-	return string(object) + "}"
+	return "{" + strings.Join(members, ",") + "}"
 }

@@ -105,7 +105,7 @@ func (t *jsonTree) getAll(path Path) ([]string, error) {
 	return values, nil
 }
 
-func (t *jsonTree) set(path Path, value string) error { return t.setJSON(path, quote(value)) }
+func (t *jsonTree) set(path Path, value string) error { return t.setJSON(path, QuoteJSON(value)) }
 
 func (t *jsonTree) setJSON(path Path, value string) error {
 	root := t.root()
@@ -161,7 +161,7 @@ func put(v gjson.Result, steps []Step, value string) (string, error) {
 func add(v gjson.Result, step Step, child string) (string, error) {
 	brackets := "[]"
 	if step.Kind == Member {
-		brackets, child = "{}", quote(step.Key)+":"+child
+		brackets, child = "{}", QuoteJSON(step.Key)+":"+child
 	}
 	if v.Type == gjson.Null {
 		v = gjson.Parse(brackets)
@@ -183,8 +183,8 @@ func add(v gjson.Result, step Step, child string) (string, error) {
 	return brackets[:1] + content + child + inner[len(content):] + brackets[1:], nil
 }
 
-// quote returns s as a JSON string, leaving <, > and & as they are.
-func quote(s string) string {
+// QuoteJSON returns s as a JSON string, leaving <, > and & as they are.
+func QuoteJSON(s string) string {
 	var quoted strings.Builder
 	encoder := json.NewEncoder(&quoted)
 	encoder.SetEscapeHTML(false)

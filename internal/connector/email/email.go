@@ -4,7 +4,6 @@ package email
 
 import (
 	"cmp"
-	"crypto/tls"
 	"net"
 	"net/mail"
 	"strings"
@@ -104,10 +103,8 @@ func (s *DestinationSettings) NewDestination(env connector.Env) (connector.Desti
 	if d.from, d.to, err = s.addresses(); err != nil {
 		return nil, err
 	}
-	if d.tls, err = s.TLS.Config(); err != nil {
+	if d.tls, err = cmp.Or(s.TLS, new(secure.ClientTLS)).ConfigFor(d.host); err != nil {
 		return nil, err
 	}
-	d.tls = cmp.Or(d.tls, &tls.Config{MinVersion: tls.VersionTLS12})
-	d.tls.ServerName = cmp.Or(d.tls.ServerName, d.host)
 	return d, nil
 }

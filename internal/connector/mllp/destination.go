@@ -2,7 +2,6 @@ package mllp
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -49,13 +48,10 @@ func (s *DestinationSettings) String() string { return scheme + s.Address }
 
 // NewDestination implements [connector.DestinationSettings].
 func (s *DestinationSettings) NewDestination(env connector.Env) (connector.Destination, error) {
-	tlsConfig, err := s.TLS.Config()
+	host, _, _ := net.SplitHostPort(s.Address)
+	tlsConfig, err := s.TLS.ConfigFor(host)
 	if err != nil {
 		return nil, err
-	}
-	if tlsConfig != nil {
-		host, _, _ := net.SplitHostPort(s.Address)
-		tlsConfig.ServerName = cmp.Or(tlsConfig.ServerName, host)
 	}
 	return &destination{settings: *s, env: env, tls: tlsConfig, grace: 2 * time.Second, probation: 50 * time.Millisecond}, nil
 }

@@ -1,6 +1,7 @@
 package secure
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -102,6 +103,16 @@ func (c *ClientTLS) Config() (*tls.Config, error) {
 		}
 	}
 	return config, nil
+}
+
+// ConfigFor is [ClientTLS.Config] for connecting to host, whose name it expects
+// unless another was stated.
+func (c *ClientTLS) ConfigFor(host string) (*tls.Config, error) {
+	config, err := c.Config()
+	if config != nil {
+		config.ServerName = cmp.Or(config.ServerName, host)
+	}
+	return config, err
 }
 
 func readKeyPair(cert, key setting.Path) ([]tls.Certificate, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/phrase"
 )
 
@@ -83,8 +84,7 @@ func (r row) json(columns []string) []byte {
 		if i > 0 {
 			b.WriteByte(',')
 		}
-		value{text, column}.writeJSON(b)
-		b.WriteByte(':')
+		b.WriteString(payload.QuoteJSON(column) + ":")
 		r[i].writeJSON(b)
 	}
 	b.WriteByte('}')

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"cmp"
 	"crypto/tls"
 	"net/url"
 	"slices"
@@ -53,9 +52,5 @@ func (s *Server) tlsConfig(host string, local bool) (*tls.Config, error) {
 	if settings == nil && !local {
 		settings = new(secure.ClientTLS)
 	}
-	config, err := settings.Config()
-	if config != nil {
-		config.ServerName = cmp.Or(config.ServerName, host)
-	}
-	return config, err
+	return settings.ConfigFor(host)
 }

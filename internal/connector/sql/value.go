@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sluice-engine/sluice/internal/payload"
 )
 
 // A kind says how a value is written in JSON, and bound again. The names of
@@ -100,8 +102,5 @@ func (v value) writeJSON(b *bytes.Buffer) {
 			return
 		}
 	}
-	encoder := json.NewEncoder(b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v.Text) // any string can be encoded
-	b.Truncate(b.Len() - len("\n"))
+	b.WriteString(payload.QuoteJSON(v.Text))
 }

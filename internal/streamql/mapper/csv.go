@@ -15,17 +15,17 @@ import (
 	"github.com/sluice-engine/sluice/internal/streamql/value"
 )
 
-// A dialect is the delimiter of CSV.
-type dialect rune
+// A delimiter separates the cells of CSV.
+type delimiter rune
 
-func (s *settings) dialect() dialect {
+func (s *settings) delimiter() delimiter {
 	o, _ := s.take(keyDelimiter)
 	text := cmp.Or(strings.ReplaceAll(o.Value, `\t`, "\t"), ",")
 	if utf8.RuneCountInString(text) != 1 || strings.ContainsAny(text, "\"\r\n\x00\uFFFD") {
 		s.refuse(o.ValuePos, `%s must be one character other than a quote, or \t for a tab`, keyDelimiter)
 		return ','
 	}
-	return dialect([]rune(text)[0])
+	return delimiter([]rune(text)[0])
 }
 
 // A cell knows whether it is quoted, which tells the text "null" from null.
@@ -41,7 +41,7 @@ type row struct {
 }
 
 // rows reads text, and leaves out the rows whose cells are all blank.
-func (d dialect) rows(text string) ([]row, error) {
+func (d delimiter) rows(text string) ([]row, error) {
 	lines := strings.Split(text, "\n")
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.FieldsPerRecord = rune(d), -1
@@ -71,7 +71,7 @@ func allBlank(cells []cell) bool {
 	return !slices.ContainsFunc(cells, func(c cell) bool { return c.quoted || strings.TrimSpace(c.text) != "" })
 }
 
-func (d dialect) appendRow(dst []byte, cells []cell) []byte {
+func (d delimiter) appendRow(dst []byte, cells []cell) []byte {
 	blank := allBlank(cells) // quotes keep it from being taken for an empty row
 	for i, c := range cells {
 		if i > 0 {
@@ -86,7 +86,7 @@ func (d dialect) appendRow(dst []byte, cells []cell) []byte {
 }
 
 func (s *settings) csvEncoder() Encoder {
-	d := s.dialect()
+	d := s.delimiter()
 	var header []byte
 	if s.flag(keyHeader, false) {
 		var names []cell
@@ -113,10 +113,10 @@ type csvLayout struct {
 }
 
 func (d *Decoder) csvReader(s *settings) func(string, *batch) error {
-	dialect, hasHeader := s.dialect(), s.flag(keyHeader, false)
+	delimiter, hasHeader := s.delimiter(), s.flag(keyHeader, false)
 	layout := d.csvLayout(s, hasHeader)
 	return func(text string, b *batch) error {
-		rows, err := dialect.rows(text)
+		rows, err := delimiter.rows(text)
 		layout, header := layout, ""
 		if hasHeader && len(rows) > 0 {
 			layout, header, rows = layout.under(rows[0].cells), rows[0].text, rows[1:]

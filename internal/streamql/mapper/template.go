@@ -235,7 +235,7 @@ func hl7Escaper(scratch string) escaper {
 
 // csvTemplate fills each cell by itself, since quotes go around a whole one.
 func (s *settings) csvTemplate(text string, at syntax.Position) Encoder {
-	d := s.dialect()
+	d := s.delimiter()
 	rows, err := d.rows(text)
 	if err != nil || len(rows) == 0 {
 		s.refuse(at, "%s is not a row of CSV; check its quotes", keyPayload)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
 )
 
 // NotOfType returns the Problem that text is no value of the type.
@@ -17,7 +18,7 @@ func NotOfType(t Type, text string) error {
 // NotJSON turns an error of encoding/json, which may quote its input, into a
 // Problem.
 func NotJSON(err error) error {
-	problem := message.Problemf("the text is not valid JSON").With(err.Error())
+	problem := message.Problemf("the text is not valid JSON").With(payload.JSONFault(err))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return Locate(problem, "byte", int(syntax.Offset))
 	}
