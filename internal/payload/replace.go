@@ -20,7 +20,7 @@ func (d *Document) SetText(text string) error {
 		return err
 	}
 	old := d.Payload()
-	if hasReplacement(text) && hasReplacement(before) && !strings.Contains(string(old.Bytes), "\uFFFD") {
+	if hasReplacement(text) && isLossy(before, old) {
 		return message.Problemf("the payload has bytes that are not in its character set, and replacing its text would lose them; " +
 			"have the sender name the character set that it uses")
 	}

@@ -31,6 +31,32 @@ func Text(p message.Payload) string {
 	return strings.ToValidUTF8(string(p.Bytes), string(utf8.RuneError))
 }
 
+// ExactText is [Text] for text that is passed on: what cannot be decoded is an
+// error. CSV that names no character set may also be in Windows-1252.
+func ExactText(p message.Payload) (string, error) {
+	if p.Format == message.HL7 {
+		text, err := Open(p).Text()
+		if err == nil && isLossy(text, p) {
+			return "", message.Problemf("the message has bytes that are not in its character set; have the sender name the one that it uses")
+		}
+		return text, err
+	}
+	src, err := decode(p)
+	if src.lossy && p.Format == message.CSV && src.mark == "" && statedCharset(p) == "" {
+		p.Charset = "windows-1252"
+		src, err = decode(p)
+	}
+	if !structured(p.Format) {
+		p.Format = message.Text
+	}
+	return src.text, cmp.Or(err, src.checkDecoded(p.Format))
+}
+
+// isLossy reports whether the text of p has a U+FFFD that its bytes do not.
+func isLossy(text string, p message.Payload) bool {
+	return hasReplacement(text) && !bytes.Contains(p.Bytes, []byte("\uFFFD"))
+}
+
 // A source is the text of a payload, with what it takes to write it back.
 type source struct {
 	text     string // without the byte-order mark

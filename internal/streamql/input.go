@@ -16,8 +16,14 @@ import (
 // mapper: as a JSON array in column order, an object, {"event": {…}}, a list of
 // those, or one after another. Strings may stand in single quotes. If any event
 // does not fit, it returns none.
-func (s *Stream) Parse(data []byte) ([]Event, error) {
-	text := typed(data)
+func (s *Stream) Parse(data []byte) ([]Event, error) { return s.parse(message.Payload{Bytes: data}) }
+
+func (s *Stream) parse(p message.Payload) ([]Event, error) {
+	p.Format = message.Text
+	text, err := payload.ExactText(p)
+	if err != nil {
+		return nil, err
+	}
 	if strings.TrimSpace(text) == "" {
 		return nil, message.Problemf("there is no event; send the values of %s", s.Columns)
 	}
@@ -47,7 +53,7 @@ func (s *Stream) Parse(data []byte) ([]Event, error) {
 // them, or else a payload as the stream's mapper does. If any event does not
 // fit, it returns none.
 func (s *Stream) Read(p message.Payload, properties message.Meta) ([]Event, error) {
-	events, err := s.Parse(p.Bytes)
+	events, err := s.parse(p)
 	// A mapper could make something else of a list of values with a slip in it.
 	if err == nil || listOfValues.Match(p.Bytes) {
 		return events, err
@@ -67,11 +73,6 @@ var (
 	bracketed    = regexp.MustCompile(`^\x{FEFF}?\s*[\[{]`)
 )
 
-// typed returns bytes from a terminal or an editor as text.
-func typed(data []byte) string {
-	return payload.Text(message.Payload{Bytes: data, Format: message.Text})
-}
-
 var anyString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'`)
 
 // requote turns strings in single quotes, which have no escapes, into JSON's.
@@ -89,7 +90,11 @@ func requote(text string) string {
 
 // ParseLine reads a line such as {"stream":"Src","values":["a",1]}.
 func (a *App) ParseLine(line []byte) (Record, error) {
-	j, err := value.ParseJSON(typed(line))
+	text, err := payload.ExactText(message.Payload{Bytes: line})
+	if err != nil {
+		return Record{}, err
+	}
+	j, err := value.ParseJSON(text)
 	if err != nil {
 		return Record{}, err
 	}

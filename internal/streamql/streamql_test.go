@@ -138,6 +138,21 @@ func TestReadFallsBackOnTheMapper(t *testing.T) {
 	}
 }
 
+func TestEventsThatAreSentLoseNoLetter(t *testing.T) {
+	s := compile(t, "CREATE STREAM S (x string)").Streams()[0]
+	p := message.Payload{Bytes: []byte("{\"x\": \"M\xfcller\"}"), Format: message.JSON}
+	if events, err := s.Read(p, nil); err == nil {
+		t.Errorf("Read gave %q", events)
+	}
+	if event, err := s.Unmarshal(p.Bytes); err == nil {
+		t.Errorf("Unmarshal gave %q", event)
+	}
+	p.Bytes, p.ContentType = []byte("['M\xfcller']"), "text/plain; charset=iso-8859-1"
+	if events, err := s.Read(p, nil); err != nil || events[0][0].String() != "Müller" {
+		t.Errorf("in its stated character set, got %q and %v", events, err)
+	}
+}
+
 func TestProperties(t *testing.T) {
 	app := compile(t, `CREATE SOURCE S WITH (type='http', map.attributes="a='$.a', b='trp:X-Ward'") (a int, b string)`)
 	if got := app.Streams()[0].Properties(); !slices.Equal(got, []string{"X-Ward"}) {

@@ -16,6 +16,7 @@ type Decoder struct {
 	columns    value.Columns
 	attributes []attribute // one for each column
 	partial    bool        // a missing value is null
+	csv        bool
 	read       func(text string, b *batch) error
 }
 
@@ -37,7 +38,7 @@ func NewDecoder(spec Spec) (*Decoder, error) {
 	case typeText:
 		d.read = d.textReader(s)
 	case typeCSV:
-		d.read = d.csvReader(s)
+		d.read, d.csv = d.csvReader(s), true
 	case typeRaw:
 		d.read = d.rawReader(s)
 	}
@@ -115,7 +116,10 @@ type Misfit struct {
 // matched in any case.
 func (d *Decoder) Decode(p message.Payload, properties message.Meta) ([]value.Event, []Misfit) {
 	b := batch{Decoder: d, properties: properties}
-	text, err := payload.Open(p).Text()
+	if d.csv && p.Format != message.HL7 {
+		p.Format = message.CSV
+	}
+	text, err := payload.ExactText(p)
 	if err == nil {
 		err = d.read(text, &b)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/hl7"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/streamql/mapper"
 	"github.com/sluice-engine/sluice/internal/streamql/syntax"
 	"github.com/sluice-engine/sluice/internal/streamql/value"
@@ -97,4 +98,31 @@ func TestHL7TemplatesKeepValues(t *testing.T) {
 		}
 		return []string{m.Get(hl7.Path{Segment: "MSH", Field: 3, Component: 1}), m.Get(hl7.Path{Segment: "MSH", Field: 3, Component: 2})}
 	})
+}
+
+func TestNoLetterIsLostInDecoding(t *testing.T) {
+	const latin = "M\xfcller"
+	for _, test := range []struct {
+		options, contentType, body string
+		want                       string // empty if it must be refused
+	}{
+		{`map.type='csv'`, "text/csv", latin + ",x", "Müller"},
+		{`map.type='csv'`, "", "Müller \uFFFD,x", "Müller \uFFFD"},
+		{`map.type='csv'`, "text/csv; charset=utf-8", latin + ",x", ""},
+		{`map.type='csv'`, "", "\uFEFF" + latin + ",x", ""},
+		{`map.type='json'`, "application/json; charset=iso-8859-1", `["` + latin + `","x"]`, "Müller"},
+		{`map.type='json'`, "application/json", `["` + latin + `","x"]`, ""},
+		{`map.type='text'`, "", "a:" + latin + ",\nb:x", ""},
+		{`map.type='raw', map.attributes.b='trp:b'`, "", "MSH|^~\\&|" + latin, "MSH|^~\\&|Müller"},
+		{`map.type='raw', map.attributes.b='trp:b'`, "", "MSH|^~\\&|" + latin + "|||||||||||||||UNICODE UTF-8", ""},
+	} {
+		decoder, err := mapper.NewDecoder(spec(t, test.options))
+		if err != nil {
+			t.Fatal(err)
+		}
+		events, misfits := decoder.Decode(payload.Detect("", test.contentType, "", []byte(test.body)), message.Meta{"b": "x"})
+		if test.want == "" && (len(events) > 0 || len(misfits) != 1) || test.want != "" && (len(events) != 1 || events[0][0].String() != test.want) {
+			t.Errorf("%s, %q: got %q and %v, want %q", test.options, test.body, events, misfits, test.want)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package value
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sluice-engine/sluice/internal/message"
 )
@@ -32,7 +33,10 @@ func (cs Columns) Marshal(e Event) []byte {
 // Unmarshal reads what [Columns.Marshal] wrote. It fails, naming the column, if
 // the event no longer fits because it or the script was edited.
 func (cs Columns) Unmarshal(data []byte) (Event, error) {
-	j, err := ParseJSON(strings.ToValidUTF8(string(data), "\uFFFD"))
+	if !utf8.Valid(data) {
+		return nil, message.Problemf("the event is not in UTF-8; save it in that encoding")
+	}
+	j, err := ParseJSON(string(data))
 	if err != nil {
 		return nil, err
 	}
