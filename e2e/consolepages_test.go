@@ -196,6 +196,20 @@ func TestConsoleChangesQueuesChannelsAndOverrides(t *testing.T) {
 	contains(t, v.get("/policies/adt/lab?replies=maybe").text, "write ok, refused")
 }
 
+func TestConsoleLeadsFromABlockedLineToItsRepair(t *testing.T) {
+	t.Parallel()
+	lab := newPeer(t, "http", "422,503")
+	e := newProject(t, `channels: {adt: {destinations: {lab: {http: {url: %q}, queue: {mode: in_order, order_by: PID-3.1}}}}}`, lab.URL()).start()
+	v, id := visit(t, e.run("console")), e.send("adt", admission(1, "7001"))
+	e.await(id, message.Failed)
+
+	failures := v.get(v.awaitPage("/", "Later messages with the same PID-3.1 wait").target("1 blocked line"))
+	failed := v.get(failures.target(fmt.Sprint("Delivery ", id)))
+	lacks(t, failed.text, "Its last error")
+	saved := v.post(v.get(failed.target("Edit")).target("Save and retry"), "payload", admission(1, "7002"), "start", "1")
+	contains(t, saved.text, "is corrected, and is retried", "Its last error")
+}
+
 func TestConsoleTellsOfALowDiskOnce(t *testing.T) {
 	t.Parallel()
 	needsStoreInFolder(t)
