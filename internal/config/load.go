@@ -49,6 +49,7 @@ func Load(path string, o Options) (*Config, error) {
 		Dir:      dir,
 		Getenv:   o.Getenv,
 		Variants: o.variants(),
+		Synonyms: synonyms,
 		Lists:    []reflect.Type{reflect.TypeFor[ibresponse.Matchers]()},
 		Locate:   locate,
 	}
@@ -154,7 +155,7 @@ func (b *builder) build() (*Config, error) {
 	b.config.MaxBytesInFlight = b.bytesInFlight()
 	b.checkAdmin()
 	b.checkFootprints()
-	b.checkLinks()
+	b.checkHandOvers()
 	for _, c := range b.channels {
 		b.checkReplyFrom(c)
 	}

@@ -101,6 +101,13 @@ func (q *queueSpec) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// synonyms are other engines' words for keys.
+var synonyms = map[string]string{
+	"retry": "max_attempts", "retries": "max_attempts", "max_retries": "max_attempts", "retry_count": "max_attempts", "attempts": "max_attempts",
+	"retry_delay": "pause", "retry_interval": "pause", "backoff": "max_retry_delay", "timeout": "max_runtime",
+	"concurrency": "max_concurrency", "threads": "thread_count", "transformer": "transform",
+}
+
 // The names of the connectors that this package knows something about.
 const (
 	typeHTTP = "http"

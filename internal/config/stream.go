@@ -188,8 +188,8 @@ func (b *builder) checkOrderBy(d *destination, path payload.Path, e *decode.Entr
 	}
 }
 
-// checkInput refuses a link to a script that leaves it open which stream is meant.
-func (l link) checkInput(to *channel) {
+// checkInput refuses a hand-over to a script that leaves it open which stream is meant.
+func (h handOver) checkInput(to *channel) {
 	if to.Script == nil || len(to.Script.Inputs()) == 1 {
 		return
 	}
@@ -197,5 +197,5 @@ func (l link) checkInput(to *channel) {
 	for _, s := range to.Script.Inputs() {
 		names = append(names, s.Name)
 	}
-	l.entry.RefuseValue("channel %s could take these messages on %s; hand them to a script that has one input stream", to.Name, phrase.Or(names))
+	h.entry.RefuseValue("channel %s could take these messages on %s; hand them to a script that has one input stream", to.Name, phrase.Or(names))
 }

@@ -32,6 +32,8 @@ type Decoder struct {
 	Verbatim bool
 	// Variants are the keys that the declarations leave to the caller.
 	Variants map[string][]Variant
+	// Synonyms gives the key to suggest for a word that people know from elsewhere.
+	Synonyms map[string]string
 	// Lists are the text types that read a comma-separated list, and so may be
 	// written as a YAML list too.
 	Lists []reflect.Type

@@ -24,6 +24,10 @@ func (e *Entry) refuseStray(p pair, fields []field) {
 		return
 	}
 	here := e.trail()
+	if meant, ok := e.decoder.Synonyms[key]; ok {
+		e.refuseSynonym(p, meant, here)
+		return
+	}
 	homes := e.decoder.homes(key, here)
 	// A key that exists elsewhere is no misspelling of one that is already here.
 	if meant := phrase.Closest(key, known); meant != "" && (e.byKey[meant] == nil || len(homes) == 0) {
@@ -50,6 +54,18 @@ func (e *Entry) refuseStray(p pair, fields []field) {
 		slices.Sort(known)
 		e.refuseKey(p.key, fmt.Sprintf("%s; use %s", unknown, phrase.Or(known)), anyKey)
 	}
+}
+
+// refuseSynonym reports a word for the key meant, and where that goes if not here.
+func (e *Entry) refuseSynonym(p pair, meant string, here trail) {
+	var places []string
+	for _, home := range e.decoder.homes(meant, here) {
+		if len(home) != len(here) || home.shared(here) != len(here) {
+			places = append(places, home.describe(here))
+		}
+	}
+	hint := strings.TrimSpace(fmt.Sprintf("%q %s", meant, phrase.Or(places)))
+	e.refuseKey(p.key, fmt.Sprintf("unknown key%s; did you mean %s?", e.mention(p), hint), meant)
 }
 
 // refuseKey reports a key that is passed over, and notes which keys its absence
