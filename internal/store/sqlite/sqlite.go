@@ -31,7 +31,7 @@ var _ store.Store = (*Store)(nil)
 
 // Open opens the store in an existing folder, creating or migrating it as
 // needed. Only one process at a time can have it open.
-func Open(dir string) (*Store, error) { return OpenOn("", dir) }
+func Open(dir string) (*Store, error) { return OpenOn(osVFS, dir) }
 
 // OpenOn is [Open] with the database's files reached through the SQLite VFS of
 // the given name, which is how tests give it a disk that fails.
