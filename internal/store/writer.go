@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -74,9 +75,11 @@ func (w *Writer) Run(ctx context.Context) error {
 		if !w.syncBy.IsZero() && !time.Now().Before(w.syncBy) && w.commit(nil) != nil {
 			w.syncBy = time.Now().Add(syncRetry) // there is nobody to tell; the next caller will hear
 		}
+		w.gather()
 		closed := ctx.Err() != nil
 		if batch := w.take(closed); len(batch) > 0 {
 			w.serve(batch)
+			runtime.Gosched() // those who were answered must not wait out the next commit
 			continue
 		}
 		if closed {
@@ -91,6 +94,22 @@ func (w *Writer) Run(ctx context.Context) error {
 		case <-timer.C:
 		case <-ctx.Done():
 		}
+	}
+}
+
+// gather lets the callers that are ready to run join the next batch, for as long
+// as more of them do. It waits for nothing that is yet to happen.
+func (w *Writer) gather() {
+	const rounds = 16
+	for round, before := 0, 0; round < rounds; round++ {
+		w.mu.Lock()
+		waiting := len(w.waiting)
+		w.mu.Unlock()
+		if waiting == before {
+			return
+		}
+		before = waiting
+		runtime.Gosched()
 	}
 }
 
