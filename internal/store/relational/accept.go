@@ -83,7 +83,7 @@ func (w *writer) insertDelivery(d *message.Draft) {
 	// The new ID is the highest, so the delivery joins the end of its line.
 	p := place{id: d.ID, lane: w.lane(d.Address, d.Queue), line: d.Line, state: d.State}
 	if p.inLine = w.staysInLine(p); p.inLine {
-		p.behind = w.join(p.lineName())
+		p.behind = len(w.front(p.lineName(), 1)) > 0
 	}
 	version := 0
 	if d.Payload != nil {

@@ -26,7 +26,8 @@ func (w *writer) claim(s *store.Claim) {
 			return
 		}
 		p.claim, p.abandoned = cmp.Or(s.Lease, unleased), p.claim != 0
-		w.places[p.id] = p
+		w.cache.places[p.id] = p
+		w.announce()
 		w.sql("UPDATE deliveries SET claim = ?, abandoned = ? WHERE id = ?").token(p.claim).bool(p.abandoned).id(p.id).run()
 	}
 	s.Granted, s.Revision, s.Begun = true, p.revision, p.abandoned

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
 )
@@ -29,6 +28,7 @@ type writer struct {
 	nodes   map[string]store.Node
 	leases  map[string]store.Lease
 	held    map[store.Token]bool
+	cache   cache
 
 	// By record key. No row tells these once the record has changed hands.
 	changedByOthers map[string]store.Serial
@@ -48,17 +48,13 @@ type batch struct {
 	// doubtful names the queues whose head may have failed. They are blocked only
 	// at the end, since a backlog that is half relined has heads that do not last.
 	doubtful []string
-
-	// These two save queries, each of which may be a trip to a server.
-	places   map[message.ID]place
-	occupied map[lineName]bool
 }
 
 func newWriter(node string, term time.Duration) *writer {
 	return &writer{
 		node: node, term: term, changedByOthers: map[string]store.Serial{}, putVersions: map[string]int64{},
 		echoed: map[string]bool{}, recordsTold: beginning,
-		batch: batch{puts: map[string]int64{}, places: map[message.ID]place{}, occupied: map[lineName]bool{}},
+		batch: batch{puts: map[string]int64{}},
 	}
 }
 
@@ -66,20 +62,7 @@ func (w *writer) shared() bool { return w.term > 0 }
 
 func (b *batch) reset() {
 	clear(b.puts)
-	b.forgetPlaces()
 	b.effects, b.news, b.changed, b.doubtful = store.Effects{}, false, b.changed[:0], nil
-}
-
-func (b *batch) forgetPlaces() { b.places, b.occupied = emptied(b.places), emptied(b.occupied) }
-
-// emptied returns m cleared, or a new map if m is so large that clearing it would
-// slow every later commit.
-func emptied[K comparable, V any](m map[K]V) map[K]V {
-	if len(m) > 1000 {
-		return map[K]V{}
-	}
-	clear(m)
-	return m
 }
 
 // Commit implements [store.Committer].
@@ -123,6 +106,7 @@ func (s *Store) Commit(steps []store.Step, durable bool) (store.Effects, error) 
 
 func (w *writer) commit(steps []store.Step) {
 	w.catchUp()
+	w.cache.trim()
 	w.prefetch(steps)
 	w.apply(steps)
 	for _, name := range w.doubtful {

@@ -104,7 +104,9 @@ func (c *conn) delivery(id message.ID) message.Delivery {
 
 // Head implements [store.Inspector].
 func (s *Store) Head(ctx context.Context, queue, line string) (head message.Delivery, err error) {
-	err = s.read(ctx, Inspect, func(c *conn) { head = c.delivery(c.head(lineName{queue, line})) })
+	err = s.read(ctx, Inspect, func(c *conn) {
+		head = c.delivery(message.ID(c.sql("SELECT id FROM deliveries " + lineMembers + "LIMIT 1").text(queue).key(line).scalar()))
+	})
 	return head, err
 }
 

@@ -39,21 +39,18 @@ func (w *writer) linesUp(old, next place) bool {
 	return !passed && w.staysInLine(next)
 }
 
-// join reports whether a new delivery, which joins the end of a line, is behind another.
-func (w *writer) join(name lineName) (behind bool) {
-	behind = w.occupied[name] || w.head(name) != 0
-	w.occupied[name] = true
-	return behind
-}
-
-// head returns the first delivery of a line, or 0.
-func (c *conn) head(name lineName) message.ID {
-	return message.ID(c.sql("SELECT id FROM deliveries " + lineMembers + "LIMIT 1").text(name.queue).key(name.line).scalar())
-}
-
-// front returns the first two deliveries of a line.
-func (w *writer) front(name lineName) []place {
-	return collect(w.sql(selectPlace+lineMembers+"LIMIT 2").text(name.queue).key(name.line), w.scanPlace)
+// front returns the IDs of a line's first n deliveries, or of all if it has fewer. n is 1 or 2.
+func (w *writer) front(name lineName, n int) []message.ID {
+	f := w.cache.fronts[name]
+	if !f.shows(n) {
+		f = front{}
+		for r := range w.sql(selectPlace + lineMembers + "LIMIT 2").text(name.queue).key(name.line).rows() {
+			f.ids = append(f.ids, w.cachePlace(r).id)
+		}
+		f.whole = len(f.ids) < 2
+		w.cache.fronts[name] = f
+	}
+	return f.ids[:min(n, len(f.ids))]
 }
 
 // move takes a delivery from one place to the next. write must store the place
@@ -77,11 +74,10 @@ func (w *writer) move(old, next place, write func(place)) {
 // mend restores the rule that only the first of a line is not behind, after
 // one delivery has joined or left it.
 func (w *writer) mend(name lineName) {
-	front := w.front(name)
-	w.occupied[name] = len(front) > 0
-	for i, old := range front {
+	for i, id := range slices.Clone(w.front(name, 2)) {
+		old, found := w.findPlace(id)
 		next := old
-		if next.behind = i > 0; next.behind == old.behind {
+		if next.behind = i > 0; !found || next.behind == old.behind {
 			continue
 		}
 		w.depart(old)
@@ -92,15 +88,16 @@ func (w *writer) mend(name lineName) {
 	}
 }
 
-func (w *writer) depart(p place) { w.count(p, -1) }
+func (w *writer) depart(p place) {
+	w.count(p, -1)
+	w.cache.remove(p)
+}
 
 // arrive counts a delivery in its new place. If nothing is ahead of it there,
 // it gets a ticket, or may block its queue.
 func (w *writer) arrive(p place) {
 	w.count(p, +1)
-	if _, known := w.places[p.id]; known {
-		w.places[p.id] = p
-	}
+	w.cache.add(p)
 	if p.hasTicket() {
 		w.effects.Tickets = append(w.effects.Tickets, p.ticket())
 	}
@@ -124,5 +121,5 @@ func (w *writer) fill(page *schedule.Page) {
 	if page.Retries {
 		query = selectPlace + retryTickets + "LIMIT ?"
 	}
-	page.Tickets = collect(w.sql(query).int64(l.id).int(page.Limit), func(r *row) schedule.Ticket { return w.scanPlace(r).ticket() })
+	page.Tickets = collect(w.sql(query).int64(l.id).int(page.Limit), func(r *row) schedule.Ticket { return w.cachePlace(r).ticket() })
 }

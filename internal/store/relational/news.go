@@ -63,6 +63,7 @@ func (w *writer) catchUp() {
 		w.loadQueues(since)
 	}
 	if w.serial > since {
+		w.cache.forget()
 		w.loadLanes(since)
 	}
 }

@@ -1,6 +1,7 @@
 package relational
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -51,12 +52,22 @@ func (w *writer) scanPlace(r *row) place {
 	}
 }
 
-// prefetch reads, in one query, the places that steps will ask for.
+// cachePlace is scanPlace for a place that will be asked for again.
+func (w *writer) cachePlace(r *row) place {
+	p := w.scanPlace(r)
+	w.cache.places[p.id] = p
+	return p
+}
+
+// prefetch reads, in one query, the places that steps will ask for and the cache lacks.
 func (w *writer) prefetch(steps []store.Step) {
-	if ids := appendSubjects(nil, steps); len(ids) > 1 {
+	ids := slices.DeleteFunc(appendSubjects(nil, steps), func(id int64) bool {
+		_, cached := w.cache.places[message.ID(id)]
+		return cached
+	})
+	if len(ids) > 1 {
 		for r := range w.sql(selectPlace + "WHERE id IN ?").list(ids).rows() {
-			p := w.scanPlace(r)
-			w.places[p.id] = p
+			w.cachePlace(r)
 		}
 	}
 }
@@ -78,7 +89,7 @@ func appendSubjects(ids []int64, steps []store.Step) []int64 {
 }
 
 func (w *writer) findPlace(id message.ID) (place, bool) {
-	if p, ok := w.places[id]; ok {
+	if p, ok := w.cache.places[id]; ok {
 		return p, true
 	}
 	for r := range w.sql(selectPlace + "WHERE id = ?").id(id).rows() {

@@ -45,11 +45,14 @@ func (w *writer) block(q *store.Queue) message.ID {
 	if !q.SingleLine() {
 		return 0
 	}
-	front := w.front(lineName{queue: q.Name})
-	if len(front) == 0 || !front[0].blocking() {
+	front := w.front(lineName{queue: q.Name}, 1)
+	if len(front) == 0 {
 		return 0
 	}
-	p := front[0]
+	p, _ := w.findPlace(front[0])
+	if !p.blocking() {
+		return 0
+	}
 	if q.Status == message.Running {
 		q.Since = time.Now()
 	}

@@ -2,8 +2,8 @@ package relational
 
 import (
 	"context"
-	"fmt"
 	"maps"
+	"math"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/schedule"
@@ -36,54 +36,14 @@ func (c *conn) scanMessage(r *row) message.Message {
 	return message.Message{ID: r.id(), Channel: r.text(), Received: r.time(), Payload: r.payload(), Meta: maps.Collect(c.pairs(r.text()))}
 }
 
-// Parcel implements [store.Reader].
-func (s *Store) Parcel(ctx context.Context, id message.ID) (p message.Parcel, err error) {
-	err = s.read(ctx, Read, func(c *conn) {
-		var version int
-		for r := range c.sql(selectDelivery + "d.version" + fromDeliveries + "AND d.id = ?").id(id).rows() {
-			p.Delivery, version = scanDelivery(r), r.int()
-		}
-		if p.ID == 0 {
-			c.check(store.ErrNotFound)
-			return
-		}
-		found := version == 0
-		if !found {
-			for r := range c.sql(`SELECT format, content_type, charset, bytes, (SELECT event FROM versions WHERE delivery_id = ?1 AND number = 1)
-				FROM versions WHERE delivery_id = ?1 AND number = ?2`).id(id).int(version).rows() {
-				p.Payload, p.Event, found = r.payload(), r.blob(), true
-			}
-		}
-		if p.Message = c.message(p.MessageID, store.Abridged(&p)); version == 0 {
-			p.Payload = p.Message.Payload
-		}
-		if !found || p.Message.ID == 0 {
-			c.check(fmt.Errorf("%w (delivery %d has no payload); run sluice verify", store.ErrDamaged, id))
-		}
-	})
-	return p, err
-}
-
 // Message implements [store.Reader].
 func (s *Store) Message(ctx context.Context, id message.ID) (m message.Message, err error) {
 	err = s.read(ctx, Read, func(c *conn) {
-		if m = c.message(id, false); m.ID == 0 {
+		if m = c.messages(messageColumns, []int64{int64(id)}, math.MaxInt)[id]; m.ID == 0 {
 			c.check(store.ErrNotFound)
 		}
 	})
 	return m, err
-}
-
-// message returns the zero message if there is none.
-func (c *conn) message(id message.ID, abridged bool) message.Message {
-	query := "SELECT " + messageColumns + " FROM messages m WHERE id = ?"
-	if abridged {
-		query = "SELECT " + abridgedColumns + " FROM messages m WHERE id = ?"
-	}
-	for r := range c.sql(query).id(id).rows() {
-		return c.scanMessage(r)
-	}
-	return message.Message{}
 }
 
 // Position implements [store.Reader].

@@ -18,16 +18,17 @@ import (
 
 // A Store is all of a [store.Store] but what concerns files: Backup, Space and Shrink.
 type Store struct {
-	driver Driver
-	node   string // this node's ID
-	writer *writer
+	driver  Driver
+	node    string // this node's ID
+	writer  *writer
+	parcels parcelReader
 }
 
 // New returns the store in a database that is in the present format. Closing it
 // closes the driver.
 func New(driver Driver) *Store {
 	node := strings.ToLower(rand.Text()[:16])
-	return &Store{driver, node, newWriter(node, driver.Term())}
+	return &Store{driver: driver, node: node, writer: newWriter(node, driver.Term()), parcels: parcelReader{turn: make(chan struct{}, 1)}}
 }
 
 // Shared implements [store.Committer].

@@ -115,7 +115,7 @@ const headOfItsLine = "(SELECT id FROM deliveries WHERE queue = ?1 AND line BETW
 
 // findHeads makes the first of each of a queue's lines its only head.
 func (w *writer) findHeads(queue string) {
-	w.forgetPlaces()
+	w.cache.forget()
 	w.sql("UPDATE deliveries AS d SET behind = 1 WHERE queue = ?1 AND in_line = 1 AND behind = 0 AND id > " + headOfItsLine).text(queue).run()
 	w.sql("UPDATE deliveries SET behind = 0 WHERE id IN (SELECT min(id) FROM deliveries WHERE queue = ? AND in_line = 1 GROUP BY line)").text(queue).run()
 

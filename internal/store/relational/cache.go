@@ -1,0 +1,65 @@
+package relational
+
+import (
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+const (
+	cacheEntries = 4096 // of each kind, between commits
+	frontLength  = 8
+)
+
+// A cache is what the writer remembers of the deliveries that it has met lately,
+// so that an engine which is keeping up need not read what it has just written.
+// It holds only until a commit fails, another node commits, or a statement changes
+// many places at once.
+type cache struct {
+	places map[message.ID]place
+	fronts map[lineName]front
+}
+
+// A front is the first deliveries of a line. The zero front says nothing of its line.
+type front struct {
+	ids   []message.ID
+	whole bool // there are no others
+}
+
+// shows reports whether f tells which the line's first n deliveries are.
+func (f front) shows(n int) bool { return f.whole || len(f.ids) >= n }
+
+func (c *cache) forget() { *c = cache{map[message.ID]place{}, map[lineName]front{}} }
+
+func (c *cache) trim() {
+	if len(c.places) > cacheEntries || len(c.fronts) > cacheEntries {
+		c.forget()
+	}
+}
+
+// remove notes that a delivery has left a place.
+func (c *cache) remove(p place) {
+	delete(c.places, p.id)
+	f := c.fronts[p.lineName()]
+	if i := slices.Index(f.ids, p.id); i >= 0 {
+		f.ids = slices.Delete(f.ids, i, i+1)
+		c.fronts[p.lineName()] = f
+	}
+}
+
+// add notes that a delivery has come to a place.
+func (c *cache) add(p place) {
+	if p.state == message.Queued {
+		c.places[p.id] = p
+	}
+	if !p.inLine {
+		return
+	}
+	f := c.fronts[p.lineName()]
+	if i, _ := slices.BinarySearch(f.ids, p.id); f.whole || i < len(f.ids) {
+		if f.ids = slices.Insert(f.ids, i, p.id); len(f.ids) > frontLength {
+			f = front{ids: f.ids[:frontLength]}
+		}
+		c.fronts[p.lineName()] = f
+	}
+}

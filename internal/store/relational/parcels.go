@@ -1,0 +1,143 @@
+package relational
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// sharedBytes is the largest payload that is read together with others.
+const sharedBytes = 64 << 10
+
+// A parcelReader lets callers share a transaction, as the writer does. While a
+// backlog drains, one for each parcel would cost more than all else.
+type parcelReader struct {
+	turn chan struct{} // held by the caller who reads for all
+
+	mu      sync.Mutex
+	waiting []*parcelRequest
+}
+
+type parcelRequest struct {
+	id     message.ID
+	answer chan reading
+}
+
+// A reading is as much of a parcel as was found.
+type reading struct {
+	message.Parcel
+	version    int
+	hasPayload bool
+}
+
+func (r *reading) whole() bool { return r.hasPayload && r.Message.ID != 0 }
+
+// Parcel implements [store.Reader].
+func (s *Store) Parcel(ctx context.Context, id message.ID) (message.Parcel, error) {
+	r := s.readShared(ctx, id)
+	if r.whole() {
+		return r.Parcel, nil
+	}
+	// It is large, or something is wrong with it or with one of the others.
+	err := s.read(ctx, Read, func(c *conn) {
+		if r = c.parcels([]int64{int64(id)}, math.MaxInt)[id]; r.ID == 0 {
+			c.check(store.ErrNotFound)
+		} else if !r.whole() {
+			c.check(fmt.Errorf("%w (delivery %d has no payload); run sluice verify", store.ErrDamaged, id))
+		}
+	})
+	return r.Parcel, err
+}
+
+// readShared has a parcel read with those that others are waiting for.
+func (s *Store) readShared(ctx context.Context, id message.ID) reading {
+	p, request := &s.parcels, &parcelRequest{id, make(chan reading, 1)}
+	p.mu.Lock()
+	p.waiting = append(p.waiting, request)
+	p.mu.Unlock()
+	select {
+	case r := <-request.answer:
+		return r
+	case <-ctx.Done():
+		return reading{}
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+		s.answerWaiting(ctx)
+		return <-request.answer
+	}
+}
+
+func (s *Store) answerWaiting(ctx context.Context) {
+	p := &s.parcels
+	p.mu.Lock()
+	batch := p.waiting
+	p.waiting = nil
+	p.mu.Unlock()
+
+	var found map[message.ID]reading
+	ids := numbers(batch, func(r *parcelRequest) message.ID { return r.id })
+	if len(ids) > 0 && s.read(ctx, Read, func(c *conn) { found = c.parcels(ids, sharedBytes) }) != nil {
+		found = nil // each caller learns its own error
+	}
+	for _, r := range batch {
+		r.answer <- found[r.id]
+	}
+}
+
+// parcels reads the parcels of deliveries, but no payload larger than limit.
+func (c *conn) parcels(ids []int64, limit int) map[message.ID]reading {
+	found := make(map[message.ID]reading, len(ids))
+	var changed []int64
+	for r := range c.sql(selectDelivery + "d.version" + fromDeliveries + "AND d.id IN ?").list(ids).rows() {
+		p := reading{Parcel: message.Parcel{Delivery: scanDelivery(r)}, version: r.int()}
+		if found[p.ID] = p; p.version != 0 {
+			changed = append(changed, int64(p.ID))
+		}
+	}
+	if len(changed) > 0 {
+		for r := range c.sql(`SELECT d.id, v.format, v.content_type, v.charset, v.bytes, (SELECT event FROM versions WHERE delivery_id = d.id AND number = 1)
+			FROM deliveries d CROSS JOIN versions v WHERE d.id IN ? AND v.delivery_id = d.id AND v.number = d.version AND length(v.bytes) <= ?`).
+			list(changed).int(limit).rows() {
+			p := found[r.id()]
+			p.Payload, p.Event, p.hasPayload = r.payload(), r.blob(), true
+			found[p.ID] = p
+		}
+	}
+
+	var inFull, abridged []int64
+	for _, p := range found {
+		if store.Abridged(&p.Parcel) {
+			abridged = append(abridged, int64(p.MessageID))
+		} else if p.version == 0 || p.hasPayload {
+			inFull = append(inFull, int64(p.MessageID))
+		}
+	}
+	messages, abridgedMessages := c.messages(messageColumns, inFull, limit), c.messages(abridgedColumns, abridged, math.MaxInt)
+	for id, p := range found {
+		if p.Message = messages[p.MessageID]; store.Abridged(&p.Parcel) {
+			p.Message = abridgedMessages[p.MessageID]
+		}
+		if p.version == 0 {
+			p.Payload, p.hasPayload = p.Message.Payload, true
+		}
+		found[id] = p
+	}
+	return found
+}
+
+// messages reads those of the messages whose payloads are no larger than limit.
+func (c *conn) messages(columns string, ids []int64, limit int) map[message.ID]message.Message {
+	if len(ids) == 0 {
+		return nil
+	}
+	found := make(map[message.ID]message.Message, len(ids))
+	for r := range c.sql("SELECT " + columns + " FROM messages m WHERE id IN ? AND length(m.bytes) <= ?").list(ids).int(limit).rows() {
+		m := c.scanMessage(r)
+		found[m.ID] = m
+	}
+	return found
+}
