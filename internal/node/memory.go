@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -9,18 +10,25 @@ import (
 	"github.com/sluice-engine/sluice/internal/setting"
 )
 
-// returnMemory gives unused memory back to the system when a spell of work has
-// ended. By itself the runtime of an idle process takes several minutes over that.
-func returnMemory(ctx context.Context) error {
+// headroom is garbage that may gather before it is collected. The live heap is so
+// small that the collector would otherwise run every thousand messages.
+const headroom = 24 * setting.MB
+
+// tendMemory keeps the collector's work low while the node is busy, and gives
+// unused memory back to the system when a spell of work has ended. By itself the
+// runtime of an idle process takes several minutes over that.
+func tendMemory(ctx context.Context) error {
+	// The collector counts it as live. It is never touched, so it takes no real memory.
+	defer runtime.KeepAlive(make([]byte, headroom))
 	const (
-		interval = 2 * time.Second
-		spell    = 64 * setting.MB // allocated since the last time
-		quiet    = 4 * setting.MB  // allocated in one interval
+		interval  = 2 * time.Second
+		spell     = 64 * setting.MB // allocated since the last time
+		quiet     = 4 * setting.MB  // allocated in one interval
+		modest    = 32 * setting.MB // live
+		lastRound = 16
 	)
 	tick := time.NewTicker(interval)
 	defer tick.Stop()
-	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	const lastRound = 16
 	rounds := lastRound // quiet ones since the last busy spell
 	for last, returned := setting.Size(0), setting.Size(0); ; {
 		select {
@@ -28,17 +36,25 @@ func returnMemory(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		}
-		metrics.Read(allocated)
-		now := setting.Size(allocated[0].Value.Uint64())
-		if now-returned > spell {
-			returned, rounds = now, 0
+		allocated := heapMetric("/gc/heap/allocs:bytes")
+		if allocated-returned > spell {
+			returned, rounds = allocated, 0
 		}
-		// A slow attempt may still hold its payload, so it is done again, ever less often.
-		if now-last < quiet && rounds < lastRound {
+		// While a slow attempt may still hold its payload, it is done again, ever less often.
+		if allocated-last < quiet && rounds < lastRound {
 			if rounds++; rounds&(rounds-1) == 0 {
 				debug.FreeOSMemory()
 			}
+			if heapMetric("/gc/heap/live:bytes") < headroom+modest {
+				rounds = lastRound
+			}
 		}
-		last = now
+		last = allocated
 	}
+}
+
+func heapMetric(name string) setting.Size {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return setting.Size(sample[0].Value.Uint64())
 }

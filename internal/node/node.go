@@ -96,7 +96,7 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	n.dispatcher = dispatch.New(s, self, o.Log)
 	meter := metrics.New()
 	n.dispatcher.Measure(meter)
-	n.run(returnMemory)
+	n.run(tendMemory)
 	n.run(n.dispatcher.Run)
 	n.intake = intake.New(n.dispatcher, s)
 	n.onStop(n.stopSources)
