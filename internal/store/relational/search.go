@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"maps"
+	"runtime"
 	"slices"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -38,6 +39,7 @@ func (s *Store) search(ctx context.Context, f store.Filter) iter.Seq2[message.De
 			if len(page) < searchPage {
 				return
 			}
+			runtime.Gosched() // or senders would wait out its time slice
 		}
 	}
 }
