@@ -3,8 +3,6 @@ package sqlite
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -33,7 +31,7 @@ type conn struct {
 	vfs        string // empty for the operating system's
 	readOnly   bool
 	db         *sqlite3.Conn
-	statements map[string]*sqlite3.Stmt
+	statements map[string]*statement
 	bloated    bool // see [conn.shrink]
 	holed      bool // see [conn.mendWAL]
 }
@@ -59,7 +57,7 @@ func (c *conn) open() error {
 		_ = db.Close()
 		return err
 	}
-	c.db, c.statements = db, map[string]*sqlite3.Stmt{}
+	c.db, c.statements = db, map[string]*statement{}
 	return nil
 }
 
@@ -116,7 +114,7 @@ func (c *conn) transact(ctx context.Context, begin string, f func() error) (err 
 			_ = c.db.Exec("ROLLBACK") // err says what matters
 		}
 	}()
-	if err := c.db.Exec(begin); err != nil {
+	if err := c.Exec(begin, nil); err != nil {
 		return err
 	}
 	if err := f(); err != nil {
@@ -127,71 +125,3 @@ func (c *conn) transact(ctx context.Context, begin string, f func() error) (err 
 
 func (c *conn) Clock() relational.Clock { return relational.Clock{} }
 
-func (c *conn) Exec(sql string, args []relational.Value) error {
-	stmt, err := c.prepare(sql, args)
-	if err != nil {
-		return err
-	}
-	err = stmt.Exec()
-	for i := range args {
-		if len(args[i].Blob) > 64<<10 { // a payload should not linger in SQLite's memory
-			return errors.Join(err, stmt.ClearBindings())
-		}
-	}
-	return err
-}
-
-func (c *conn) Query(sql string, args []relational.Value) (relational.Rows, error) {
-	stmt, err := c.prepare(sql, args)
-	return rows{stmt, c}, err
-}
-
-func (c *conn) prepare(sql string, args []relational.Value) (stmt *sqlite3.Stmt, err error) {
-	if stmt = c.statements[sql]; stmt == nil {
-		own := strings.ReplaceAll(sql, "IN ?", "IN (SELECT value FROM json_each(?))")
-		if stmt, _, err = c.db.PrepareFlags(own, sqlite3.PREPARE_PERSISTENT); err != nil {
-			return nil, err
-		}
-		c.statements[sql] = stmt
-	}
-	for i := range args {
-		c.met(args[i].Blob)
-		if err := bind(stmt, i+1, &args[i]); err != nil {
-			return nil, err
-		}
-	}
-	return stmt, nil
-}
-
-func bind(stmt *sqlite3.Stmt, parameter int, v *relational.Value) error {
-	switch v.Kind {
-	case relational.Int:
-		return stmt.BindInt64(parameter, v.Int)
-	case relational.Text:
-		return stmt.BindText(parameter, v.Text)
-	case relational.Blob:
-		if v.Blob == nil { // it would be NULL
-			return stmt.BindZeroBlob(parameter, 0)
-		}
-		return stmt.BindBlob(parameter, v.Blob)
-	default:
-		list, _ := json.Marshal(v.List) // numbers always can be
-		return stmt.BindRawText(parameter, list)
-	}
-}
-
-type rows struct {
-	stmt *sqlite3.Stmt
-	conn *conn
-}
-
-func (r rows) Next() bool             { return r.stmt.Step() }
-func (r rows) Int(column int) int64   { return r.stmt.ColumnInt64(column) }
-func (r rows) Text(column int) string { return r.stmt.ColumnText(column) }
-func (r rows) Close() error           { return cmp.Or(r.stmt.Err(), r.stmt.Reset()) }
-
-func (r rows) Blob(column int) []byte {
-	blob := r.stmt.ColumnBlob(column, nil)
-	r.conn.met(blob)
-	return blob
-}

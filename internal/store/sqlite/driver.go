@@ -19,21 +19,18 @@ type driver struct {
 // readers is how many connections the engine has, and how many operators have.
 const readers = 4
 
+var syncLevels = map[relational.Access]string{
+	relational.Write:         "PRAGMA synchronous = FULL",
+	relational.WriteUnsynced: "PRAGMA synchronous = NORMAL",
+}
+
 func newDriver(writer *conn) driver {
 	pool := relational.NewPool(writer, readers, readers, func() *conn { return &conn{path: writer.path, vfs: writer.vfs, readOnly: true} })
 	return driver{pool, writer.path, &wal{inspectors: semaphore.NewWeighted(readers)}}
 }
 
 func (d driver) Transact(ctx context.Context, access relational.Access, f func(relational.Tx) error) error {
-	// SQLite lowers the level by itself on first writing to a WAL, so it is set
-	// for every transaction and never remembered.
-	begin := "BEGIN"
-	switch access {
-	case relational.Write:
-		begin = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
-	case relational.WriteUnsynced:
-		begin = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE"
-	case relational.Inspect:
+	if access == relational.Inspect {
 		if err := d.wal.inspectors.Acquire(ctx, 1); err != nil {
 			return err
 		}
@@ -42,9 +39,16 @@ func (d driver) Transact(ctx context.Context, access relational.Access, f func(r
 	}
 	return d.Lend(ctx, access, func(c *conn) error {
 		defer c.shrink()
+		begin := "BEGIN"
 		if access.Writes() {
+			begin = "BEGIN IMMEDIATE"
 			if err := c.mendWAL(); err != nil {
 				return err
+			}
+			// SQLite lowers the level by itself on first writing to a WAL, so it is
+			// set for every transaction and never remembered.
+			if err := c.script(syncLevels[access]); err != nil {
+				return markDamage(err)
 			}
 		}
 		return markDamage(c.transact(ctx, begin, func() error { return f(c) }))

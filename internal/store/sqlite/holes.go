@@ -15,7 +15,8 @@ import (
 // however well it was synced. So a WAL that may have a hole is written again.
 
 // checkpointPages is the length of the WAL at which it is copied into the database.
-const checkpointPages = 4096
+// Every sender waits meanwhile, so a longer one would show in their slowest answers.
+const checkpointPages = 1024
 
 // watchWAL takes checkpoints over from SQLite, which keeps quiet when their sync fails.
 func (c *conn) watchWAL() {

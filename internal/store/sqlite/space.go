@@ -63,7 +63,7 @@ func (s *Store) Shrink(ctx context.Context) (more bool, err error) {
 }
 
 // walLimit is the size to which SQLite cuts the WAL back when it starts it again,
-// which it does at half of that unless a reader is in the way.
+// which it does long before that unless a reader is in the way.
 const walLimit = 32 * setting.MB
 
 // A wal is what keeps operators from growing the WAL for ever. It can start again

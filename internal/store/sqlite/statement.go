@@ -1,0 +1,109 @@
+package sqlite
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/sluice-engine/sluice/internal/store/relational"
+)
+
+// A statement is prepared once for its connection.
+type statement struct {
+	*sqlite3.Stmt
+	// bound is the numbers and texts that it still has from its last use. Most are
+	// the same the next time, and binding a text takes a copy.
+	bound []relational.Value
+}
+
+func (c *conn) Exec(sql string, args []relational.Value) error {
+	stmt, err := c.prepare(sql, args)
+	if err != nil {
+		return err
+	}
+	err = stmt.Exec()
+	for i := range args {
+		if len(args[i].Blob) > 64<<10 { // a payload should not linger in SQLite's memory
+			stmt.bound = nil
+			return errors.Join(err, stmt.ClearBindings())
+		}
+	}
+	return err
+}
+
+func (c *conn) Query(sql string, args []relational.Value) (relational.Rows, error) {
+	stmt, err := c.prepare(sql, args)
+	return rows{stmt, c}, err
+}
+
+func (c *conn) prepare(sql string, args []relational.Value) (*statement, error) {
+	s := c.statements[sql]
+	if s == nil {
+		own := strings.ReplaceAll(sql, "IN ?", "IN (SELECT value FROM json_each(?))")
+		stmt, _, err := c.db.PrepareFlags(own, sqlite3.PREPARE_PERSISTENT)
+		if err != nil {
+			return nil, err
+		}
+		s = &statement{Stmt: stmt}
+		c.statements[sql] = s
+	}
+	for i := range args {
+		c.met(args[i].Blob)
+	}
+	return s, s.bindAll(args)
+}
+
+func (s *statement) bindAll(args []relational.Value) error {
+	had := s.bound
+	s.bound = had[:0] // so that it ends where binding fails
+	for i := range args {
+		v := &args[i]
+		if i >= len(had) || !same(&had[i], v) {
+			if err := bind(s.Stmt, i+1, v); err != nil {
+				return err
+			}
+		}
+		s.bound = append(s.bound, relational.Value{Kind: v.Kind, Int: v.Int, Text: v.Text})
+	}
+	return nil
+}
+
+func same(a, b *relational.Value) bool {
+	return a.Kind == b.Kind && (a.Kind == relational.Int && a.Int == b.Int || a.Kind == relational.Text && a.Text == b.Text)
+}
+
+func bind(stmt *sqlite3.Stmt, parameter int, v *relational.Value) error {
+	switch v.Kind {
+	case relational.Int:
+		return stmt.BindInt64(parameter, v.Int)
+	case relational.Text:
+		return stmt.BindText(parameter, v.Text)
+	case relational.Blob:
+		if v.Blob == nil { // it would be NULL
+			return stmt.BindZeroBlob(parameter, 0)
+		}
+		return stmt.BindBlob(parameter, v.Blob)
+	default:
+		list, _ := json.Marshal(v.List) // numbers always can be
+		return stmt.BindRawText(parameter, list)
+	}
+}
+
+type rows struct {
+	stmt *statement
+	conn *conn
+}
+
+func (r rows) Next() bool             { return r.stmt.Step() }
+func (r rows) Int(column int) int64   { return r.stmt.ColumnInt64(column) }
+func (r rows) Text(column int) string { return r.stmt.ColumnText(column) }
+func (r rows) Close() error           { return cmp.Or(r.stmt.Err(), r.stmt.Reset()) }
+
+func (r rows) Blob(column int) []byte {
+	blob := r.stmt.ColumnBlob(column, nil)
+	r.conn.met(blob)
+	return blob
+}
