@@ -27,7 +27,7 @@ func (w *writer) claim(s *store.Claim) {
 		}
 		p.claim, p.abandoned = cmp.Or(s.Lease, unleased), p.claim != 0
 		w.cache.places[p.id] = p
-		w.announce()
+		w.announce() // so that other nodes drop the place from their caches
 		w.sql("UPDATE deliveries SET claim = ?, abandoned = ? WHERE id = ?").token(p.claim).bool(p.abandoned).id(p.id).run()
 	}
 	s.Granted, s.Revision, s.Begun = true, p.revision, p.abandoned

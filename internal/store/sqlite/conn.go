@@ -124,4 +124,3 @@ func (c *conn) transact(ctx context.Context, begin string, f func() error) (err 
 }
 
 func (c *conn) Clock() relational.Clock { return relational.Clock{} }
-

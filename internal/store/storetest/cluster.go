@@ -23,6 +23,7 @@ func testCluster(t *testing.T, create func(*testing.T) Database) {
 		{"records", testSharedRecords},
 		{"leases", testLeases},
 		{"an expelled node is fenced off", testFencing},
+		{"lines and claims", testSharedLines},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			a := newFixture(t, create)
@@ -184,4 +185,20 @@ func testFencing(a, b *fixture) {
 
 	equal(a, "leases when it comes back", a.hold("q"), nil)
 	equal(a, "its ID when it comes back", a.self(), id)
+}
+
+// Whatever a node remembers of a delivery or a line, another may have changed it.
+func testSharedLines(a, b *fixture) {
+	held := b.lease("q")
+	a.fill("q", fifo, "", "")
+	revise := a.revising(1, cancel)
+	b.claim(1, held)
+	a.commit(revise)
+	equal(a, "applied while another node has claimed it", revise.Applied, false)
+
+	b.commit(b.settling(b.parcel(1).Delivery, message.Delivered))
+	b.commit(b.settling(b.parcel(2).Delivery, message.Delivered))
+	a.wantIssued(a.commit(accepting(a.routed(draft(lab, "q", "")))), 3)
+	b.wantIssued(b.commit(accepting(b.routed(draft(lab, "q", "")))))
+	a.wantIssued(a.commit(a.settling(a.parcel(3).Delivery, message.Delivered)), 4)
 }

@@ -76,6 +76,7 @@ func RunQuick(t *testing.T, create func(*testing.T) Database) {
 		{"causes", testCauses},
 		{"oldest", testOldest},
 		{"cancelled reads", testCancelledRead},
+		{"parcels read at once", testParcelsAtOnce},
 		{"reads during commits", testConcurrentReads},
 
 		{"the first effects", testFirstEffects},
