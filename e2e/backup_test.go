@@ -67,17 +67,17 @@ func TestABackupUnderLoadRestoresWhole(t *testing.T) {
 	e.kill()
 	lab.open()
 
-	account := p.account("monday.db")
-	n := int(account.LastID)
+	found := p.verify("monday.db")
+	n := int(found.LastID)
 	if n < before {
 		t.Fatalf("the backup has %d of the %d messages that were acknowledged before it began", n, before)
 	}
-	equal(t, "the backup's account", account, store.Account{LastID: account.LastID, Messages: n, Waiting: n})
+	equal(t, "the backup's verification", found, store.Verification{LastID: found.LastID, Messages: n, Waiting: n})
 
 	spare, lab := labProject(t, "")
 	contains(t, spare.run("restore", p.path("monday.db")), "1 channel stopped")
 	e = spare.start()
-	equal(t, "the restored account", spare.account(), account)
+	equal(t, "the restored verification", spare.verify(), found)
 	spare.run("channel", "start", "wards")
 	e.drained("wards/lab")
 	equal(t, "what the lab has got", lab.numbers(), numbered(1, n))
@@ -99,7 +99,7 @@ func TestBackupAndVerifyNeedNoEngine(t *testing.T) {
 	p.run("backup", "monday.db")
 	contains(t, p.refused(1, "backup", "monday.db"), "already exists")
 	for _, file := range [][]string{nil, {"monday.db"}} {
-		equal(t, "the account", p.account(file...), store.Account{LastID: 1, Messages: 1, Delivered: 1})
+		equal(t, "the verification", p.verify(file...), store.Verification{LastID: 1, Messages: 1, Delivered: 1})
 	}
 	p.start().stop()
 	for _, pattern := range []string{".sluice-*", datadir.Name + "/.sluice-*"} {
@@ -132,7 +132,7 @@ func TestADamagedStoreIsReportedAndNeverReplaced(t *testing.T) {
 
 	check(t, os.Rename(p.path(datadir.Name), p.path("damaged")))
 	p.run("restore", "monday.db")
-	equal(t, "messages restored", p.account().Messages, 1)
+	equal(t, "messages restored", p.verify().Messages, 1)
 }
 
 func TestADamagedPayloadIsSetAsideAndTheRestGoesOn(t *testing.T) {

@@ -128,8 +128,8 @@ func TestLargeMessagesAtOnceDoNotOverrunTheLimit(t *testing.T) {
 	}
 	all.Wait()
 	c.hook.hookedAlert("", alert.DiskLow, 1)
-	// The last message may set off a checkpoint, which writes the WAL's 16 MB again.
-	if free := c.free(); free < limit-2*size-16*megabyte || accepted.Load() == 0 {
+	// The last message may set off a checkpoint, which writes the WAL's 4 MB again.
+	if free := c.free(); free < limit-2*size-4*megabyte || accepted.Load() == 0 {
 		t.Errorf("%d were accepted, and %d MB is free", accepted.Load(), free/megabyte)
 	}
 }

@@ -13,6 +13,8 @@ import (
 // furnish writes the files that examples name and do not show.
 func furnish(p *project) {
 	p.t.Helper()
+	p.mkdir("inbox")
+	p.mkdir("archive")
 	certs := connectortest.NewCerts(p.t)
 	for name, path := range map[string]string{
 		"ca.pem": string(certs.CA), "admin.pem": string(certs.Cert), "admin.key": string(certs.Key), "keys/sluice": string(certs.Key),

@@ -68,9 +68,9 @@ func (e *engine) awaitRemoved(id message.ID) {
 	})
 }
 
-func (p *project) account(args ...string) store.Account {
+func (p *project) verify(args ...string) store.Verification {
 	p.t.Helper()
-	return lines[store.Account](p, append([]string{"verify"}, args...)...)[0]
+	return lines[store.Verification](p, append([]string{"verify"}, args...)...)[0]
 }
 
 func TestRetentionKeepsWhatIsUnfinished(t *testing.T) {
@@ -107,9 +107,9 @@ channels:
 	p.run("queue", "start", "adt/archive")
 	eventually(t, "all is removed", func() bool { return len(listedIDs(p)) == 0 })
 	equal(t, "delivered for all time", e.destination("adt/lab").Delivered, 5)
-	account := p.account()
-	equal(t, "the account", account, store.Account{LastID: account.LastID, Removed: int(account.LastID)})
-	equal(t, "the next id", e.send("adt", admission(6, "7006")), account.LastID+1)
+	found := p.verify()
+	equal(t, "the verification", found, store.Verification{LastID: found.LastID, Removed: int(found.LastID)})
+	equal(t, "the next id", e.send("adt", admission(6, "7006")), found.LastID+1)
 }
 
 func TestTheDataFolderLevelsOff(t *testing.T) {
@@ -152,7 +152,7 @@ channels:
 	p.run("queue", "start", "scans/archive")
 	e.awaitRemoved(last)
 	eventually(t, "the disk is given back", func() bool { return e.status().Disk.Used < 4*megabyte })
-	equal(t, "the account", p.account(), store.Account{LastID: last, Removed: rounds*perRound + backlog})
+	equal(t, "the verification", p.verify(), store.Verification{LastID: last, Removed: rounds*perRound + backlog})
 }
 
 func TestALongOutageAddsLittleHistoryOrLog(t *testing.T) {

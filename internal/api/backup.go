@@ -8,12 +8,12 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/sluice-engine/sluice/internal/ops"
+	"github.com/sluice-engine/sluice/internal/store"
 )
 
 func (s *server) backupRoutes() {
 	handle(s, operation("POST /verify", "verify", "Check that every accepted message is accounted for"),
-		func(ctx context.Context, _ *struct{}) (ops.Verification, error) { return engine(ctx).Verify(ctx) })
+		func(ctx context.Context, _ *struct{}) (store.Verification, error) { return engine(ctx).Verify(ctx) })
 
 	op := operation("POST /backup", "backup", "A copy of the whole store")
 	op.Responses = map[string]*huma.Response{"200": {Description: "An SQLite file, for sluice restore.", Content: anyBytes}}
@@ -45,6 +45,6 @@ func (c *Client) Backup(ctx context.Context, to io.Writer) (size int64, err erro
 }
 
 // Verify calls [ops.Engine.Verify].
-func (c *Client) Verify(ctx context.Context) (ops.Verification, error) {
-	return call[ops.Verification](ctx, c, post("/verify"))
+func (c *Client) Verify(ctx context.Context) (store.Verification, error) {
+	return call[store.Verification](ctx, c, post("/verify"))
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/sluice-engine/sluice/internal/api"
-	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/phrase"
+	"github.com/sluice-engine/sluice/internal/store"
 	"github.com/sluice-engine/sluice/internal/store/sqlite"
 )
 
@@ -37,10 +37,9 @@ func verify(ctx context.Context, c *cli.Command) error {
 	return fmt.Errorf("%s; keep this store as it is, and restore a backup that sluice verify FILE finds whole", phrase.Count(len(found.Faults), "fault"))
 }
 
-func verifyStore(ctx context.Context, c *cli.Command) (found ops.Verification, err error) {
-	atRest := func(b *sqlite.Backup) error {
-		stored, err := b.Verify(ctx)
-		found = ops.Verification(stored)
+func verifyStore(ctx context.Context, c *cli.Command) (found store.Verification, err error) {
+	atRest := func(b *sqlite.Backup) (err error) {
+		found, err = b.Verify(ctx)
 		return err
 	}
 	if c.Args().Present() {
@@ -57,7 +56,7 @@ func verifyStore(ctx context.Context, c *cli.Command) (found ops.Verification, e
 	return found, err
 }
 
-func (p *printer) verification(v ops.Verification) {
+func (p *printer) verification(v store.Verification) {
 	if v.LastID > 0 {
 		p.line("%s made, and %s still stored, counting alerts:", phrase.Count(int(v.LastID), "delivery"), phrase.Count(v.Messages, "message"))
 		p.row("WAITING", "FAILED", "DELIVERED", "CANCELLED", "FILTERED", "REMOVED")

@@ -43,15 +43,11 @@ func (e *Engine) Backup(ctx context.Context, send func(backup io.Reader, size in
 	return send(file, info.Size())
 }
 
-// A Verification is where every delivery that a store has made now stands.
-type Verification store.Account
-
 // Verify checks that the store accounts for every message that it has accepted.
 // It reads all of the store, and holds nothing up.
-func (e *Engine) Verify(ctx context.Context) (Verification, error) {
+func (e *Engine) Verify(ctx context.Context) (store.Verification, error) {
 	if err := e.need(Operator); err != nil {
-		return Verification{}, err
+		return store.Verification{}, err
 	}
-	found, err := e.store.Verify(ctx)
-	return Verification(found), err
+	return e.store.Verify(ctx)
 }

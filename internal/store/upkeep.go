@@ -38,7 +38,7 @@ type Keeper interface {
 	// reports whether there is more.
 	Shrink(ctx context.Context) (more bool, err error)
 	// Verify reads all of one moment of the store, and holds up no commit.
-	Verify(ctx context.Context) (Account, error)
+	Verify(ctx context.Context) (Verification, error)
 }
 
 // Space is how a store stands on this machine's disk.
@@ -50,8 +50,8 @@ type Space struct {
 // Elsewhere is the free space of a store whose disk is a server's concern.
 const Elsewhere setting.Size = math.MaxInt64
 
-// An Account says what has become of every delivery that a store has made.
-type Account struct {
+// A Verification says what has become of every delivery that a store has made.
+type Verification struct {
 	LastID    message.ID `json:"last_id" doc:"Deliveries are numbered from 1 to this."`
 	Messages  int        `json:"messages" doc:"Those that are stored."`
 	Waiting   int        `json:"waiting"`

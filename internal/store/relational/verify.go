@@ -18,7 +18,7 @@ type IntegrityChecker interface {
 }
 
 // Verify implements [store.Keeper].
-func (s *Store) Verify(ctx context.Context) (store.Account, error) {
+func (s *Store) Verify(ctx context.Context) (store.Verification, error) {
 	var v verifier
 	err := s.read(ctx, Inspect, func(c *conn) {
 		if v.conn = c; v.intact() {
@@ -28,15 +28,15 @@ func (s *Store) Verify(ctx context.Context) (store.Account, error) {
 		}
 	})
 	if errors.Is(err, store.ErrDamaged) {
-		return store.Account{Faults: []string{err.Error()}}, nil
+		return store.Verification{Faults: []string{err.Error()}}, nil
 	}
-	return v.Account, err
+	return v.Verification, err
 }
 
 // A verifier reads rows one at a time, so that its memory does not grow with the store.
 type verifier struct {
 	*conn
-	store.Account
+	store.Verification
 }
 
 func (v *verifier) fault(format string, args ...any) {

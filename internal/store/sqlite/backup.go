@@ -191,7 +191,7 @@ func (b *Backup) Restore(ctx context.Context, into store.Store, records ...store
 func (b *Backup) Space() (store.Space, error) { return space(b.path) }
 
 // Verify is [store.Keeper.Verify].
-func (b *Backup) Verify(ctx context.Context) (store.Account, error) { return b.store.Verify(ctx) }
+func (b *Backup) Verify(ctx context.Context) (store.Verification, error) { return b.store.Verify(ctx) }
 
 // Backup is [store.Store.Backup].
 func (b *Backup) Backup(ctx context.Context, path string) error {

@@ -61,7 +61,7 @@ func TestOneWrongByteInAPayloadIsNoticed(t *testing.T) {
 	}
 	_, err := s.Parcel(t.Context(), 2)
 	check(t, err)
-	if account, err := s.Verify(t.Context()); err != nil || len(account.Faults) == 0 {
+	if found, err := s.Verify(t.Context()); err != nil || len(found.Faults) == 0 {
 		t.Errorf("verify found nothing: %v", err)
 	}
 	if err := s.Backup(t.Context(), filepath.Join(t.TempDir(), "backup.db")); !errors.Is(err, store.ErrDamaged) {
@@ -110,9 +110,9 @@ func TestVerifyCatchesPlantedFaults(t *testing.T) {
 		run(t, path, sql)
 		backup, err := OpenBackup(t.Context(), path)
 		check(t, err)
-		account, err := backup.Verify(t.Context())
+		found, err := backup.Verify(t.Context())
 		check(t, errors.Join(err, backup.Close()))
-		if faults := strings.Join(account.Faults, "\n"); !strings.Contains(faults, want) || want == "" && faults != "" {
+		if faults := strings.Join(found.Faults, "\n"); !strings.Contains(faults, want) || want == "" && faults != "" {
 			t.Errorf("after %s, want %q among:\n%s", sql, want, faults)
 		}
 	}

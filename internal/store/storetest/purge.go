@@ -25,12 +25,12 @@ func (f *fixture) purge() (next time.Time) {
 }
 
 // verify requires that the store finds no fault in itself.
-func (f *fixture) verify() store.Account {
+func (f *fixture) verify() store.Verification {
 	f.Helper()
-	account, err := f.store.Verify(f.Context())
+	found, err := f.store.Verify(f.Context())
 	f.check(err)
-	equal(f, "faults", account.Faults, nil)
-	return account
+	equal(f, "faults", found.Faults, nil)
+	return found
 }
 
 func (f *fixture) wantKept(want ...message.ID) {
@@ -82,7 +82,7 @@ func testPurge(f *fixture) {
 	f.now = f.purge()
 	f.wantKept(1, 2, 7)
 	f.purge()
-	equal(f, "the account", f.verify(), store.Account{LastID: 7, Removed: 7})
+	equal(f, "the verification", f.verify(), store.Verification{LastID: 7, Removed: 7})
 }
 
 func testOutlives(f *fixture) {
@@ -109,7 +109,7 @@ func testOutlives(f *fixture) {
 		g.check(err)
 		equal(g, "audit entries", len(entries), 1)
 		g.wantIssued(g.commit(accepting(g.routed(draft(lab, "q", "")))), 2)
-		equal(g, "the account", g.verify(), store.Account{LastID: 2, Messages: 1, Waiting: 1, Removed: 1})
+		equal(g, "the verification", g.verify(), store.Verification{LastID: 2, Messages: 1, Waiting: 1, Removed: 1})
 	}
 }
 
@@ -162,7 +162,7 @@ func testAfterPurge(f *fixture) {
 	e := f.commit(&store.Purge{Now: f.now.Add(keep), Keep: keep}, revise, replay, claim, settle)
 	equal(f, "revised, replayed, claimed", []bool{revise.Applied, replay.Applied, claim.Granted}, []bool{false, false, false})
 	equal(f, "settled", e.Settled, ids{1})
-	equal(f, "the account", f.verify(), store.Account{LastID: 1, Removed: 1})
+	equal(f, "the verification", f.verify(), store.Verification{LastID: 1, Removed: 1})
 	_, parcelErr := f.store.Parcel(f.Context(), 1)
 	_, messageErr := f.store.Message(f.Context(), 1)
 	equal(f, "not found", errors.Is(parcelErr, store.ErrNotFound) && errors.Is(messageErr, store.ErrNotFound), true)
