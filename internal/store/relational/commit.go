@@ -73,6 +73,7 @@ func (s *Store) Commit(steps []store.Step, durable bool) (store.Effects, error) 
 	if len(steps) == 0 && !mustSync {
 		return store.Effects{}, nil
 	}
+	s.commits.Add(1)
 	access := WriteUnsynced
 	if !mustSync && !slices.ContainsFunc(steps, store.Writes) {
 		access = Follow

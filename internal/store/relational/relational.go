@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/sluice-engine/sluice/internal/store"
 )
@@ -22,6 +23,7 @@ type Store struct {
 	node    string // this node's ID
 	writer  *writer
 	parcels parcelReader
+	commits atomic.Int64 // counts them, so that a search can give way
 }
 
 // New returns the store in a database that is in the present format. Closing it

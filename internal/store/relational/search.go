@@ -4,8 +4,8 @@ import (
 	"context"
 	"iter"
 	"maps"
-	"runtime"
 	"slices"
+	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/store"
@@ -24,6 +24,7 @@ func (s *Store) search(ctx context.Context, f store.Filter) iter.Seq2[message.De
 				page  []message.Delivery
 				found map[message.ID]bool
 			)
+			began, commits := time.Now(), s.commits.Load()
 			if err := s.read(ctx, Inspect, func(c *conn) {
 				page = c.deliveries(f)
 				found = c.containing(page, f.Text)
@@ -39,7 +40,9 @@ func (s *Store) search(ctx context.Context, f store.Filter) iter.Seq2[message.De
 			if len(page) < searchPage {
 				return
 			}
-			runtime.Gosched() // or senders would wait out its time slice
+			if s.commits.Load() != commits { // the engine is at work, and gets half of the time
+				time.Sleep(time.Since(began))
+			}
 		}
 	}
 }
