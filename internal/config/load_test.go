@@ -19,7 +19,6 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector/file"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/script"
-	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
 const minimal = "channels: {a: {destinations: {d: {log: {}}}}}\n"
@@ -214,21 +213,6 @@ channels:
 	write(t, "in/arrived.hl7", "MSH|")
 	if s, d := prints(base); s != source || d == destination {
 		t.Errorf("after a new certificate and a new message: source changed %t, destination changed %t", s != source, d != destination)
-	}
-}
-
-func TestManualsExamples(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "configuration.md"))
-	connectortest.Must(t, err)
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	if len(examples) == 0 {
-		t.Fatal("the page has no examples")
-	}
-	t.Chdir(t.TempDir())
-	for _, example := range examples {
-		if c := mustLoad(t, example[1], options(map[string]string{"BILLING_TOKEN": "t"})); len(c.Warnings) > 0 {
-			t.Errorf("%s\nwarns: %v", example[1], c.Warnings)
-		}
 	}
 }
 

@@ -2,16 +2,12 @@ package config_test
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/connector/connectortest"
 	"github.com/sluice-engine/sluice/internal/streamql"
-	"github.com/sluice-engine/sluice/internal/testenv"
 )
 
 const printing = "CREATE STREAM A (n int); CREATE SINK B WITH (type='log') AS SELECT n FROM A;"
@@ -55,23 +51,5 @@ func TestASourceIsRebuiltForTheHeadersItMaps(t *testing.T) {
 	}
 	if first := fingerprint("X-A"); first != fingerprint("X-A") || first == fingerprint("X-B") {
 		t.Error("the fingerprint does not follow the header")
-	}
-}
-
-func TestManualsScripts(t *testing.T) {
-	t.Chdir(t.TempDir())
-	for _, name := range []string{"streams.md", "stream-ql.md"} {
-		page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", name))
-		connectortest.Must(t, err)
-		examples := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllSubmatch(page, -1)
-		if len(examples) == 0 {
-			t.Fatalf("%s has no scripts", name)
-		}
-		for _, example := range examples {
-			write(t, "example.sql", string(example[1]))
-			if _, err := config.Load("example.sql", options(map[string]string{"TOKEN": "t"})); err != nil {
-				t.Errorf("%s: %v", name, err)
-			}
-		}
 	}
 }

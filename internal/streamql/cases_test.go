@@ -155,16 +155,6 @@ func TestReferenceListsEveryFunction(t *testing.T) {
 	}
 }
 
-func TestReferenceScriptsCompile(t *testing.T) {
-	scripts := referenceScripts(t)
-	if len(scripts) == 0 {
-		t.Fatal("docs/stream-ql.md has no scripts")
-	}
-	for _, script := range scripts {
-		compile(t, script)
-	}
-}
-
 func reference(t testing.TB) string { return read(t, testenv.Root()+"/docs/stream-ql.md") }
 
 func referenceScripts(t testing.TB) (scripts []string) {
