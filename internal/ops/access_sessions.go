@@ -27,6 +27,8 @@ const LinkPath = "/signin/link?code="
 const (
 	// touchEvery is how often a session's use is stored, at most.
 	touchEvery = 5 * time.Minute
+	// clockSlack is how far the clocks of two nodes may differ without ending a session.
+	clockSlack = 2 * time.Minute
 	// Beyond these, the sessions and codes that have been unused longest go.
 	maxPassesOfActor = 20
 	maxPasses        = 1000
@@ -59,7 +61,9 @@ func (p pass) holds(all accounts, now time.Time) bool {
 	}
 	a, exists := all[p.Actor.Name]
 	vouched := exists && a.Stamp == p.Stamp || strings.HasPrefix(p.Actor.Name, builtInPrefix)
-	return vouched && now.Sub(p.Issued) < lifetime && now.Sub(p.Used) < SessionIdle
+	// If it was used in the future, the clock has been set back, and its age is unknown.
+	setBack := p.Used.Sub(now) > clockSlack
+	return vouched && !setBack && now.Sub(p.Issued) < lifetime && now.Sub(p.Used) < SessionIdle
 }
 
 // add adds a pass under a secret, and keeps to the bounds.

@@ -178,6 +178,18 @@ func TestSessionsAndLinksExpire(t *testing.T) {
 	})
 }
 
+func TestPassesEndWhenTheClockIsSetBack(t *testing.T) {
+	now := time.Now()
+	for _, code := range []bool{false, true} {
+		p := pass{Actor: BuiltIn("local"), Code: code, Issued: now.Add(-time.Minute), Used: now}
+		for back, want := range map[time.Duration]bool{0: true, time.Minute: true, 3 * time.Minute: false, 24 * time.Hour: false} {
+			if got := p.holds(nil, now.Add(-back)); got != want {
+				t.Errorf("code %t, with the clock set back by %s: holds is %t", code, back, got)
+			}
+		}
+	}
+}
+
 func TestPassesAreBounded(t *testing.T) {
 	s, now := sessions{}, time.Now()
 	add := func(secret, name string) {
