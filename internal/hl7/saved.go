@@ -69,7 +69,7 @@ func (s *Scanner) warnOnce(cause string, line int) {
 			return
 		}
 	}
-	s.warnings = append(s.warnings, message.Problem{Cause: cause, Detail: fmt.Sprint("first on line ", line)})
+	s.warnings = append(s.warnings, message.Problem{Cause: cause}.At(fmt.Sprint("first on line ", line)))
 }
 
 const (

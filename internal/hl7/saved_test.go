@@ -20,21 +20,21 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		want    []string
 		warning string
 	}{
-		"joined":                  {"@a\nPID|1@b\nPID|2|@c", false, []string{"1 @a\nPID|1", "2 @b\nPID|2|", "3 @c"}, warnJoined + " first on line 2"},
-		"joined headers":          {"@a@b", false, []string{"1 @a", "1 @b"}, warnJoined + " first on line 1"},
-		"joined with marks":       {"\uFEFF@a\rPV1|\uFEFF@b", false, []string{"1 @a\rPV1|", "2 @b"}, warnJoined + " first on line 2"},
-		"joined after a short":    {"@a\rPV1|@b", false, []string{"1 @a\rPV1|", "2 @b"}, warnJoined + " first on line 2"},
-		"joined after Ctrl-Z":     {"@a\r\n\x1a@b", false, []string{"1 @a\r\n", "2 @b"}, warnJoined + " first on line 2"},
-		"joined batches":          {"BHS|^~\\&\n@a\nBTS|1BHS|^~\\&\n@b\nBTS|1@c", false, []string{"2 @a\n", "4 @b\n", "5 @c"}, warnJoined + " first on line 3"},
-		"joined far along":        {"@a\nNTE|" + long + "\uFEFF@b", false, []string{"1 @a\nNTE|" + long, "2 @b"}, warnJoined + " first on line 2"},
+		"joined":                  {"@a\nPID|1@b\nPID|2|@c", false, []string{"1 @a\nPID|1", "2 @b\nPID|2|", "3 @c"}, "first on line 2: " + warnJoined},
+		"joined headers":          {"@a@b", false, []string{"1 @a", "1 @b"}, "first on line 1: " + warnJoined},
+		"joined with marks":       {"\uFEFF@a\rPV1|\uFEFF@b", false, []string{"1 @a\rPV1|", "2 @b"}, "first on line 2: " + warnJoined},
+		"joined after a short":    {"@a\rPV1|@b", false, []string{"1 @a\rPV1|", "2 @b"}, "first on line 2: " + warnJoined},
+		"joined after Ctrl-Z":     {"@a\r\n\x1a@b", false, []string{"1 @a\r\n", "2 @b"}, "first on line 2: " + warnJoined},
+		"joined batches":          {"BHS|^~\\&\n@a\nBTS|1BHS|^~\\&\n@b\nBTS|1@c", false, []string{"2 @a\n", "4 @b\n", "5 @c"}, "first on line 3: " + warnJoined},
+		"joined far along":        {"@a\nNTE|" + long + "\uFEFF@b", false, []string{"1 @a\nNTE|" + long, "2 @b"}, "first on line 2: " + warnJoined},
 		"an escaped header":       {"@a\rNTE|MSH\\F\\^~\\E\\&|MSH|x\rZSH|^~\\&|", false, []string{"1 @a\rNTE|MSH\\F\\^~\\E\\&|MSH|x\rZSH|^~\\&|"}, ""},
-		"a total":                 {"@a\nPID|1\n\n1 message\n", false, []string{"1 @a\nPID|1\n\n1 message\n"}, warnStray + " first on line 4"},
-		"rules between":           {"@a\n---\n@b\n---\n", false, []string{"1 @a\n---\n", "3 @b\n---\n"}, warnStray + " first on line 2"},
+		"a total":                 {"@a\nPID|1\n\n1 message\n", false, []string{"1 @a\nPID|1\n\n1 message\n"}, "first on line 4: " + warnStray},
+		"rules between":           {"@a\n---\n@b\n---\n", false, []string{"1 @a\n---\n", "3 @b\n---\n"}, "first on line 2: " + warnStray},
 		"wrapped text":            {"@a\rNTE|x\ny\r", false, []string{"1 @a\rNTE|x\ny\r"}, ""},
-		"a name in lower case":    {"@a\npid|1\nPV1|1", false, []string{"1 @a\npid|1\nPV1|1"}, warnStray + " first on line 2"},
-		"an indented segment":     {"@a\n  PID|1\nPV1|1", false, []string{"1 @a\n  PID|1\nPV1|1"}, warnStray + " first on line 2"},
+		"a name in lower case":    {"@a\npid|1\nPV1|1", false, []string{"1 @a\npid|1\nPV1|1"}, "first on line 2: " + warnStray},
+		"an indented segment":     {"@a\n  PID|1\nPV1|1", false, []string{"1 @a\n  PID|1\nPV1|1"}, "first on line 2: " + warnStray},
 		"UTF-8 that says so":      {"\uFEFF@a\rPID|é", false, []string{"1 \uFEFF@a\rPID|é"}, ""},
-		"UTF-8 that says Latin 1": {"\uFEFF" + latin1 + "\rPID|é", false, []string{"1 \uFEFF" + latin1 + "\rPID|é"}, warnUTF8 + " first on line 1"},
+		"UTF-8 that says Latin 1": {"\uFEFF" + latin1 + "\rPID|é", false, []string{"1 \uFEFF" + latin1 + "\rPID|é"}, "first on line 1: " + warnUTF8},
 		"UTF-16":                  {"@a\r\nPID|é\r\n@b\r\n", true, []string{"1 @a\r\nPID|é\r\n", "3 @b\r\n"}, ""},
 		"UTF-16 that says Latin 1": {
 			latin1 + "\rPID|é\r" + latin1 + "\rPID|四", true, []string{"1 " + latin1 + "\rPID|\xe9\r", "3!" + latin1 + "\rPID|四"}, "",
@@ -52,7 +52,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 					got = append(got, strings.ReplaceAll(summarize([]Record{s.Record()})[0], msh, "@"))
 				}
 				for _, w := range s.Warnings() {
-					warnings = append(warnings, w.Cause+" "+w.Detail)
+					warnings = append(warnings, w.Full())
 				}
 				if diff := cmp.Diff(test.want, got); diff != "" || strings.Join(warnings, "\n") != test.warning {
 					t.Errorf("warnings %q, diff:\n%s", warnings, diff)

@@ -3,6 +3,8 @@ package message
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -14,7 +16,7 @@ type Problem struct {
 	// failures have the same Cause: it names no id, time or ephemeral port.
 	Cause string `json:"cause"`
 	// Detail is the private part: text from a payload, a reply or a script.
-	// It holds no secret either.
+	// It holds no secret either. It may begin with a place: see [Problem.At].
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -36,15 +38,29 @@ func (p Problem) With(detail string) Problem {
 	return p
 }
 
+// endOfPlace is ASCII's unit separator.
+const endOfPlace = "\x1f"
+
+// At returns p with a place, such as "line 3", around any that it has. The place
+// is kept in the Detail, so that like faults have the same Cause wherever they are.
+func (p Problem) At(place string) Problem {
+	if strings.Contains(p.Detail, endOfPlace) {
+		return p.With(place + ", " + p.Detail)
+	}
+	return p.With(place + endOfPlace + p.Detail)
+}
+
 // Error returns the Cause alone, which makes a Problem safe to log.
 func (p Problem) Error() string { return p.Cause }
 
-// Full returns both parts, for someone who may see payloads.
+// Full returns the place, the Cause and the rest of the Detail, for someone who
+// may see payloads.
 func (p Problem) Full() string {
-	if p.Detail == "" {
-		return p.Cause
+	parts := []string{p.Cause, p.Detail}
+	if place, rest, placed := strings.Cut(p.Detail, endOfPlace); placed {
+		parts = []string{place, p.Cause, strings.TrimSpace(rest)}
 	}
-	return p.Cause + ": " + p.Detail
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
 }
 
 // A Notice records something on a channel that belongs to no delivery and that

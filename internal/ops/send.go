@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/config"
@@ -89,7 +88,10 @@ func (e *Engine) Send(ctx context.Context, target string, s Submission) (Receipt
 	receipt := Receipt{ID: id, Messages: len(messages)}
 	for _, w := range warnings {
 		receipt.Warnings = append(receipt.Warnings, w.Full())
-		e.dispatcher.Note(c.Name, message.Notice{Problem: w.With(strings.TrimSpace(s.Filename + " " + w.Detail))})
+		if s.Filename != "" {
+			w = w.At(s.Filename)
+		}
+		e.dispatcher.Note(c.Name, message.Notice{Problem: w})
 	}
 	return receipt, nil
 }

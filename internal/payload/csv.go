@@ -69,7 +69,7 @@ func splitCSV(p message.Payload) []Part {
 			return []Part{{Payload: p, Err: message.Problemf("the CSV has too many rows to store at once; send it in parts, or give it to a file source")}}
 		}
 		if part.Err != nil {
-			part.Err = message.ProblemOf(part.Err).With(fmt.Sprint("line ", part.Line))
+			part.Err = message.ProblemOf(part.Err).At(fmt.Sprint("line ", part.Line))
 		}
 		parts = append(parts, part)
 	}

@@ -16,7 +16,7 @@ func TestSplitCSV(t *testing.T) {
 	if town, err := payload.Open(parts[0].Payload).Get(path(t, "town")); town != "Łódź" || err != nil {
 		t.Errorf("got %q, %v", town, err)
 	}
-	if got := message.ProblemOf(parts[1].Err); !strings.Contains(got.Cause, "1 cell") || got.Detail != "line 3" {
+	if got := message.ProblemOf(parts[1].Err); !strings.Contains(got.Cause, "1 cell") || got.Full() != "line 3: "+got.Cause {
 		t.Errorf("got %#v", got)
 	}
 	wantProblem(t, payload.Open(parts[1].Payload).Check(), "1 cell")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
 
 	"github.com/sluice-engine/sluice/internal/hl7"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -89,8 +88,7 @@ func splitHL7(p message.Payload) (parts []Part, warnings []message.Problem) {
 		}
 		part := s.Part()
 		if part.Err != nil {
-			problem := message.ProblemOf(part.Err)
-			part.Err = problem.With(strings.TrimSpace(fmt.Sprint("line ", part.Line, " ", problem.Detail)))
+			part.Err = message.ProblemOf(part.Err).At(fmt.Sprint("line ", part.Line))
 		}
 		parts = append(parts, part)
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
@@ -25,11 +24,9 @@ func NotJSON(err error) error {
 	return problem
 }
 
-// Locate adds a place, such as "line 3", to a Problem. It goes in the Detail, so
-// that like faults keep the same Cause.
+// Locate adds a place, such as "line 3", to a Problem.
 func Locate(err error, noun string, number int) message.Problem {
-	p := message.ProblemOf(err)
-	return p.With(strings.TrimSuffix(fmt.Sprintf("%s %d: %s", noun, number, p.Detail), ": "))
+	return message.ProblemOf(err).At(fmt.Sprintf("%s %d", noun, number))
 }
 
 // Clip shortens text to a length that suits a Problem's Detail.
