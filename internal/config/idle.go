@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/config/decode"
@@ -44,7 +45,7 @@ func (b *builder) warnOfIdleRules() {
 						i.note(item, d.whyNeverReplies(key, item.Text()))
 					}
 				case !slices.Contains(channelKeys, key):
-					i.note(e, d.whyIdle(key, b.config.Queues[d.Queue]))
+					i.note(e, d.whyIdle(key, b.config.Queues[d.Queue], d.syntaxAt(e)))
 				case d.Rules.Origins[key].Level == policy.LevelDestination:
 					i.note(e, key+" concerns what a channel receives, so it does nothing under a destination; move it to the channel's errors")
 				}
@@ -81,7 +82,7 @@ func (c *channel) whyIdle(key string) string {
 }
 
 // whyIdle says why a rule cannot fire for the destination, or "" if it can.
-func (d *destination) whyIdle(key string, queue schedule.Settings) string {
+func (d *destination) whyIdle(key string, queue schedule.Settings, write syntax) string {
 	r := &d.Rules
 	never := func(format string, args ...any) string {
 		return key + " never fires, because " + fmt.Sprintf(format, args...)
@@ -89,14 +90,14 @@ func (d *destination) whyIdle(key string, queue schedule.Settings) string {
 	isLimit := key == "max_attempts" || key == "max_age"
 	switch {
 	case isLimit && r.OnError == policy.Wait:
-		return never("on_error: wait does not give up; remove it, or use on_error: retry")
+		return never("%s does not give up; remove it, or use %s", write.onError(policy.Wait), write.onError(policy.Retry))
 	case (isLimit || key == "max_resends") && r.OnError != policy.Retry && r.OnError != policy.Wait:
-		return never("on_error: %s makes only one attempt; remove it, or use on_error: retry", r.OnError)
+		return never("%s makes only one attempt; remove it, or use %s", write.onError(r.OnError), write.onError(policy.Retry))
 	case key == "max_resends" && r.OnError == policy.Retry && r.MaxAttempts != 0 && r.MaxAttempts <= *r.MaxResends:
-		return fmt.Sprintf("max_resends is cut short by max_attempts: %d, which counts the first attempt too; raise that to %d, or lower this",
-			r.MaxAttempts, *r.MaxResends+1)
+		return fmt.Sprintf("max_resends is cut short by %s, which counts the first attempt too; raise that to %d, or lower this",
+			write.rule("max_attempts", strconv.Itoa(r.MaxAttempts)), *r.MaxResends+1)
 	case key == "error_channel" && r.OnError != policy.Stream:
-		return "error_channel is not used, because on_error is " + string(r.OnError) + "; add on_error: stream, or remove it"
+		return "error_channel is not used, because on_error is " + string(r.OnError) + "; add " + write.onError(policy.Stream) + ", or remove it"
 	case key == matchersKey && d.replies()&httpReplies == 0:
 		return never("%s gets no HTTP replies; remove it", d.address())
 	case key == "alert_backlog" && r.MaxBacklog != 0 && r.AlertBacklog > r.MaxBacklog:

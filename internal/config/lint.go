@@ -95,7 +95,7 @@ func (b *builder) warnOfImpatience(d *destination) {
 	key, remedy := "max_attempts", "raise max_attempts, or space the attempts with pause"
 	switch r := &d.Rules; {
 	case r.MaxAttempts == 1:
-		remedy = "raise max_attempts, or write on_error: store if that is meant"
+		remedy = "raise max_attempts, or write " + d.syntaxAt(d.levels.entry(key)).onError(policy.Store) + " if that is meant"
 	case r.MaxAge != 0 && r.MaxAge < briefOutage:
 		key, remedy = "max_age", "raise max_age"
 	case r.Stated("max_retry_delay") && r.MaxRetryDelay < briefOutage: // it would shorten a pause

@@ -1,0 +1,38 @@
+package config
+
+import (
+	"fmt"
+
+	"github.com/sluice-engine/sluice/internal/config/decode"
+	"github.com/sluice-engine/sluice/internal/policy"
+)
+
+// A syntax writes a rule as it would stand in the file that a warning is about.
+type syntax int
+
+const (
+	inYAML syntax = iota
+	inScript
+)
+
+// syntaxAt returns the syntax of the file with one of d's rules. A sink may inherit that from YAML.
+func (d *destination) syntaxAt(rule *decode.Entry) syntax {
+	if d.Sink != nil && rule.Place().File == d.entry.Place().File {
+		return inScript
+	}
+	return inYAML
+}
+
+func (s syntax) rule(key, value string) string {
+	if s == inScript {
+		return fmt.Sprintf("errors.%s='%s'", key, value)
+	}
+	return key + ": " + value
+}
+
+func (s syntax) onError(action policy.Action) string {
+	if s == inScript {
+		return fmt.Sprintf("@OnError(action='%s')", action)
+	}
+	return s.rule("on_error", string(action))
+}
