@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/config/decode"
 	"github.com/sluice-engine/sluice/internal/ibresponse"
 	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/schedule"
 )
 
 // Shape returns all that a configuration file can hold.
@@ -15,10 +16,14 @@ func Shape(o Options) *decode.Shape {
 	shape, rules := d.Shape(reflect.TypeFor[fileSpec]()), policy.BuiltIn()
 	builtIn := maps.Collect(rules.All())
 	for s := range shape.All {
-		if s.Type == reflect.TypeFor[policy.Settings]() { // whose defaults are not in tags
+		switch s.Type {
+		case reflect.TypeFor[policy.Settings](): // whose defaults are not in tags
 			for _, f := range s.Fields {
 				f.Default = builtIn[f.Key]
 			}
+		case reflect.TypeFor[schedule.Mode](): // which has other spellings, and so no oneof tag
+			s.Usual = []string{string(schedule.InParallel), string(schedule.InSequence), string(schedule.FIFO), string(schedule.InOrder)}
+			s.Doc = "Whether deliveries keep their order, and how many go at once."
 		}
 	}
 	return shape

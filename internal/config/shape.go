@@ -114,7 +114,27 @@ const (
 	typeMLLP = "mllp"
 	typeFile = "file"
 	typeSFTP = "sftp"
+	typeSQL  = "sql"
 	typeLog  = "log"
+)
+
+// What the reference says of each connector's key.
+var (
+	sourceDocs = map[string]string{
+		typeHTTP: "Listens for HTTP requests, and takes each body.",
+		typeMLLP: "Listens for HL7 over MLLP, and acknowledges each message.",
+		typeFile: "Takes the files that appear in a folder.",
+		typeSFTP: "Takes the files that appear in a folder on an SFTP server.",
+		typeSQL:  "Takes each new row of a database query.",
+	}
+	destinationDocs = map[string]string{
+		typeHTTP: "Sends each message in an HTTP request.",
+		typeMLLP: "Sends each message as HL7 over MLLP.",
+		typeFile: "Writes each message to a file in a folder.",
+		typeSFTP: "Writes each message to a file on an SFTP server.",
+		typeSQL:  "Runs a database statement for each message.",
+		typeLog:  "Prints each message, for development.",
+	}
 )
 
 // The values of the variants tag.
@@ -129,10 +149,10 @@ func (o Options) variants() map[string][]decode.Variant {
 	var sources, destinations, alerts []decode.Variant
 	for _, c := range o.Connectors {
 		if c.Source != nil {
-			sources = append(sources, decode.NewVariant(c.Name, "Takes messages by "+c.Name+".", c.Source))
+			sources = append(sources, decode.NewVariant(c.Name, sourceDocs[c.Name], c.Source))
 		}
 		if c.Destination != nil {
-			destinations = append(destinations, decode.NewVariant(c.Name, "Delivers by "+c.Name+".", c.Destination))
+			destinations = append(destinations, decode.NewVariant(c.Name, destinationDocs[c.Name], c.Destination))
 		}
 		if c.Destination != nil && c.Name == typeHTTP {
 			alerts = append(alerts, decode.NewVariant("webhook", "Sends each alert as JSON, as an http destination would.", c.Destination))

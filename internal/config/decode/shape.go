@@ -34,6 +34,7 @@ type Shape struct {
 
 	Default, Min, Max string
 	OneOf             []string
+	Usual             []string // the values to show, of Text that has other spellings too
 	Required, Off     bool
 	OrText            bool // an Object that may also be one value
 	OrList            bool // Text that may also be a list

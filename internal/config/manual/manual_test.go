@@ -43,6 +43,27 @@ func TestReferenceIsCurrent(t *testing.T) {
 	}
 }
 
+func TestSharedKeysAreDescribedWhereTheyAreLookedFor(t *testing.T) {
+	sections := strings.Split(manual.Reference(shape), "\n## ")
+	for row, want := range map[string]string{
+		"| `proxy` |":       "channels.NAME.destinations.NAME.http",
+		"| `token_url` |":   "channels.NAME.destinations.NAME.http.auth.oauth2",
+		"| `server_name` |": "tls for a client",
+		"| `client_ca` |":   "tls for a listener",
+		"| `mode` | `in_parallel`, `in_sequence`, `fifo` or `in_order` |": "queues.NAME,channels.NAME.destinations.NAME.queue",
+	} {
+		var got []string
+		for _, section := range sections {
+			if heading, table, _ := strings.Cut(section, "\n"); strings.Contains(table, row) {
+				got = append(got, heading)
+			}
+		}
+		if strings.Join(got, ",") != want {
+			t.Errorf("%s is under %q, want %s", row, got, want)
+		}
+	}
+}
+
 func TestEveryKeyIsDescribed(t *testing.T) {
 	for s := range shape.All {
 		if s.Key != "" && !strings.HasSuffix(s.Doc, ".") {

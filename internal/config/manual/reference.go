@@ -1,9 +1,11 @@
 package manual
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/config/decode"
@@ -17,27 +19,55 @@ const preface = `# Configuration reference
 Every key of ` + "`sluice.yaml`" + `. [configuration.md](configuration.md) has the rules that apply to all of them.
 `
 
-// Reference returns a Markdown page with a table for each set of keys in a
-// shape. A set that is used in several places is described at the first.
+const (
+	anySource      = "channels.NAME.source."
+	anyDestination = "channels.NAME.destinations.NAME."
+)
+
+// homes gives each set of keys that is used in several places the one at which
+// it is described, with the title that it has there, if that is not its path.
+var homes = map[string]string{
+	"defaults.errors":                  "errors",
+	anySource + "http.tls":             "tls for a listener",
+	anyDestination + "http":            "",
+	anyDestination + "http.auth.basic": "auth.basic",
+	anyDestination + "http.tls":        "tls for a client",
+	anyDestination + "filter":          "A script in a file",
+}
+
+// Reference returns a Markdown page with a table for each set of keys in a shape.
 func Reference(shape *decode.Shape) string {
-	r := reference{titles: map[reflect.Type]string{}}
+	r := reference{paths: map[reflect.Type]string{}}
+	r.place("", shape)
 	r.text.WriteString(preface)
 	r.section("Top level", "", shape)
 	return r.text.String()
 }
 
 type reference struct {
-	text   strings.Builder
-	titles map[reflect.Type]string // of the sections
+	text  strings.Builder
+	paths map[reflect.Type]string // at which each set of keys is described
 }
 
-func (r *reference) section(title, prefix string, shape *decode.Shape) {
-	fmt.Fprintf(&r.text, "\n## %s\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n", title)
+// place settles each set of keys within shape at its home, or else where it is last used.
+func (r *reference) place(prefix string, shape *decode.Shape) {
+	for _, f := range shape.Fields {
+		inner, path := within(f, prefix+f.Key)
+		if _, settled := homes[r.paths[inner.Type]]; len(inner.Fields) > 0 && !settled {
+			r.paths[inner.Type] = path
+			r.place(path+".", inner)
+		}
+	}
+}
+
+func title(path string) string { return cmp.Or(homes[path], path) }
+
+func (r *reference) section(heading, prefix string, shape *decode.Shape) {
+	fmt.Fprintf(&r.text, "\n## %s\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n", heading)
 	var following []func()
 	for _, f := range shape.Fields {
-		if inner, path := within(f, prefix+f.Key); len(inner.Fields) > 0 && r.titles[inner.Type] == "" {
-			r.titles[inner.Type] = path
-			following = append(following, func() { r.section(path, path+".", inner) })
+		if inner, path := within(f, prefix+f.Key); r.paths[inner.Type] == path {
+			following = append(following, func() { r.section(title(path), path+".", inner) })
 		}
 		byDefault := ""
 		if f.Required {
@@ -67,18 +97,22 @@ var (
 	notInAnchor = regexp.MustCompile(`[^\w-]`)
 )
 
+func anchor(heading string) string {
+	return notInAnchor.ReplaceAllString(strings.ReplaceAll(strings.ToLower(heading), " ", "-"), "")
+}
+
 func (r *reference) value(s *decode.Shape) string {
 	forms := []string{string(s.Kind)}
 	switch {
 	case s.Kind == decode.Object && len(s.Fields) > 0:
-		forms[0] = fmt.Sprintf("[keys](#%s)", notInAnchor.ReplaceAllString(strings.ToLower(r.titles[s.Type]), ""))
+		forms[0] = fmt.Sprintf("[keys](#%s)", anchor(title(r.paths[s.Type])))
 	case s.Kind == decode.Map:
 		forms[0] = "for each name, " + r.value(s.Element)
 	case s.Kind == decode.List:
 		forms = []string{r.value(s.Element), "a list"}
-	case s.OneOf != nil:
+	case s.OneOf != nil || s.Usual != nil:
 		forms = nil
-		for _, word := range s.OneOf {
+		for _, word := range slices.Concat(s.OneOf, s.Usual) {
 			forms = append(forms, "`"+word+"`")
 		}
 	}
