@@ -79,9 +79,8 @@ func editInEditor(ctx context.Context, engine *api.Client, id message.ID, save f
 	if err != nil {
 		return err
 	}
-	// Editors show HL7's segments as lines only if they end in LF.
-	segments := detail.Payload.Format == message.HL7 && !bytes.Contains(content, []byte("\n"))
-	if segments {
+	// Editors show HL7's segments as lines only if they end in LF. The engine puts CR back.
+	if detail.Payload.Format == message.HL7 && !bytes.Contains(content, []byte("\n")) {
 		content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
 	}
 
@@ -89,9 +88,6 @@ func editInEditor(ctx context.Context, engine *api.Client, id message.ID, save f
 	if err == nil && bytes.Equal(edited, content) {
 		err = errors.New("the payload was not changed")
 	} else if err == nil {
-		if segments {
-			edited = []byte(strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(string(edited)))
-		}
 		if err = save(edited); err != nil {
 			return fmt.Errorf("%w\nYour correction is in %s; delete it when you are done", err, path)
 		}

@@ -77,14 +77,16 @@ func edit(p *message.Parcel, corrected []byte, now time.Time) (store.Step, error
 	if !unfinished(p) {
 		return nil, misfit(p, "edited", "waiting or failed")
 	}
-	if bytes.Equal(corrected, p.Payload.Bytes) {
-		return nil, fmt.Errorf("delivery %d already has this payload, so nothing was changed", p.ID)
-	}
-	next := p.Payload
-	next.Bytes = corrected
+	next, err := payload.Corrected(p.Payload, corrected)
 	// A slip in the editor must not spoil a payload that was well formed.
-	if err := payload.Open(next).Check(); err != nil && payload.Open(p.Payload).Check() == nil {
+	if err == nil && payload.Open(p.Payload).Check() == nil {
+		err = payload.Open(next).Check()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("delivery %d was not changed: %s", p.ID, message.ProblemOf(err).Full())
+	}
+	if bytes.Equal(next.Bytes, p.Payload.Bytes) {
+		return nil, fmt.Errorf("delivery %d already has this payload, so nothing was changed", p.ID)
 	}
 	if parts, _ := payload.Split(next); len(parts) > 1 && p.Address.Destination != "" {
 		return nil, fmt.Errorf("delivery %d was not changed: the correction holds %d messages, and a delivery is one", p.ID, len(parts))
