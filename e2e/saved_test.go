@@ -121,7 +121,24 @@ func TestSendSaysWhatIsOddAboutAFile(t *testing.T) {
 	equal(t, "notices on the channel", len(e.channel("wards").Notices), 3)
 
 	p.write("titled.hl7", "\rAdmissions of Monday\r"+one)
-	contains(t, p.refused(1, "send", "wards", "titled.hl7"), "does not begin with MSH", "line 2", "nothing was stored")
+	contains(t, p.refused(1, "send", "wards", "titled.hl7"), "sluice: line 2: ", "does not begin with MSH", "nothing was stored")
+}
+
+func TestCorrectionsAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
+	p, _ := labProject(t, "")
+	e := p.volume().start()
+	p.run("queue", "stop", "wards/lab")
+	e.send("wards", admission(1, "7001"))
+	forms := savedForms(t, strings.ReplaceAll(admission(1, "7001"), "\r", "\n"))
+	for i, name := range []string{"clean", "Notepad", "PowerShell"} {
+		p.write("corrected.hl7", forms[name])
+		contains(t, p.refused(1, "edit", "1", "--file", "corrected.hl7"), "already has this payload")
+		forms = savedForms(t, strings.ReplaceAll(admission(1, fmt.Sprint("é", i)), "\r", "\n"))
+		p.write("corrected.hl7", forms[name])
+		p.run("edit", "1", "--file", "corrected.hl7")
+		equal(t, "a correction from "+name, p.run("show", "1", "--payload"), admission(1, fmt.Sprint("é", i)))
+	}
 }
 
 func TestProjectFilesAsPeopleSaveThem(t *testing.T) {
@@ -132,6 +149,16 @@ func TestProjectFilesAsPeopleSaveThem(t *testing.T) {
 		p.stdin = `{"stream": "A", "values": ["x"]}`
 		contains(t, name+p.run("eval", "q.sql"), `"üx"`)
 	}
+	const event = `{"stream": "A", "values": ["é"]}` + "\n"
+	events := savedForms(t, event+event)
+	delete(events, "old Mac") // JSON Lines end in LF
+	for name, content := range events {
+		p.stdin = content
+		equal(t, "events from "+name, strings.Count(p.run("eval", "q.sql"), `"üé"`), 2)
+	}
+	p.stdin = savedIn(t, charmap.Windows1252, event) + "[\n"
+	contains(t, p.refused(1, "eval", "q.sql"), "line 1: this is not UTF-8; save", "line 2", `write one {"stream"`)
+
 	for name, content := range savedForms(t, "# Zürich\nchannels:\n  a:\n    destinations:\n      d:\n        http: {url: 'http://127.0.0.1:9'}\n        errors:\n          max_attempts: 3\n") {
 		p.write("sluice.yaml", content)
 		equal(t, "attempts under "+name, strings.Count(p.run("simulate", "a/d", "--replies", "refused", "--json"), `"event":"attempt"`), 3)

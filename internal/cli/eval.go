@@ -5,10 +5,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
 	"github.com/urfave/cli/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -34,7 +37,8 @@ func evalCommand() *cli.Command {
 				return err
 			}
 			announceStdin()
-			refused, err := interruptible(ctx, func() (int, error) { return eval(app, bufio.NewReader(os.Stdin), bufio.NewWriter(os.Stdout)) })
+			in := bufio.NewReader(transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop)))
+			refused, err := interruptible(ctx, func() (int, error) { return eval(app, in, bufio.NewWriter(os.Stdout)) })
 			if err == nil && refused > 0 {
 				return errReported
 			}
@@ -47,7 +51,7 @@ func evalCommand() *cli.Command {
 func eval(app *streamql.App, in *bufio.Reader, out *bufio.Writer) (refused int, _ error) {
 	complain := func(number int, problem message.Problem) {
 		_ = out.Flush() // to keep the two in order; out keeps the error
-		remark("line %d: %s", number, problem.Full())
+		remark("%s", problem.At(fmt.Sprint("line ", number)).Full())
 	}
 	for number := 1; ; number++ {
 		line, readErr := in.ReadBytes('\n')

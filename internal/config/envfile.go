@@ -20,6 +20,9 @@ func (o Options) withEnvFiles() (Options, error) {
 		if err != nil {
 			return o, fmt.Errorf("read the env file: %w", err)
 		}
+		if at, found := decode.Undecodable(file, text); found {
+			return o, fmt.Errorf("%s:%d: %s", file, at.Line, decode.NotUTF8)
+		}
 		if line, err := parseEnv(text, values); err != nil {
 			return o, fmt.Errorf("%s:%d: %w", file, line, err)
 		}
@@ -39,10 +42,10 @@ func (o Options) withEnvFiles() (Options, error) {
 }
 
 var (
-	envBlank   = regexp.MustCompile(`^(?:\s|#.*)*`)
-	envName    = regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=`)
-	envQuoted  = regexp.MustCompile(`^[ \t]*(?:'([^']*)'|"((?:[^"\\]|\\(?s:.))*)")[ \t]*(?:#.*)?(?:\n|$)`)
-	envComment = regexp.MustCompile(`[ \t]#.*`)
+	envBlank   = regexp.MustCompile(`^(?:[\s\p{Zs}]|#.*)*`)
+	envName    = regexp.MustCompile(`^(?:export[\t\p{Zs}]+)?([A-Za-z_]\w*)[\t\p{Zs}]*=`)
+	envQuoted  = regexp.MustCompile(`^[\t\p{Zs}]*(?:'([^']*)'|"((?:[^"\\]|\\(?s:.))*)")[\t\p{Zs}]*(?:#.*)?(?:\n|$)`)
+	envComment = regexp.MustCompile(`[\t\p{Zs}]#.*`)
 	envEscapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\"`, `"`, `\$`, `$`, `\\`, `\`)
 )
 
@@ -66,8 +69,11 @@ func parseEnv(text string, values map[string]string) (line int, err error) {
 		}
 		var value string
 		value, rest, _ = strings.Cut(rest, "\n")
-		if value = strings.TrimSpace(envComment.ReplaceAllString(value, "")); strings.IndexAny(value, `"'`) == 0 {
+		switch value = strings.TrimSpace(envComment.ReplaceAllString(value, "")); {
+		case strings.IndexAny(value, `"'`) == 0:
 			return line, errors.New("the value begins with a quote, and does not end with one; close it")
+		case strings.IndexAny(value, "“”„‘’") == 0:
+			return line, errors.New("the value begins with a curly quote, as from a document; type plain quotes in place of them, or around them if they belong to it")
 		}
 		values[name[1]] = value
 	}

@@ -24,7 +24,7 @@ func compile[T any](b *builder, compiler func(script.Source) (*T, error), spec s
 	file := e.Get("file")
 	switch {
 	case file.Stated():
-		if !b.readNamed(&src, string(spec.File), file) {
+		if !b.readJavaScript(&src, string(spec.File), file) {
 			return nil
 		}
 	case scriptFileName.MatchString(src.Text) && !strings.HasPrefix(src.Text, "msg."):
@@ -44,6 +44,18 @@ func compile[T any](b *builder, compiler func(script.Source) (*T, error), spec s
 		e.RefuseWithin(fault.Line-src.Line+1, fault.Column, "%s", fault.Reason)
 	}
 	return nil
+}
+
+// readJavaScript is [builder.readNamed] for a file that must be text.
+func (b *builder) readJavaScript(src *script.Source, path string, e *decode.Entry) bool {
+	if !b.readNamed(src, path, e) {
+		return false
+	}
+	at, found := decode.Undecodable(src.Name, src.Text)
+	if found {
+		e.RefuseIn(at, "%s", decode.NotUTF8)
+	}
+	return !found
 }
 
 // readNamed points src at the script or table that e names, and reports whether it could be read.

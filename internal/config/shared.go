@@ -36,7 +36,7 @@ func (b *builder) addTable(path string, e *decode.Entry) {
 
 func (b *builder) addLibrary(path string, e *decode.Entry) {
 	src := script.Source{Timeout: b.spec.ScriptTimeout, Shared: b.shared}
-	if !e.Sound() || !b.readNamed(&src, path, e) {
+	if !e.Sound() || !b.readJavaScript(&src, path, e) {
 		return
 	}
 	library, err := script.CompileLibrary(src)

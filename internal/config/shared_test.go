@@ -69,6 +69,11 @@ func TestEnvFileForms(t *testing.T) {
 		`V='a "b" \n # c' # note`:              `a "b" \n # c`,
 		`V="a\n\"b\" \\n"`:                     "a\n\"b\" \\n",
 		"V=\"a\nB=c\"\nW=1":                    "a\nB=c",
+		"\u00a0V\u00a0=\u00a0'a'\u00a0# note":  "a",
+		"V=a\u00a0# note":                      "a",
+		"V='“a”'":                              "“a”",
+		"V=“hunter2”":                          "x.env:1: the value begins with a curly quote, as from a document; type plain quotes in place of them, or around them if they belong to it",
+		"W=1\r\nV=Gen\xe8ve\r\n":               "x.env:2: this is not UTF-8; save the file as UTF-8",
 		"V=1\nV=2":                             "2",
 		"V=1\n\nhunter2\n":                     "x.env:3: write NAME=VALUE, with a name of letters, digits and _; put a value of several lines in quotes",
 		"W='a\nb'\nV=\"hunter2\nX=\"other\"\n": "x.env:3: the value begins with a quote, and does not end with one; close it",
@@ -96,6 +101,7 @@ func TestFaultsInTablesAndLibraries(t *testing.T) {
 	for _, tt := range []struct{ file, text, want string }{
 		{"codes.csv", "code,name\n1,a\n1,b\n", `codes.csv:3:1: table codes: the key "1" is on line 2 too, with other values; remove one of the two rows`},
 		{"lib.js", "\nlet a = 1 +* 2", "lib.js:2:12: library: Unexpected token *"},
+		{"lib.js", "\n// Gr\xfc\xdfe", "lib.js:2:6: this is not UTF-8; save the file as UTF-8"},
 		{"lib.js", "\nnothing()", "sluice.yaml:4:12: library threw at lib.js:2: ReferenceError: nothing is not defined"},
 	} {
 		newSharingProject(t)

@@ -97,7 +97,7 @@ type parser struct {
 
 // more skips white space, and reports whether anything follows it.
 func (p *parser) more() bool {
-	for p.at < len(p.text) && unicode.IsSpace(p.text[p.at]) {
+	for p.at < len(p.text) && (unicode.IsSpace(p.text[p.at]) || p.text[p.at] == '\uFEFF') { // a list may come from a saved file
 		p.at++
 	}
 	return p.at < len(p.text)

@@ -3,9 +3,11 @@ package streamql
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
@@ -90,13 +92,12 @@ func requote(text string) string {
 
 // ParseLine reads a line such as {"stream":"Src","values":["a",1]}.
 func (a *App) ParseLine(line []byte) (Record, error) {
-	text, err := payload.ExactText(message.Payload{Bytes: line})
-	if err != nil {
-		return Record{}, err
+	if !utf8.Valid(line) {
+		return Record{}, message.Problemf("this is not UTF-8; save the file as UTF-8")
 	}
-	j, err := value.ParseJSON(text)
+	j, err := value.ParseJSON(strings.TrimPrefix(string(line), "\uFEFF"))
 	if err != nil {
-		return Record{}, err
+		return Record{}, message.ProblemOf(fmt.Errorf(`%w; write one {"stream": "NAME", "values": […]} on each line`, err))
 	}
 	name, err := j.Member("stream").As(value.String)
 	values := j.Member("values")

@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
@@ -28,6 +29,26 @@ func ReadFile(path string) (string, error) {
 	}
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	return text, err
+}
+
+// NotUTF8 is the reason for the fault that [Undecodable] finds.
+const NotUTF8 = "this is not UTF-8; save the file as UTF-8"
+
+// Undecodable returns the place of the first bytes in a file's text that are not
+// UTF-8, if there are any.
+func Undecodable(file, text string) (at Position, found bool) {
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
+			return endOf(file, text[:i]), true
+		}
+	}
+	return Position{}, false
+}
+
+// endOf returns the place that follows the start of a file's text.
+func endOf(file, start string) Position {
+	lines := lineBreak.Split(start, -1)
+	return Position{file, len(lines), utf8.RuneCountInString(lines[len(lines)-1]) + 1}
 }
 
 // Parse returns the one YAML document in text, or nil if text holds nothing but

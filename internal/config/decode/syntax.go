@@ -88,12 +88,11 @@ func (d *Decoder) explain(err error, text string) (Position, string) {
 // explainBytes explains a fault that comes with an offset in place of a line.
 func (d *Decoder) explainBytes(fault *yaml.LoadError, text string) (Position, string) {
 	end := min(fault.Mark.Index, len(text))
-	lines := lineBreak.Split(strings.ToValidUTF8(text[:end], ""), -1)
-	at := Position{d.File, len(lines), utf8.RuneCountInString(lines[len(lines)-1]) + 1}
+	at := endOf(d.File, strings.ToValidUTF8(text[:end], ""))
 	if strings.Contains(fault.Message, "control characters") {
 		return at, `YAML does not allow this control character; remove it, or write it like "\x1c" in double quotes`
 	}
-	return at, "this is not UTF-8; save the file as UTF-8"
+	return at, NotUTF8
 }
 
 // noBreakSpace returns the place of a false space on the line of a fault or the
