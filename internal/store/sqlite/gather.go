@@ -51,9 +51,10 @@ func (w *gatheringWAL) WriteAt(p []byte, offset int64) (int, error) {
 			return 0, err
 		}
 	}
-	isHeader := len(p) == frameHeaderSize && (offset-walHeaderSize)%(frameHeaderSize+pageSize) == 0
+	isHeader := len(p) == frameHeaderSize
 	if len(w.held) == 0 {
-		if !isHeader {
+		// The last piece of a longer write may be of a header's length too.
+		if !isHeader || (offset-walHeaderSize)%(frameHeaderSize+pageSize) != 0 {
 			return w.File.WriteAt(p, offset)
 		}
 		w.offset = offset

@@ -6,10 +6,15 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"path/filepath"
 	"testing"
 
 	"github.com/ncruces/go-sqlite3/util/vfsutil"
 	"github.com/ncruces/go-sqlite3/vfs"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // A countedFile is a file in memory that counts its writes, and fails them if told to.
@@ -93,5 +98,25 @@ func TestGatheringChangesNothingThatCanBeSeen(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// Another program may have rebuilt the file so.
+func TestCommitsAreWrittenWhateverThePageSize(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, FileName)
+	c := &conn{path: path}
+	check(t, c.script("PRAGMA page_size = 8192"))
+	check(t, errors.Join(c.migrate(migrations(), ""), c.Close()))
+
+	s := open(t, dir, schedule.Settings{Mode: schedule.FIFO})
+	if size := pragma(t, s, "page_size"); size != "8192" {
+		t.Fatalf("pages have %s bytes", size)
+	}
+	for id := range message.ID(checkpointPages / 4) { // through a whole WAL
+		_, err := s.Commit([]store.Step{accepting(message.Queued, "", []byte("hello"))}, false)
+		check(t, err)
+		_, err = s.Parcel(t.Context(), id+1)
+		check(t, err)
 	}
 }
