@@ -132,6 +132,7 @@ func (w *writer) removeExpired(ids []int64, cutoff time.Time) int {
 	w.sql("DELETE FROM versions WHERE delivery_id IN ?").list(deliveries).run()
 	w.sql("DELETE FROM attempts WHERE delivery_id IN ?").list(deliveries).run()
 	w.cache.forget()
+	w.announce() // so that other nodes forget them too
 	for at, n := range counts {
 		w.sql("INSERT INTO removed VALUES (?1, ?2, ?3) ON CONFLICT (lane, state) DO UPDATE SET deliveries = removed.deliveries + ?3").
 			int64(at.lane).text(string(at.state)).int(n).run()

@@ -24,6 +24,7 @@ func testCluster(t *testing.T, create func(*testing.T) Database) {
 		{"leases", testLeases},
 		{"an expelled node is fenced off", testFencing},
 		{"lines and claims", testSharedLines},
+		{"retention", testSharedPurge},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			a := newFixture(t, create)
@@ -201,4 +202,21 @@ func testSharedLines(a, b *fixture) {
 	a.wantIssued(a.commit(accepting(a.routed(draft(lab, "q", "")))), 3)
 	b.wantIssued(b.commit(accepting(b.routed(draft(lab, "q", "")))))
 	a.wantIssued(a.commit(a.settling(a.parcel(3).Delivery, message.Delivered)), 4)
+}
+
+func testSharedPurge(a, b *fixture) {
+	a.fill("q", parallel, "", "")
+	b.now = a.now.Add(keep)
+	b.purge() // it passes both by, so that removing them later changes nothing else
+	a.settle(1, message.Delivered)
+	a.settle(2, message.Delivered)
+	revise := a.revising(1, retry)
+	a.commit(&store.Claim{ID: 1}, &store.Claim{ID: 2})
+
+	b.now = a.now.Add(keep)
+	b.purge()
+	b.wantKept()
+	a.wantIssued(a.commit(revise))
+	equal(a, "applied after another node has removed it", revise.Applied, false)
+	a.verify()
 }
