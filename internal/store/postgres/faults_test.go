@@ -51,7 +51,7 @@ func TestFaults(t *testing.T) {
 func testCutNetwork(t *testing.T, url string) {
 	r := newRelay(t, url)
 	s := open(t, r.url)
-	r.cut.Store(true)
+	r.Mute()
 	var both sync.WaitGroup
 	both.Go(func() { wantUnavailable(t, tryAccept(s)) }) // on a connection that it has
 	both.Go(func() {
@@ -59,7 +59,7 @@ func testCutNetwork(t *testing.T, url string) {
 		wantUnavailable(t, err)
 	})
 	both.Wait()
-	r.cut.Store(false)
+	r.Mend()
 	accept(t, s, 1)
 }
 
@@ -67,8 +67,15 @@ func testLostAnswer(t *testing.T, url string) {
 	r := newRelay(t, url)
 	s := open(t, r.url)
 	r.trap.Store(&trap{"*/ COMMIT", loseAnswer})
-	_, err := s.Commit([]store.Step{accepting(), &store.Put{Record: store.Record{Key: "r", Value: []byte("new")}, Version: 2}}, true)
-	wantUnavailable(t, err)
+	failure := make(chan error, 1)
+	go func() {
+		_, err := s.Commit([]store.Step{accepting(), &store.Put{Record: store.Record{Key: "r", Value: []byte("new")}, Version: 2}}, true)
+		failure <- err
+	}()
+	<-r.sprung
+	run(t, url, "SELECT pg_advisory_xact_lock("+lockClass+", "+lockID+")") // the server has committed
+	r.Mend()
+	wantUnavailable(t, <-failure)
 
 	e := commit(t, s, &store.Put{Record: store.Record{Key: "r", Value: []byte("old")}, Version: 1})
 	if !slices.Equal(e.Stale, []schedule.Lane{{Address: lab, Queue: "q"}}) || e.Tallies[0].Waiting != 1 || len(e.Records) > 0 {
@@ -90,6 +97,7 @@ func testFrozenNode(t *testing.T, url, word string) {
 	<-r.sprung
 
 	accept(t, other, 1)
+	r.Mend()
 	wantUnavailable(t, <-failure)
 	accept(t, frozen, 2)
 }
