@@ -81,7 +81,7 @@ func (w *writer) insertDelivery(d *message.Draft) {
 	w.lastID++
 	d.ID, d.Updated = w.lastID, d.Created
 	// The new ID is the highest, so the delivery joins the end of its line.
-	p := place{id: d.ID, lane: w.lane(d.Address, d.Queue), line: d.Line, state: d.State}
+	p := place{id: d.ID, lane: w.lane(d.Address, d.Queue), line: ownLine(d.Line), state: d.State}
 	if p.inLine = w.staysInLine(p); p.inLine {
 		p.behind = len(w.front(p.lineName(), 1)) > 0
 	}

@@ -2,6 +2,7 @@ package relational
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/schedule"
@@ -11,6 +12,10 @@ import (
 type lineName struct{ queue, line string }
 
 func (p place) lineName() lineName { return lineName{p.lane.Lane.Queue, p.line} }
+
+// ownLine copies a line that a caller gave. It may be a slice of a large message,
+// all of which the cache or a ticket would keep in memory.
+func ownLine(line string) string { return strings.Clone(line) }
 
 // These pick deliveries in order of ID. Each states a range where it means one
 // value, so that only its own index gives the order. Asked for plain order of ID,

@@ -71,7 +71,7 @@ func (w *writer) linesOf(page []place, line func(message.Message, []byte) string
 		}
 		// line may be slow, and a server does not wait long for its rows to be read.
 		for id, m := range messages {
-			lines[id] = line(m, events[id])
+			lines[id] = ownLine(line(m, events[id]))
 		}
 	}
 	return lines

@@ -59,7 +59,7 @@ func (w *writer) revise(s *store.Revise) {
 	if d.Tried.IsZero() { // its wait has been ended
 		due = time.Time{}
 	}
-	w.update(old, w.lane(d.Address, d.Queue), d.Line, d, due)
+	w.update(old, w.lane(d.Address, d.Queue), ownLine(d.Line), d, due)
 	w.stale(old.lane)
 	if s.Payload != nil || s.Original {
 		version := 0

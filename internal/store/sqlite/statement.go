@@ -14,9 +14,21 @@ import (
 // A statement is prepared once for its connection.
 type statement struct {
 	*sqlite3.Stmt
-	// bound is the numbers and texts that it still has from its last use. Most are
-	// the same the next time, and binding a text takes a copy.
-	bound []relational.Value
+	// bound is the parameters that it still has from its last use. Most are the same
+	// the next time, and binding a text takes an allocation in SQLite.
+	bound []binding
+}
+
+// A binding is a copy of a number or a text. The text itself may be a slice of a
+// large message, and must not be kept.
+type binding struct {
+	kind   relational.Kind
+	number int64
+	text   []byte
+}
+
+func (b *binding) is(v *relational.Value) bool {
+	return b.kind == v.Kind && (v.Kind == relational.Int && b.number == v.Int || v.Kind == relational.Text && string(b.text) == v.Text)
 }
 
 func (c *conn) Exec(sql string, args []relational.Value) error {
@@ -26,7 +38,7 @@ func (c *conn) Exec(sql string, args []relational.Value) error {
 	}
 	err = stmt.Exec()
 	for i := range args {
-		if len(args[i].Blob) > 64<<10 { // a payload should not linger in SQLite's memory
+		if len(args[i].Blob)+len(args[i].Text) > 64<<10 { // a payload should not linger in SQLite's memory
 			stmt.bound = nil
 			return errors.Join(err, stmt.ClearBindings())
 		}
@@ -57,22 +69,22 @@ func (c *conn) prepare(sql string, args []relational.Value) (*statement, error) 
 }
 
 func (s *statement) bindAll(args []relational.Value) error {
-	had := s.bound
-	s.bound = had[:0] // so that it ends where binding fails
 	for i := range args {
 		v := &args[i]
-		if i >= len(had) || !same(&had[i], v) {
-			if err := bind(s.Stmt, i+1, v); err != nil {
-				return err
-			}
+		if i == len(s.bound) {
+			s.bound = append(s.bound, binding{kind: relational.Blob})
 		}
-		s.bound = append(s.bound, relational.Value{Kind: v.Kind, Int: v.Int, Text: v.Text})
+		b := &s.bound[i]
+		if b.is(v) {
+			continue
+		}
+		b.kind = relational.Blob // which matches nothing, in case binding fails
+		if err := bind(s.Stmt, i+1, v); err != nil {
+			return err
+		}
+		*b = binding{v.Kind, v.Int, append(b.text[:0], v.Text...)}
 	}
 	return nil
-}
-
-func same(a, b *relational.Value) bool {
-	return a.Kind == b.Kind && (a.Kind == relational.Int && a.Int == b.Int || a.Kind == relational.Text && a.Text == b.Text)
 }
 
 func bind(stmt *sqlite3.Stmt, parameter int, v *relational.Value) error {
