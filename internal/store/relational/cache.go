@@ -6,11 +6,6 @@ import (
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
-const (
-	cacheEntries = 4096 // of each kind, between commits
-	frontLength  = 8
-)
-
 // A cache is what the writer remembers of the deliveries that it has met lately,
 // so that an engine which is keeping up need not read what it has just written.
 // It holds only until a commit fails, another node commits, or a statement changes
@@ -18,7 +13,12 @@ const (
 type cache struct {
 	places map[message.ID]place
 	fronts map[lineName]front
+
+	maxEntries int // of each kind, between commits
+	maxFront   int // deliveries in one
 }
+
+func newCache() cache { return cache{maxEntries: 4096, maxFront: 8} }
 
 // A front is the first deliveries of a line. The zero front says nothing of its line.
 type front struct {
@@ -29,10 +29,10 @@ type front struct {
 // shows reports whether f tells which the line's first n deliveries are.
 func (f front) shows(n int) bool { return f.whole || len(f.ids) >= n }
 
-func (c *cache) forget() { *c = cache{map[message.ID]place{}, map[lineName]front{}} }
+func (c *cache) forget() { c.places, c.fronts = map[message.ID]place{}, map[lineName]front{} }
 
 func (c *cache) trim() {
-	if len(c.places) > cacheEntries || len(c.fronts) > cacheEntries {
+	if len(c.places) > c.maxEntries || len(c.fronts) > c.maxEntries {
 		c.forget()
 	}
 }
@@ -57,8 +57,8 @@ func (c *cache) add(p place) {
 	}
 	f := c.fronts[p.lineName()]
 	if i, _ := slices.BinarySearch(f.ids, p.id); f.whole || i < len(f.ids) {
-		if f.ids = slices.Insert(f.ids, i, p.id); len(f.ids) > frontLength {
-			f = front{ids: f.ids[:frontLength]}
+		if f.ids = slices.Insert(f.ids, i, p.id); len(f.ids) > c.maxFront {
+			f = front{ids: f.ids[:c.maxFront]}
 		}
 		c.fronts[p.lineName()] = f
 	}

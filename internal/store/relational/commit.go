@@ -53,7 +53,7 @@ type batch struct {
 func newWriter(node string, term time.Duration) *writer {
 	return &writer{
 		node: node, term: term, changedByOthers: map[string]store.Serial{}, putVersions: map[string]int64{},
-		echoed: map[string]bool{}, recordsTold: beginning,
+		echoed: map[string]bool{}, recordsTold: beginning, cache: newCache(),
 		batch: batch{puts: map[string]int64{}},
 	}
 }
@@ -107,7 +107,6 @@ func (s *Store) Commit(steps []store.Step, durable bool) (store.Effects, error) 
 
 func (w *writer) commit(steps []store.Step) {
 	w.catchUp()
-	w.cache.trim()
 	w.prefetch(steps)
 	w.apply(steps)
 	for _, name := range w.doubtful {
@@ -116,6 +115,7 @@ func (w *writer) commit(steps []store.Step) {
 	for i := range w.effects.Pages {
 		w.fill(&w.effects.Pages[i])
 	}
+	w.cache.trim()
 	w.saveTallies()
 	if w.news {
 		w.saveCounters(w.counters)

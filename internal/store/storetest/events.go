@@ -23,6 +23,7 @@ var events = []struct {
 	{10, (*world).queueStopsOrStarts},
 	{4, (*world).timePasses},
 	{3, (*world).gateChanges},
+	{2, (*world).commitFails},
 	{1, (*world).processDies},
 }
 
@@ -44,6 +45,12 @@ func (w *world) writeSome() {
 	if n := len(w.waiting); n > 0 {
 		w.write(pick(w, n, n, 1+w.rand.IntN(n)))
 	}
+}
+
+// commitFails leaves the requests waiting, as the writer tries each again.
+func (w *world) commitFails() {
+	w.tell("a commit of %d requests fails", len(w.waiting))
+	w.fail(stepsOf(w.waiting)...)
 }
 
 func (w *world) timePasses() { w.now = w.now.Add(longestWait / 2) }

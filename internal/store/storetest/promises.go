@@ -14,14 +14,13 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// testPromises plays one random history for each seed. A seed always gives the
-// same history, so -run 'promises/seed_7$' replays one. SLUICE_TEST_SEEDS says
-// how many to play.
-func testPromises(t *testing.T, create func(*testing.T) Database) {
+// RunPromises plays one random history for each of so many seeds, or of fewer where
+// commits are slow. A seed always gives the same history, so -run 'promises/seed_7$'
+// replays one. SLUICE_TEST_SEEDS overrides the number.
+func RunPromises(t *testing.T, seeds int, create func(*testing.T) Database) {
 	const eventsInHistory = 400
-	seeds := 100
 	if racing() {
-		seeds = 10
+		seeds /= 10
 	}
 	if create(t).Lapse != nil { // every commit is a synced trip to a server
 		seeds = max(seeds/20, 2)
@@ -75,6 +74,13 @@ type request struct {
 	kind      requestKind
 	steps     []store.Step
 	committed func() // brings the model up to date
+}
+
+func stepsOf(batch []request) (steps []store.Step) {
+	for _, r := range batch {
+		steps = append(steps, r.steps...)
+	}
+	return steps
 }
 
 type requestKind int
@@ -136,12 +142,8 @@ func (w *world) setWidth(to message.Address, width int) {
 func (w *world) write(n int) {
 	batch := w.waiting[:n:n]
 	w.waiting = w.waiting[n:]
-	var steps []store.Step
-	for _, r := range batch {
-		steps = append(steps, r.steps...)
-	}
 	w.tell("commit %d requests", n)
-	e := w.commit(steps...)
+	e := w.commit(stepsOf(batch)...)
 	for _, r := range batch {
 		r.committed()
 		for _, f := range w.model.flights {

@@ -26,7 +26,7 @@ type Database struct {
 func Run(t *testing.T, create func(*testing.T) Database) {
 	RunQuick(t, create)
 	t.Run("the largest payload", func(t *testing.T) { testLargestPayload(newFixture(t, create)) })
-	t.Run("promises", func(t *testing.T) { testPromises(t, create) })
+	t.Run("promises", func(t *testing.T) { RunPromises(t, 100, create) })
 }
 
 // RunQuick runs the suite but for its random histories and its largest payload.
@@ -43,6 +43,7 @@ func RunQuick(t *testing.T, create func(*testing.T) Database) {
 		{"source marks", testPosition},
 		{"bytes are exact", testExactBytes},
 		{"long text", testLongText},
+		{"no message stays in memory", testNothingLingers},
 		{"unsent deliveries", testUnsent},
 		{"replay", testReplay},
 		{"records", testRecords},

@@ -1,0 +1,49 @@
+package relational
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+const SearchPage = searchPage
+
+func (s *Store) LimitCache(entries, front int) {
+	s.writer.cache.maxEntries, s.writer.cache.maxFront = entries, front
+}
+
+// CheckCache fails unless the cache is within its limits, and says what the database does.
+func (s *Store) CheckCache(ctx context.Context) error {
+	cache := s.writer.cache
+	if len(cache.places) > cache.maxEntries || len(cache.fronts) > cache.maxEntries {
+		return fmt.Errorf("the cache has %d places and %d fronts", len(cache.places), len(cache.fronts))
+	}
+	return s.read(ctx, Read, func(c *conn) {
+		for id, cached := range cache.places {
+			stored := collect(c.sql(selectPlace+"WHERE id = ?").id(id), s.writer.scanPlace)
+			if len(stored) != 1 || stored[0].inUTC() != cached.inUTC() {
+				c.check(fmt.Errorf("the cache has %+v, and the database %+v", cached, stored))
+			}
+		}
+		for name, f := range cache.fronts {
+			stored := collect(c.sql("SELECT id FROM deliveries "+lineMembers).text(name.queue).key(name.line), (*row).id)
+			if !f.fits(stored) || len(f.ids) > cache.maxFront {
+				c.check(fmt.Errorf("the front of %+v is %+v, and the line %v", name, f, stored))
+			}
+		}
+	})
+}
+
+func (p place) inUTC() place {
+	p.tried, p.due = p.tried.UTC(), p.due.UTC()
+	return p
+}
+
+func (f front) fits(line []message.ID) bool {
+	if !f.whole {
+		line = line[:min(len(f.ids), len(line))]
+	}
+	return slices.Equal(f.ids, line)
+}
