@@ -32,6 +32,7 @@ func (s *Store) search(ctx context.Context, f store.Filter) iter.Seq2[message.De
 				yield(message.Delivery{}, err)
 				return
 			}
+			took := time.Since(began)
 			for _, d := range page {
 				if found[d.ID] && !yield(d, nil) || !f.Pass(d.ID) {
 					return
@@ -41,7 +42,10 @@ func (s *Store) search(ctx context.Context, f store.Filter) iter.Seq2[message.De
 				return
 			}
 			if s.commits.Load() != commits { // the engine is at work, and gets half of the time
-				time.Sleep(time.Since(began))
+				select {
+				case <-time.After(took):
+				case <-ctx.Done(): // the next read says so
+				}
 			}
 		}
 	}
