@@ -1,7 +1,6 @@
 package sqlite
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +9,6 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/ncruces/go-sqlite3"
-
-	"github.com/sluice-engine/sluice/internal/store"
 	"github.com/sluice-engine/sluice/internal/store/relational"
 )
 
@@ -68,144 +64,3 @@ func createTemp(dir string) (string, error) {
 	path, err := filepath.Abs(file.Name())
 	return path, errors.Join(err, file.Close())
 }
-
-// A Backup is a backup file, or a store at rest, that has been found whole. What
-// it holds is never changed.
-type Backup struct {
-	store   *relational.Store
-	path    string
-	copy    string       // the path of a migrated copy, if it needed one
-	release func() error // of the data folder, if it is in one
-}
-
-// Exists reports whether a data folder has a store, or has had one.
-func Exists(dir string) bool {
-	return exists(filepath.Join(dir, FileName)) || exists(filepath.Join(dir, witnessName))
-}
-
-// OpenAtRest opens the store that [Exists] in a data folder as if it were a backup:
-// one in an older format stays so. No engine can start there meanwhile.
-func OpenAtRest(ctx context.Context, dir string) (*Backup, error) {
-	path, lock, err := lockFolder(dir)
-	if err != nil {
-		return nil, err
-	}
-	// Only a connection that may write takes the WAL's files away when it closes.
-	c := &conn{path: path}
-	release := func() error { return errors.Join(c.Close(), lock.Unlock()) }
-	var b *Backup
-	if err = c.checkNotLost(); err == nil {
-		b, err = c.asBackup(ctx, migrations())
-	}
-	if err != nil {
-		_ = release()
-		return nil, refusal(path, err)
-	}
-	b.release = release
-	return b, nil
-}
-
-// OpenBackup opens a backup of any store, in this format or an older one.
-func OpenBackup(ctx context.Context, path string) (*Backup, error) {
-	return openBackup(ctx, path, migrations())
-}
-
-func openBackup(ctx context.Context, path string, all relational.Migrations) (_ *Backup, err error) {
-	if _, err := os.Stat(path); err != nil {
-		return nil, fmt.Errorf("open the backup: %w", err)
-	}
-	c := &conn{readOnly: true}
-	defer c.Close()
-	if c.path, err = filepath.Abs(path); err != nil {
-		return nil, err
-	}
-	b, err := c.asBackup(ctx, all)
-	if damaged(err) || errors.Is(err, errForeign) {
-		return nil, fmt.Errorf("%s is damaged, or is not a Sluice backup", path)
-	} else if err != nil {
-		return nil, fmt.Errorf("open the backup %s: %w", path, err)
-	}
-	return b, nil
-}
-
-func (c *conn) asBackup(ctx context.Context, all relational.Migrations) (*Backup, error) {
-	b := &Backup{path: c.path, release: func() error { return nil }}
-	outdated, err := c.checkBackup(ctx, all)
-	if outdated {
-		b.copy, err = c.migratedCopy(ctx, all)
-	}
-	if err != nil {
-		return nil, err
-	}
-	b.store = relational.New(newDriver(&conn{path: cmp.Or(b.copy, c.path), readOnly: true}))
-	return b, nil
-}
-
-func (c *conn) checkBackup(ctx context.Context, all relational.Migrations) (outdated bool, err error) {
-	format, err := c.format()
-	if err != nil || format == 0 {
-		return false, cmp.Or(err, errForeign)
-	}
-	pending, err := all.After(format)
-	if err != nil {
-		return false, err
-	}
-	err = c.transact(ctx, "BEGIN", func() error {
-		verdict, err := c.scalar("PRAGMA quick_check(1)")
-		if err == nil && verdict != "ok" {
-			return sqlite3.CORRUPT
-		}
-		return err
-	})
-	return err == nil && len(pending) > 0, err
-}
-
-// migratedCopy returns the path of a temporary copy of the file, in the newest format.
-func (c *conn) migratedCopy(ctx context.Context, all relational.Migrations) (string, error) {
-	path, err := createTemp("")
-	if err != nil {
-		return "", err
-	}
-	c.db.SetInterrupt(ctx)
-	if err = c.Exec("VACUUM INTO ?", []relational.Value{{Kind: relational.Text, Text: path}}); err == nil {
-		migrated := &conn{path: path}
-		err = errors.Join(migrated.migrate(all, "PRAGMA journal_mode = MEMORY"), migrated.Close())
-	}
-	if err != nil {
-		_ = os.Remove(path)
-	}
-	return path, err
-}
-
-// Restore copies the backup into an empty store on which no node is running, and
-// then puts records there: all or nothing.
-func (b *Backup) Restore(ctx context.Context, into store.Store, records ...store.Record) error {
-	target, ok := into.(relational.Target)
-	if !ok {
-		return fmt.Errorf("a backup cannot be restored into a %T", into)
-	}
-	return b.store.CopyTo(ctx, target, records...)
-}
-
-// Space is [store.Keeper.Space].
-func (b *Backup) Space() (store.Space, error) { return space(b.path) }
-
-// Verify is [store.Keeper.Verify].
-func (b *Backup) Verify(ctx context.Context) (store.Verification, error) { return b.store.Verify(ctx) }
-
-// Backup is [store.Store.Backup].
-func (b *Backup) Backup(ctx context.Context, path string) error {
-	return WriteBackup(ctx, b.store, path)
-}
-
-// Close closes the backup.
-func (b *Backup) Close() error {
-	err := errors.Join(b.store.Close(), b.release())
-	if b.copy != "" {
-		err = errors.Join(err, os.Remove(b.copy))
-	}
-	return err
-}
-
-// Records returns the backup's records.
-func (b *Backup) Records(ctx context.Context) ([]store.Record, error) { return b.store.Records(ctx) }

@@ -32,7 +32,7 @@ type conn struct {
 	readOnly   bool
 	db         *sqlite3.Conn
 	statements map[string]*statement
-	bloated    bool // see [conn.shrink]
+	bloated    bool // see [conn.deflate]
 	holed      bool // see [conn.mendWAL]
 }
 

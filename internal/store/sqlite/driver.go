@@ -38,7 +38,7 @@ func (d driver) Transact(ctx context.Context, access relational.Access, f func(r
 		defer d.wal.inspectors.Release(1)
 	}
 	return d.Lend(ctx, access, func(c *conn) error {
-		defer c.shrink()
+		defer c.deflate()
 		begin := "BEGIN"
 		if access.Writes() {
 			begin = "BEGIN IMMEDIATE"

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/gofrs/flock"
 
@@ -64,6 +65,15 @@ func lockFolder(dir string) (string, *flock.Flock, error) {
 	}
 	return path, lock, nil
 }
+
+// writerPragmas are the settings that each writing connection needs anew. Only
+// fullfsync makes a sync reach the disk on macOS.
+var writerPragmas = `
+	PRAGMA fullfsync = ON;
+	PRAGMA journal_mode = WAL;
+	PRAGMA synchronous = FULL;
+	PRAGMA cache_size = -16384;
+	PRAGMA journal_size_limit = ` + strconv.Itoa(int(walLimit))
 
 // setUp readies the writing connection. It writes nothing to a file that it refuses.
 func setUp(c *conn) error {

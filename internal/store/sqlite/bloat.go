@@ -1,26 +1,15 @@
 package sqlite
 
-import "strconv"
-
 // A connection's memory is outside Go's heap, and only closing it gives any back.
 // Left alone, each would keep for ever a few times the largest payload that it met.
 
 // bloatingBlob is the size of a payload after which a connection is replaced.
 const bloatingBlob = 4 << 20
 
-// writerPragmas are the settings that each writing connection needs anew. Only
-// fullfsync makes a sync reach the disk on macOS.
-var writerPragmas = `
-	PRAGMA fullfsync = ON;
-	PRAGMA journal_mode = WAL;
-	PRAGMA synchronous = FULL;
-	PRAGMA cache_size = -16384;
-	PRAGMA journal_size_limit = ` + strconv.Itoa(int(walLimit))
-
 func (c *conn) met(blob []byte) { c.bloated = c.bloated || len(blob) >= bloatingBlob }
 
-// shrink replaces a bloated connection between transactions, or leaves it as it is if it cannot.
-func (c *conn) shrink() {
+// deflate replaces a bloated connection between transactions, or leaves it as it is if it cannot.
+func (c *conn) deflate() {
 	if !c.bloated {
 		return
 	}
