@@ -165,14 +165,3 @@ func (c *conn) firstWaiting(l *lane) message.ID {
 		"SELECT id FROM (" + waiting + "behind = 1" + untried + ") others UNION ALL " +
 		waiting + "behind IN (0, 1) AND due > 0) firsts").int64(l.id).scalar())
 }
-
-// Notices implements [store.Inspector].
-func (s *Store) Notices(ctx context.Context, channel string) (notices []message.Notice, total int, err error) {
-	err = s.read(ctx, Inspect, func(c *conn) {
-		for r := range c.sql("SELECT number, time, peer, cause, detail FROM notices WHERE channel = ? ORDER BY number DESC").text(channel).rows() {
-			total = max(total, r.int())
-			notices = append(notices, message.Notice{Time: r.time(), Peer: r.text(), Problem: r.problem()})
-		}
-	})
-	return notices, total, err
-}

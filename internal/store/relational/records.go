@@ -41,13 +41,6 @@ func (c *conn) saveRecord(r store.Record, node string, version int64, serial sto
 		text(r.Key).text(node).int64(version).serial(serial).blob(r.Value).run()
 }
 
-func (w *writer) note(s *store.Note) {
-	number := w.sql("SELECT max(number) FROM notices WHERE channel = ?").text(s.Channel).scalar() + 1
-	w.sql("INSERT INTO notices VALUES (?, ?, ?, ?, ?, ?)").
-		text(s.Channel).int64(number).time(s.Notice.Time).text(s.Notice.Peer).problem(s.Notice.Problem).run()
-	w.sql("DELETE FROM notices WHERE channel = ? AND number <= ?").text(s.Channel).int64(number - store.LatestNotices).run()
-}
-
 // Records returns every record, by key.
 func (s *Store) Records(ctx context.Context) (records []store.Record, err error) {
 	err = s.read(ctx, Inspect, func(c *conn) {
