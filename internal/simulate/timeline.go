@@ -83,7 +83,7 @@ func (r run) describeAttempts() string {
 		which = span("attempt", r.first.attempt, r.last.attempt)
 	}
 	verdict := map[message.Outcome]string{
-		message.Success:   "accepted",
+		message.Success:   "delivered",
 		message.SendError: "send error",
 		message.Refusal:   "refusal",
 		"":                "no answer, and no max_runtime to end the wait",
