@@ -99,13 +99,32 @@ func (s *Share) Await(ctx context.Context, size int) error {
 		select {
 		case <-freed:
 		case s.budget.overdraft <- struct{}{}:
-			s.Release() // the overdraft covers all of it
-			s.overdrawn = true
+			s.overdraw()
 		case <-ctx.Done():
 			return s.Grow(size)
 		}
 	}
 	return nil
+}
+
+// TryAwait is [Share.Await] if that would not wait, and otherwise returns false.
+func (s *Share) TryAwait(size int) bool {
+	if s.TryGrow(size) {
+		return true
+	}
+	select {
+	case s.budget.overdraft <- struct{}{}:
+		s.overdraw()
+		return true
+	default:
+		return false
+	}
+}
+
+// overdraw follows the taking of the overdraft, which covers all of the share.
+func (s *Share) overdraw() {
+	s.Release()
+	s.overdrawn = true
 }
 
 // takeOrWatch returns nil if it has made room, or else when to try again.

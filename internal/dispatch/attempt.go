@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sluice-engine/sluice/internal/budget"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/policy"
@@ -18,27 +17,11 @@ import (
 
 // attempt makes one attempt and stores its outcome.
 func (d *Dispatcher) attempt(j *job) ending {
-	if !d.persist("store the start of an attempt", func() error { return d.writer.Claim(&j.claim) }) {
-		return abandoned
-	}
-	if !j.claim.Granted {
-		return overruled
-	}
 	share := d.budget.Share()
 	defer share.Release()
-	p, ok := d.parcel(j)
-	if size := p.Size(); ok && !share.TryGrow(size) {
-		p, j.recent = message.Parcel{}, recentDelivery{} // it waits empty-handed
-		if share.Await(d.work, size) != nil || !d.stillDue(j) {
-			return overruled
-		}
-		p, ok = d.parcel(j)
-	}
-	if !ok {
-		return abandoned
-	}
-	if p.Size() > budget.Small && !d.stillDue(j) {
-		return overruled
+	var p message.Parcel
+	if how := d.prepare(j, &share, &p); how != ready {
+		return how
 	}
 	dest := j.destination
 	d.mu.Lock()
@@ -53,8 +36,12 @@ func (d *Dispatcher) attempt(j *job) ending {
 	}
 
 	judgement, crashed := d.send(term, j, &p, &rules)
-	report := judgement.Report
+	return d.conclude(term, j, &p, judgement, crashed)
+}
 
+// conclude has the policy decide on an attempt that was made within term, and stores the outcome.
+func (d *Dispatcher) conclude(term context.Context, j *job, p *message.Parcel, judgement policy.Judgement, crashed bool) ending {
+	dest, report := j.destination, judgement.Report
 	d.mu.Lock()
 	if dest.lease != j.claim.Lease {
 		d.mu.Unlock()
@@ -73,9 +60,9 @@ func (d *Dispatcher) attempt(j *job) ending {
 	}
 	var next *message.Message
 	if decision.HandOn {
-		next = new(route.Fault(&p, dest.Rules.ErrorChannel, decision.Delivery.Problem, now))
+		next = new(route.Fault(p, dest.Rules.ErrorChannel, decision.Delivery.Problem, now))
 	} else if j.plan.HandTo != "" {
-		next = new(route.HandOver(&p, j.plan.HandTo, now))
+		next = new(route.HandOver(p, j.plan.HandTo, now))
 	}
 	d.logAttempt(dest, decision)
 	d.refresh(dest.channel, now)
@@ -88,37 +75,6 @@ func (d *Dispatcher) attempt(j *job) ending {
 		Number: decision.Delivery.Attempts, Started: j.start.At, Duration: now.Sub(j.start.At), Report: judgement.Report,
 	}}
 	return d.settle(j.claim.Lease, settle, next, pending)
-}
-
-// stillDue starts a job's clock anew after the wait for a large payload, unless
-// meanwhile its queue has been stopped, or its receiver found to be down.
-func (d *Dispatcher) stillDue(j *job) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	now := time.Now()
-	if obstacle, _ := d.scheduler.Obstacle(j.claim.Lane, now); d.stopping || obstacle == schedule.Shut || obstacle == schedule.Resting {
-		return false
-	}
-	j.start = j.destination.Begin(now)
-	return true
-}
-
-func (d *Dispatcher) parcel(j *job) (p message.Parcel, ok bool) {
-	if ok = j.recent.message != nil && j.claim.Revision == 0; ok {
-		p = j.recent.message.Parcel(j.recent.index)
-	} else {
-		ok = d.persist("read a delivery", func() (err error) {
-			if p, err = d.store.Parcel(d.work, j.claim.ID); unreadable(&p, err) {
-				j.damage, err = err, nil
-			}
-			return err
-		})
-	}
-	if j.claim.Recorded {
-		p.Begun = j.claim.Begun // and not because of this very claim
-	}
-	p.PossibleDuplicate = p.PossibleDuplicate || p.Begun && j.sender != nil
-	return p, ok
 }
 
 // send gives a parcel to its destination, and judges the reply.

@@ -33,36 +33,29 @@ func (r *purgeRig) Commit(steps []store.Step, durable bool) (store.Effects, erro
 	return r.Store.Commit(steps, durable)
 }
 
-func (r *purgeRig) check(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
 // withRetention runs one process on the store in dir, for as long as use takes.
 func withRetention(t *testing.T, dir string, keep time.Duration, use func(*purgeRig)) {
 	r := &purgeRig{t: t}
 	var err error
 	r.Store, err = sqlite.Open(dir)
-	r.check(err)
+	check(r.t, err)
 	r.dispatcher = New(r, store.Node{}, slog.New(slog.DiscardHandler))
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error, 1)
 	go func() { done <- r.dispatcher.Run(ctx) }()
 	defer func() {
 		stop()
-		r.check(errors.Join(<-done, r.Close()))
+		check(r.t, errors.Join(<-done, r.Close()))
 	}()
 	r.keep(keep)
 	use(r)
 }
 
-func (r *purgeRig) keep(keep time.Duration) { r.check(r.dispatcher.Apply(Plan{Retention: keep})) }
+func (r *purgeRig) keep(keep time.Duration) { check(r.t, r.dispatcher.Apply(Plan{Retention: keep})) }
 
 // add stores a message that is finished at once: an alert with no route.
 func (r *purgeRig) add() {
-	r.check(r.dispatcher.writer.Do(&store.Accept{Messages: []*message.Routed{alert.Alert{Time: time.Now()}.Route(nil)}}))
+	check(r.t, r.dispatcher.writer.Do(&store.Accept{Messages: []*message.Routed{alert.Alert{Time: time.Now()}.Route(nil)}}))
 }
 
 func (r *purgeRig) wantAfter(d time.Duration, kept int) {
@@ -70,7 +63,7 @@ func (r *purgeRig) wantAfter(d time.Duration, kept int) {
 	time.Sleep(d)
 	synctest.Wait()
 	n, _, err := r.Count(r.t.Context(), store.Filter{})
-	if r.check(err); n != kept {
+	if check(r.t, err); n != kept {
 		r.t.Fatalf("%s later, %d messages are kept, want %d", d, n, kept)
 	}
 }

@@ -61,11 +61,12 @@ func (d *Dispatcher) serve(j job) {
 	}
 }
 
-// An ending is how a job ended.
+// An ending is how a job ended, if it has.
 type ending int
 
 const (
-	settled   ending = iota // its outcome is stored
+	ready     ending = iota // it has not: its bytes may leave
+	settled                 // its outcome is stored
 	overruled               // it was not to be, since another node or a person came first, or its gate shut
 	abandoned               // the store would not work until the engine had stopped
 )
