@@ -61,6 +61,7 @@ type Dispatcher struct {
 	channels  map[string]*channel // also those that have left the plan
 	queues    map[string]store.Queue
 	tallies   map[message.Address]map[string]store.Tally // by destination and queue
+	turns     map[message.ID]chan struct{}               // by waiting query; closed when it may start
 	recent    recent
 	outbox    outbox
 	timer     *time.Timer // calls pump at wake
@@ -99,6 +100,7 @@ func New(s store.Store, node store.Node, log *slog.Logger) *Dispatcher {
 		channels:  map[string]*channel{},
 		queues:    map[string]store.Queue{},
 		tallies:   map[message.Address]map[string]store.Tally{},
+		turns:     map[message.ID]chan struct{}{},
 		budget:    budget.New(0),
 		jobs:      make(chan job),
 		flush:     make(chan struct{}, 1),

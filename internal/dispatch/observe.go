@@ -132,6 +132,9 @@ func (d *Dispatcher) pump(now time.Time) {
 	if d.stopping {
 		return
 	}
+	for id, ok := d.scheduler.NextQuery(now); ok; id, ok = d.scheduler.NextQuery(now) {
+		close(d.turns[id])
+	}
 	for {
 		t, ok := d.scheduler.Next(now)
 		if !ok {

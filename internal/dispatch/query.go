@@ -6,11 +6,13 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// A query passes the scheduler by. The node that accepted it makes its one
-// attempt, with no lease, since the store gives no node a ticket for it.
+// The node that accepted a query makes its one attempt, with no lease, since
+// the store gives no node a ticket for it.
 
 // recordTime is how long a reply is held back so that it is on record first.
 const recordTime = time.Second
@@ -23,47 +25,53 @@ func (e Entrance) TakesQueries(destination string) bool {
 }
 
 // Ask makes the one attempt at a query that has just been stored, and returns
-// the reply or a [connector.NoReplyError]. When ctx ends, the attempt has
-// [drainTime] left.
+// the reply or a [connector.NoReplyError]. Storing it and waiting for the
+// destination's limits count towards max_runtime. When ctx ends, a query that
+// waits is given up, and an attempt has [drainTime] left.
 func (e Entrance) Ask(ctx context.Context, p message.Parcel) (message.Reply, error) {
 	d := e.d
 	p.PossibleDuplicate = false
+	attempt, release := d.outlasting(ctx)
+	defer release()
+
 	d.mu.Lock()
-	dest, now := d.destination(p.Address), time.Now()
-	j, rules := &job{destination: dest, plan: dest.plan, sender: dest.sender, start: dest.Begin(now)}, dest.Rules
-	late := func() bool { return rules.MaxRuntime != 0 && time.Since(p.Created) >= rules.MaxRuntime }
-	if j.sender == nil || d.stopping {
-		d.mu.Unlock()
-		d.withhold(p.Delivery, "its destination was being removed or shut down")
-		return message.Reply{}, connector.ErrNotAsked
+	dest, q, turn := d.destination(p.Address), schedule.Query{ID: p.ID, To: p.Address}, make(chan struct{})
+	limit := dest.Rules.MaxRuntime
+	if limit != 0 {
+		var cancel context.CancelFunc
+		attempt, cancel = context.WithDeadlineCause(attempt, p.Created.Add(limit), outOfTime(limit))
+		defer cancel()
+		q.Stale = p.Created.Add(limit / 2)
 	}
-	j.sender.users.Add(1)
-	d.mu.Unlock()
-	defer j.sender.users.Done()
+	late := func() bool { return limit != 0 && time.Since(p.Created) >= limit }
 	if late() {
+		d.mu.Unlock()
 		d.withhold(p.Delivery, "storing it took longer than max_runtime")
 		return message.Reply{}, connector.ErrReplyLate
 	}
-
-	attempt, release := d.outlasting(ctx)
-	defer release()
-	judgement, crashed := d.send(attempt, j, &p, &rules)
-
-	d.mu.Lock()
-	if now = time.Now(); crashed {
-		dest.channel.Crashed("destination "+dest.Name, now)
-	}
-	decision := dest.Queried(p.Delivery, j.start, judgement, now)
-	d.logAttempt(dest, decision)
-	d.refresh(dest.channel, now)
-	pending := d.takeOutbox()
+	d.turns[q.ID] = turn
+	d.scheduler.Ask(q)
+	d.pump(time.Now())
 	d.mu.Unlock()
-	d.record(func() {
-		d.settle(0, &store.Settle{Delivery: decision.Delivery, Attempt: message.Attempt{
-			Number: 1, Started: j.start.At, Duration: now.Sub(j.start.At), Report: judgement.Report,
-		}}, nil, pending)
-	})
 
+	admitted := awaitTurn(ctx, attempt, turn) && e.TakesQueries(dest.Name)
+	if late() {
+		d.endQuery(q)
+		d.withhold(p.Delivery, "max_runtime ran out while it waited for rate_limit or max_concurrency")
+		return message.Reply{}, connector.ErrReplyLate
+	}
+	j, rules := d.queryJob(dest)
+	if j != nil {
+		defer j.sender.users.Done()
+	}
+	if j == nil || !admitted {
+		d.endQuery(q)
+		d.withhold(p.Delivery, "its source, its destination or its queue was being stopped or removed")
+		return message.Reply{}, connector.ErrNotAsked
+	}
+
+	judgement, crashed := d.send(attempt, j, &p, &rules)
+	d.settleQuery(j, q, p.Delivery, judgement, crashed)
 	switch {
 	case judgement.Reply != nil:
 		return *judgement.Reply, nil
@@ -71,6 +79,63 @@ func (e Entrance) Ask(ctx context.Context, p message.Parcel) (message.Reply, err
 		return message.Reply{}, connector.ErrReplyLate
 	}
 	return message.Reply{}, connector.ErrNoReply
+}
+
+// awaitTurn reports whether turn is closed once it is, or either context has ended.
+func awaitTurn(source, attempt context.Context, turn <-chan struct{}) bool {
+	select {
+	case <-turn:
+	case <-source.Done():
+	case <-attempt.Done():
+	}
+	select {
+	case <-turn:
+		return true
+	default:
+		return false
+	}
+}
+
+// queryJob returns a job that counts as a user of its sender, or nil if the
+// destination must now be left alone.
+func (d *Dispatcher) queryJob(dest *destination) (*job, policy.Rules) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if dest.sender == nil || d.stopping || !dest.channel.Running() {
+		return nil, dest.Rules
+	}
+	dest.sender.users.Add(1)
+	return &job{destination: dest, plan: dest.plan, sender: dest.sender, start: dest.Begin(time.Now())}, dest.Rules
+}
+
+// endQuery lets the next attempt have a query's place.
+func (d *Dispatcher) endQuery(q schedule.Query) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.turns, q.ID)
+	d.scheduler.EndQuery(q)
+	d.pump(time.Now())
+}
+
+// settleQuery ends a query once its outcome has been counted, which may halt the
+// channel before the next one starts.
+func (d *Dispatcher) settleQuery(j *job, q schedule.Query, query message.Delivery, judgement policy.Judgement, crashed bool) {
+	d.mu.Lock()
+	dest, now := j.destination, time.Now()
+	if crashed {
+		dest.channel.Crashed("destination "+dest.Name, now)
+	}
+	decision := dest.Queried(query, j.start, judgement, now)
+	d.logAttempt(dest, decision)
+	d.refresh(dest.channel, now)
+	pending := d.takeOutbox()
+	d.mu.Unlock()
+	d.endQuery(q)
+	d.record(func() {
+		d.settle(0, &store.Settle{Delivery: decision.Delivery, Attempt: message.Attempt{
+			Number: 1, Started: j.start.At, Duration: now.Sub(j.start.At), Report: judgement.Report,
+		}}, nil, pending)
+	})
 }
 
 // outlasting returns a context for an attempt that ends [drainTime] after ctx does.

@@ -47,7 +47,7 @@ func (s *Scheduler) obstacle(q *queue, d *destination, now time.Time) (Obstacle,
 		return RateLimited, d.nextSlot
 	case q.draining || full(q.inFlight, q.Width()):
 		return QueueFull, time.Time{}
-	case d.draining || full(d.inFlight, d.MaxConcurrency) || full(d.inFlight, d.gate.Width):
+	case d.draining || d.atMaxConcurrency() || full(d.inFlight, d.gate.Width):
 		return DestinationFull, time.Time{}
 	case free <= 0 && !d.exempt:
 		return NoWorker, time.Time{}
@@ -56,6 +56,10 @@ func (s *Scheduler) obstacle(q *queue, d *destination, now time.Time) (Obstacle,
 }
 
 func full(inFlight, width int) bool { return width > 0 && inFlight >= width }
+
+func (d *destination) atMaxConcurrency() bool {
+	return full(d.inFlight+d.queriesInFlight, d.MaxConcurrency)
+}
 
 // A bid is the ticket that a lane would start, by its place in a window.
 type bid struct {
@@ -66,7 +70,7 @@ type bid struct {
 
 // Next gives a worker to the ticket that should start now, if there is one.
 func (s *Scheduler) Next(now time.Time) (Ticket, bool) {
-	s.wake = time.Time{}
+	s.wake = s.queryWake
 	s.active = slices.DeleteFunc(s.active, func(l *lane) bool {
 		l.active = !l.fresh.idle() || !l.retries.idle()
 		return !l.active
@@ -96,14 +100,18 @@ func (s *Scheduler) Next(now time.Time) (Ticket, bool) {
 	return s.start(best, now), true
 }
 
-// Wake returns the time at which [Scheduler.Next], having just found nothing,
-// may find something though nothing else happens. It is zero for never.
+// Wake returns the time at which [Scheduler.NextQuery] and [Scheduler.Next], having
+// just found nothing, may find something though nothing else happens. It is zero for never.
 func (s *Scheduler) Wake() time.Time { return s.wake }
 
-func (s *Scheduler) wakeAt(t time.Time) {
-	if !t.IsZero() && (s.wake.IsZero() || t.Before(s.wake)) {
-		s.wake = t
+func (s *Scheduler) wakeAt(t time.Time) { s.wake = sooner(s.wake, t) }
+
+// sooner returns the earlier of two times, for which zero means never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
 	}
+	return a
 }
 
 func (s *Scheduler) bid(l *lane, now time.Time) (bid, bool) {
@@ -158,11 +166,16 @@ func (s *Scheduler) start(b bid, now time.Time) Ticket {
 	if q.Mode.Ordered() {
 		q.busy[t.Line] = true
 	}
+	d.takeSlot(now)
+	return t
+}
+
+// takeSlot counts an attempt towards the rate limit.
+func (d *destination) takeSlot(now time.Time) {
 	if interval := d.RateLimit.interval(); interval > 0 {
 		if now.Sub(d.nextSlot) > timerSlack {
 			d.nextSlot = now
 		}
 		d.nextSlot = d.nextSlot.Add(interval)
 	}
-	return t
 }

@@ -27,11 +27,13 @@ type Scheduler struct {
 	active       []*lane // the lanes that have, or may have, tickets
 	flights      map[message.ID]flight
 	held         map[message.ID]bool
-	withheld     []Lane // those that have dropped a ticket because it is held
+	withheld     []Lane         // those that have dropped a ticket because it is held
+	asked        []*destination // those for which queries wait
 
 	turn      int       // counts the tickets handed out
 	contested int       // counts those that both an expedited and a normal queue wanted
 	wake      time.Time // see Wake
+	queryWake time.Time // the same for NextQuery
 }
 
 type queue struct {
@@ -47,10 +49,12 @@ type queue struct {
 
 type destination struct {
 	Limits
-	gate     Gate
-	exempt   bool
-	inFlight int
-	nextSlot time.Time // of the rate limit
+	gate            Gate
+	exempt          bool
+	inFlight        int
+	nextSlot        time.Time // of the rate limit
+	queries         []Query   // those that wait, the oldest first
+	queriesInFlight int
 	// draining is set while a delivery is in flight that has since been put in
 	// another queue, which does not count it. Nothing starts meanwhile.
 	draining bool
