@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/phrase"
 	"github.com/sluice-engine/sluice/internal/policy"
+	"github.com/sluice-engine/sluice/internal/route"
 	"github.com/sluice-engine/sluice/internal/script"
 	"github.com/sluice-engine/sluice/internal/streamql"
 )
@@ -38,9 +39,8 @@ func (b *builder) buildChannel(spec channelSpec, e *decode.Entry) *channel {
 	c := &channel{entry: e, levels: b.global.with(newLevel(policy.LevelChannel, spec.Errors, e.Get("errors")))}
 	c.Channel = Channel{
 		Name:           e.Key(),
-		Format:         spec.Format,
+		Inbound:        route.Inbound{Format: spec.Format, Index: spec.Index},
 		MaxMessageSize: cmp.Or(spec.MaxMessageSize, b.spec.MaxMessageSize),
-		Index:          spec.Index,
 		Rules:          c.levels.resolve(false),
 	}
 	if b.alone != nil || e.Get("script").Stated() {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
-	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/policy"
 	"github.com/sluice-engine/sluice/internal/route"
@@ -85,14 +84,14 @@ type Config struct {
 func (c *Config) Routes() *route.Table {
 	t := &route.Table{Channels: map[string]*route.Channel{}, Queues: map[string]payload.Path{}}
 	for _, channel := range c.Channels {
-		r := &route.Channel{Format: channel.Format, Index: channel.Index, Script: channel.Script}
+		r := &route.Channel{Inbound: channel.Inbound}
 		for _, d := range channel.Destinations {
 			r.Destinations = append(r.Destinations, d.Route())
 		}
 		t.Channels[channel.Name] = r
 	}
 	for name, q := range c.Queues {
-		t.Queues[name], _ = payload.ParsePath(q.OrderBy) // it was checked, and none gives the zero path
+		t.Queues[name] = q.OrderPath()
 	}
 	return t
 }
@@ -106,14 +105,12 @@ type Route struct {
 
 // A Channel is a source and its destinations, or a stream script.
 type Channel struct {
-	Name           string
-	Format         message.Format // empty unless stated
+	Name string
+	route.Inbound
 	MaxMessageSize setting.Size
-	Sources        []Source // at most one from YAML
-	Index          map[string][]payload.Path
+	Sources        []Source      // at most one from YAML
 	Rules          policy.Rules  // resolved, up to the channel's level
 	Destinations   []Destination // in file order; at least one, unless it is a script
-	Script         *streamql.App // or nil
 }
 
 // TakesMLLP reports whether the channel's source is MLLP, which makes its format HL7 unless another is stated.

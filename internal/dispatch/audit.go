@@ -11,10 +11,3 @@ func (d *Dispatcher) Audit(step *store.Audit) error {
 	}
 	return err
 }
-
-// NodeName returns this node's name in its cluster.
-func (d *Dispatcher) NodeName() string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.member.node.Name
-}

@@ -73,18 +73,15 @@ func (doc *Document[T]) Change(change func(*T) ([]store.Step, error)) error {
 		after := record(doc.key, next)
 
 		d.mu.Lock()
-		guard := &store.Guard{Condition: unchanged, Steps: append(steps, d.stored.propose(after))}
+		p := d.stored.propose(unchanged, after, steps)
 		d.mu.Unlock()
-		if err := d.writer.Do(guard); err != nil {
-			return err
-		}
-		if guard.Passed {
-			d.mu.Lock()
-			defer d.mu.Unlock()
-			if bytes.Equal(before, d.stored.records[doc.key]) { // or another node has changed it again since
+		passed, err := d.enact(p, func(latest bool) {
+			if latest {
 				d.stored.records[doc.key] = after.Value
 			}
-			return nil
+		})
+		if passed || err != nil {
+			return err
 		}
 	}
 }

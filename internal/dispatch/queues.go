@@ -49,7 +49,7 @@ func (d *Dispatcher) layOut(plan Plan, now time.Time) (steps []store.Step, homes
 	}
 	reline := func(to message.Address, from, target string) store.Step {
 		step := &store.Reline{Destination: to, From: from, To: target}
-		if path := orderBy(queues[target]); !path.IsZero() {
+		if path := queues[target].OrderPath(); !path.IsZero() {
 			step.Line = func(m message.Message, event []byte) string { return route.Line(path, m, event) }
 		}
 		return step
@@ -84,19 +84,12 @@ func (d *Dispatcher) layOut(plan Plan, now time.Time) (steps []store.Step, homes
 	return slices.Concat(steps, moved, relined, changed), homes
 }
 
-func orderBy(s schedule.Settings) (path payload.Path) {
-	if s.OrderBy != "" {
-		path, _ = payload.ParsePath(s.OrderBy) // it was checked when it was configured
-	}
-	return path
-}
-
 // reroute makes the routes anew. Queues and lines come from the store and not
 // from the plan, so that nodes whose plans differ still agree on order.
 func (d *Dispatcher) reroute() {
 	t := &route.Table{Channels: map[string]*route.Channel{}, Queues: map[string]payload.Path{}}
 	for _, c := range d.plan.channels() {
-		r := &route.Channel{Format: c.Format, Index: c.Index, Script: c.Script}
+		r := &route.Channel{Inbound: c.Inbound}
 		for _, dest := range c.Destinations {
 			dest.Queue = cmp.Or(d.stored.homeQueues[message.Address{Channel: c.Name, Destination: dest.Name}.String()], dest.Queue)
 			r.Destinations = append(r.Destinations, dest.Destination)
@@ -104,7 +97,7 @@ func (d *Dispatcher) reroute() {
 		t.Channels[c.Name] = r
 	}
 	for name, q := range d.queues {
-		t.Queues[name] = orderBy(q.Settings)
+		t.Queues[name] = q.OrderPath()
 	}
 	d.routes.Store(t)
 }
@@ -112,7 +105,7 @@ func (d *Dispatcher) reroute() {
 // ChangeQueue replaces what a person has set on a queue that exists. change is
 // given what was set before, and the settings in force.
 func (d *Dispatcher) ChangeQueue(name string, change func(QueueChange, schedule.Settings) (QueueChange, error)) error {
-	return changeRecord(d, keyQueueChanges, &d.stored.queueChanges, func() (map[string]QueueChange, []store.Step, error) {
+	return changeRecord(d, keyQueueChanges, func() (map[string]QueueChange, []store.Step, error) {
 		current := d.queues[name].Settings
 		base, planned := d.plan.Queues[name]
 		if base.OrderBy = current.OrderBy; !planned { // another node's plan may have formed the lines
@@ -125,5 +118,5 @@ func (d *Dispatcher) ChangeQueue(name string, change func(QueueChange, schedule.
 			delete(changes, name)
 		}
 		return changes, []store.Step{&store.DefineQueue{Name: name, Settings: next.Over(base), Time: time.Now()}}, err
-	})
+	}, func(changes map[string]QueueChange) { d.stored.queueChanges = changes })
 }

@@ -85,14 +85,6 @@ func (s *stored) put(r store.Record, durable bool) *store.Put {
 	return &store.Put{Record: r, Version: s.version, Durable: durable}
 }
 
-// propose is put for a change that memory follows only once it is stored, and so
-// must hear of if its commit only seems to fail.
-func (s *stored) propose(r store.Record) *store.Put {
-	put := s.put(r, true)
-	put.Echo = true
-	return put
-}
-
 // unchanged is the condition that no other node has changed the records unseen.
 func (s *stored) unchanged(keys ...string) store.Condition {
 	return store.Condition{Records: keys, Seen: s.seen}

@@ -108,7 +108,7 @@ func (b *builder) plan(cfg *config.Config) dispatch.Plan {
 }
 
 func (b *builder) channel(c config.Channel) dispatch.Channel {
-	channel, env := dispatch.Channel{Name: c.Name, Format: c.Format, Index: c.Index, Rules: c.Rules, Script: c.Script}, b.env(c)
+	channel, env := dispatch.Channel{Name: c.Name, Inbound: c.Inbound, Rules: c.Rules}, b.env(c)
 	for _, s := range c.Sources {
 		env := env
 		env.Headers = s.Headers

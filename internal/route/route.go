@@ -27,9 +27,14 @@ type Table struct {
 
 // A Channel says where one channel's messages go.
 type Channel struct {
-	Format       message.Format // empty unless stated
-	Index        map[string][]payload.Path
+	Inbound
 	Destinations []Destination
+}
+
+// Inbound says how a channel reads the messages that enter it.
+type Inbound struct {
+	Format message.Format // empty unless stated
+	Index  map[string][]payload.Path
 	// Script, if not nil, decides what each destination gets. Each of its sinks
 	// is the Sink of one.
 	Script *streamql.App

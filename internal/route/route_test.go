@@ -123,11 +123,11 @@ func TestPrepareStartsAfresh(t *testing.T) {
 }
 
 func TestIndex(t *testing.T) {
-	routes := table(route.Channel{Index: map[string][]payload.Path{
+	routes := table(route.Channel{Inbound: route.Inbound{Index: map[string][]payload.Path{
 		"patient": {path("PID-3.1"), path("MRG-1.1"), path("$.patients[*]")},
 		"ward":    {path("PV1-3")},
 		"file":    {path("meta.filename")},
-	}})
+	}}})
 	file, long := route.Term("file", "in.hl7"), strings.Repeat("7", 300)
 	patient := func(value string) message.Term { return route.Term("patient", value) }
 	for _, c := range []struct {
@@ -182,8 +182,8 @@ func TestUnreadable(t *testing.T) {
 		m       message.Message
 	}{
 		"HL7":               {route.Channel{Destinations: plain}, incoming(message.HL7, "DOE")},
-		"a stated format":   {route.Channel{Format: message.JSON, Destinations: plain}, incoming(message.Text, torn)},
-		"indexed":           {route.Channel{Index: map[string][]payload.Path{"id": {path("$.id")}}}, incoming(message.JSON, torn)},
+		"a stated format":   {route.Channel{Inbound: route.Inbound{Format: message.JSON}, Destinations: plain}, incoming(message.Text, torn)},
+		"indexed":           {route.Channel{Inbound: route.Inbound{Index: map[string][]payload.Path{"id": {path("$.id")}}}}, incoming(message.JSON, torn)},
 		"ordered":           {route.Channel{Destinations: []route.Destination{{Name: "lab", Queue: "$.id"}}}, incoming(message.JSON, torn)},
 		"a removed channel": {route.Channel{}, gone},
 	} {
@@ -201,7 +201,7 @@ func TestUnreadable(t *testing.T) {
 }
 
 func TestStatedFormatOutranksTheSource(t *testing.T) {
-	r := must(table(route.Channel{Format: message.Text}).Route(incoming(message.HL7, "not HL7")))
+	r := must(table(route.Channel{Inbound: route.Inbound{Format: message.Text}}).Route(incoming(message.HL7, "not HL7")))
 	equal(t, "format", r.Payload.Format, message.Text)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/payload"
 	"github.com/sluice-engine/sluice/internal/setting"
 )
 
@@ -61,6 +62,12 @@ func (s *Settings) Check() error {
 		return setting.Errorf("order_by", "order_by is only for modes fifo and in_order, and this queue is %s; remove it or change the mode", s.Mode)
 	}
 	return nil
+}
+
+// OrderPath returns order_by, which must have been checked, or else the zero path.
+func (s Settings) OrderPath() payload.Path {
+	path, _ := payload.ParsePath(s.OrderBy)
+	return path
 }
 
 // SingleLine reports whether the whole queue is one ordered line.
