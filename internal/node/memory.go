@@ -22,7 +22,7 @@ func tendMemory(ctx context.Context) error {
 	defer runtime.KeepAlive(make([]byte, headroom))
 	const (
 		interval  = 2 * time.Second
-		spell     = 64 * setting.MB // allocated since the last time
+		spell     = 32 * setting.MB // allocated since the last time; one reading of a large payload may be all
 		quiet     = 4 * setting.MB  // allocated in one interval
 		modest    = 32 * setting.MB // live
 		lastRound = 16
@@ -30,7 +30,8 @@ func tendMemory(ctx context.Context) error {
 	tick := time.NewTicker(interval)
 	defer tick.Stop()
 	rounds := lastRound // quiet ones since the last busy spell
-	for last, returned := setting.Size(0), setting.Size(0); ; {
+	returned := heapMetric("/gc/heap/allocs:bytes")
+	for last := returned; ; {
 		select {
 		case <-tick.C:
 		case <-ctx.Done():
