@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// A Problem says what went wrong in two parts, so that patients' data can be
+// A Problem says what went wrong in parts, so that patients' data can be
 // shown to an operator and still stay out of logs, metrics and alerts.
 type Problem struct {
 	// Cause is in Sluice's own words and is safe anywhere. It holds no secret
@@ -16,8 +16,11 @@ type Problem struct {
 	// failures have the same Cause: it names no id, time or ephemeral port.
 	Cause string `json:"cause"`
 	// Detail is the private part: text from a payload, a reply or a script.
-	// It holds no secret either. It may begin with a place: see [Problem.At].
+	// It holds no secret either.
 	Detail string `json:"detail,omitempty"`
+	// Location is where in the input it is, such as "adt.hl7, line 3". It is private
+	// too, and stands apart so that like faults are alike wherever they are.
+	Location string `json:"location,omitempty"`
 }
 
 // Problemf returns a Problem with a formatted Cause.
@@ -29,7 +32,8 @@ func Problemf(format string, args ...any) Problem {
 // err's text. An error with private text must therefore be a Problem.
 func ProblemOf(err error) Problem {
 	p, _ := errors.AsType[Problem](err)
-	return Problem{Cause: err.Error(), Detail: p.Detail}
+	p.Cause = err.Error()
+	return p
 }
 
 // With returns p with the given Detail.
@@ -38,29 +42,20 @@ func (p Problem) With(detail string) Problem {
 	return p
 }
 
-// endOfPlace is ASCII's unit separator.
-const endOfPlace = "\x1f"
-
-// At returns p with a place, such as "line 3", around any that it has. The place
-// is kept in the Detail, so that like faults have the same Cause wherever they are.
-func (p Problem) At(place string) Problem {
-	if strings.Contains(p.Detail, endOfPlace) {
-		return p.With(place + ", " + p.Detail)
-	}
-	return p.With(place + endOfPlace + p.Detail)
+// At returns p at a location, around any that it has.
+func (p Problem) At(location string) Problem {
+	p.Location = joinPresent(", ", location, p.Location)
+	return p
 }
 
 // Error returns the Cause alone, which makes a Problem safe to log.
 func (p Problem) Error() string { return p.Cause }
 
-// Full returns the place, the Cause and the rest of the Detail, for someone who
-// may see payloads.
-func (p Problem) Full() string {
-	parts := []string{p.Cause, p.Detail}
-	if place, rest, placed := strings.Cut(p.Detail, endOfPlace); placed {
-		parts = []string{place, p.Cause, strings.TrimSpace(rest)}
-	}
-	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
+// Full returns every part, for someone who may see payloads.
+func (p Problem) Full() string { return joinPresent(": ", p.Location, p.Cause, p.Detail) }
+
+func joinPresent(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
 }
 
 // A Notice records something on a channel that belongs to no delivery and that

@@ -100,8 +100,9 @@ func (w *Writer) Run(ctx context.Context) error {
 // gather lets the callers that are ready to run join the next batch, for as long
 // as more of them do. It waits for nothing that is yet to happen.
 func (w *Writer) gather() {
-	const rounds = 16
-	for round, before := 0, 0; round < rounds; round++ {
+	// A goroutine that runs a long script would make each round a long one.
+	const rounds, patience = 16, time.Millisecond
+	for round, before, began := 0, 0, time.Now(); round < rounds && time.Since(began) < patience; round++ {
 		w.mu.Lock()
 		waiting := len(w.waiting)
 		w.mu.Unlock()

@@ -117,13 +117,5 @@ func (s *source) notice(f *sighting, p message.Problem) {
 		f.noticed = map[string]bool{}
 	}
 	f.noticed[p.Full()] = true
-	s.env.Notice(message.Notice{Problem: within(f.info.Name(), p)})
-}
-
-// within adds a place, such as a file's name, to a problem's private part.
-func within(place string, p message.Problem) message.Problem {
-	if p.Detail == "" {
-		return p.With(place)
-	}
-	return p.With(place + ": " + p.Detail)
+	s.env.Notice(message.Notice{Problem: p.At(f.info.Name())})
 }

@@ -14,7 +14,7 @@ import (
 type SourceSettings struct {
 	Dir       setting.Path  `key:"dir" required:"true" doc:"The folder to take files from."`
 	Pattern   string        `key:"pattern" default:"*" doc:"The names to take, such as *.hl7, in any letter case."`
-	Poll      time.Duration `key:"poll" default:"1s" doc:"The wait between two looks at the folder."`
+	Poll      time.Duration `key:"poll" default:"1s" doc:"How often to look at the folder."`
 	StableFor time.Duration `key:"stable_for" default:"2s" off:"true" doc:"How long a file must stay unchanged before it is taken."`
 	DoneDir   setting.Path  `key:"done_dir" doc:"Where a file goes once its messages are stored: by default the folder done inside dir; off leaves it in place."`
 }

@@ -193,8 +193,7 @@ func (r *reading) readRecords(ctx context.Context, scanner payload.Scanner) erro
 		record := scanner.Part()
 		m := connector.Incoming{Payload: record.Payload, Meta: meta}
 		if record.Err != nil {
-			p := message.ProblemOf(record.Err)
-			m.Unreadable = within(fmt.Sprintf("%s, line %d", r.sighting.info.Name(), record.Line), p)
+			m.Unreadable = message.ProblemOf(record.Err).At(fmt.Sprintf("%s, line %d", r.sighting.info.Name(), record.Line))
 		}
 		chunk, size = append(chunk, m), size+len(m.Payload.Bytes)
 	}

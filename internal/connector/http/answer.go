@@ -27,7 +27,7 @@ var unavailable = reject(http.StatusServiceUnavailable, "the channel cannot take
 
 // notice words the rejection for an operator.
 func (no *rejection) notice() message.Problem {
-	return message.Problemf("answered HTTP %d: %s", no.status, no.problem.Cause).With(no.problem.Detail)
+	return message.Problemf("answered HTTP %d: %s", no.status, no.problem.Cause).With(no.problem.Detail).At(no.problem.Location)
 }
 
 func (no *rejection) write(w http.ResponseWriter) {

@@ -102,7 +102,7 @@ func (c *session) store(ctx context.Context, messages []connector.Incoming) erro
 
 // refuse records a frame that is not taken, and tells its sender why.
 func (c *session) refuse(ctx context.Context, frame []byte, v verdict, why message.Problem) error {
-	c.notice(message.Problemf("refused a frame: %s", why.Cause).With(strings.TrimSpace(why.Detail + " " + excerpt(frame))))
+	c.notice(message.Problemf("refused a frame: %s", why.Cause).With(strings.TrimSpace(why.Detail + " " + excerpt(frame))).At(why.Location))
 	return c.answer(ctx, c.firstMessage(frame), v, why.Cause)
 }
 

@@ -31,7 +31,7 @@ type SourceSettings struct {
 	Server
 	Dir       string        `key:"dir" required:"true" doc:"The folder on the server to take files from; without a leading slash it is within the login's own."`
 	Pattern   string        `key:"pattern" default:"*" doc:"The names to take, such as *.csv, in any letter case."`
-	Poll      time.Duration `key:"poll" default:"1m" doc:"The wait between two looks at the server."`
+	Poll      time.Duration `key:"poll" default:"1m" doc:"How often to look at the server."`
 	StableFor time.Duration `key:"stable_for" default:"2s" off:"true" doc:"How long a file must be seen unchanged before it is taken."`
 	DoneDir   string        `key:"done_dir" doc:"The folder on the server where a file goes once its messages are stored: by default done inside dir; off leaves it in place."`
 }

@@ -89,8 +89,8 @@ func (w *writer) insertDelivery(d *message.Draft) {
 	if d.Payload != nil {
 		version = w.insertVersion(d.Delivery, p.revision, store.ByTransform, d.Event, *d.Payload)
 	}
-	w.sql(`INSERT INTO deliveries (id, ` + placeColumns + `, message_id, replay_of, version, key, created, updated, marks, cause_id, cause, detail)
-		VALUES (?, ` + placeParameters + `, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
+	w.sql(`INSERT INTO deliveries (id, ` + placeColumns + `, message_id, replay_of, version, key, created, updated, marks, cause_id, cause, detail, location)
+		VALUES (?, ` + placeParameters + `, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).
 		id(d.ID).place(p).id(d.MessageID).id(d.ReplayOf).int(version).text(d.Key).time(d.Created).time(d.Updated).
 		int(encodeMarks(d.Marks)).text(causeID(d.Delivery)).problem(d.Problem).run()
 	w.arrive(p)

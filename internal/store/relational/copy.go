@@ -27,15 +27,15 @@ var tables = []table{
 	},
 	{
 		"deliveries", "id lane in_line behind tries tried due attempts revision claim abandoned message_id version created updated resends failing_since successor replay_of marks",
-		"queue line long_line state key cause_id cause detail", "",
+		"queue line long_line state key cause_id cause detail location", "",
 	},
-	{"attempts", "delivery_id number started duration unanswered", "outcome cause detail status format content_type charset", "bytes"},
+	{"attempts", "delivery_id number started duration unanswered", "outcome cause detail location status format content_type charset", "bytes"},
 	{"stragglers", "message_id since", "", ""},
 	{"removed", "lane deliveries", "state", ""},
 	{"idempotency_keys", "time message_id", "channel key", "digest"},
 	{"marks", "", "channel key position", ""},
 	{"records", "version serial", "key node", "value"},
-	{"notices", "number time", "channel peer cause detail", ""},
+	{"notices", "number time", "channel peer cause detail location", ""},
 	{"audit", "id time", "node actor role action subject", ""},
 }
 

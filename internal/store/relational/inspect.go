@@ -118,7 +118,7 @@ func (s *Store) History(ctx context.Context, id message.ID) (h store.History, er
 				h.Terms = append(h.Terms, message.Term{Name: name, Value: value})
 			}
 		}
-		h.Attempts = collect(c.sql(`SELECT number, started, duration, outcome, unanswered, cause, detail, status, format, content_type, charset, bytes
+		h.Attempts = collect(c.sql(`SELECT number, started, duration, outcome, unanswered, cause, detail, location, status, format, content_type, charset, bytes
 			FROM attempts WHERE delivery_id = ? ORDER BY number`).id(id), scanAttempt)
 		h.Versions = collect(c.sql("SELECT time, reason, format, content_type, charset, bytes FROM versions WHERE delivery_id = ? ORDER BY number").id(id),
 			func(r *row) store.Version {

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	selectDelivery = `SELECT d.id, d.message_id, l.channel, l.destination, d.queue, d.line, d.long_line, d.state, d.key, d.cause, d.detail,
+	selectDelivery = `SELECT d.id, d.message_id, l.channel, l.destination, d.queue, d.line, d.long_line, d.state, d.key, d.cause, d.detail, d.location,
 		d.created, d.updated, d.attempts, d.tries, d.resends, d.failing_since, d.tried, d.marks, d.successor, d.replay_of, d.revision,
 		d.claim, d.in_line = 1 AND d.behind = 0, `
 	// CROSS JOIN keeps deliveries SQLite's outer loop, so that they come in order of id.

@@ -36,7 +36,7 @@ func (w *writer) settle(s *store.Settle) {
 		reply = *a.Reply
 		reply.Payload.Bytes = reply.Payload.Bytes[:min(len(reply.Payload.Bytes), store.ReplyBytes)]
 	}
-	w.sql("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING").
+	w.sql("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING").
 		id(d.ID).int(a.Number).time(a.Started).int64(int64(a.Duration)).text(string(a.Outcome)).bool(a.Unanswered).
 		problem(a.Problem).text(reply.Status).payload(reply.Payload).run()
 	if dropped := a.Number - store.LastAttempts; dropped > store.FirstAttempts {
@@ -83,7 +83,7 @@ func (w *writer) update(old place, l *lane, line string, d message.Delivery, due
 		}
 	}
 	w.move(old, next, func(p place) {
-		const rest, end = ", key, updated, resends, failing_since, successor, marks, cause_id, cause, detail) = (", ", ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
+		const rest, end = ", key, updated, resends, failing_since, successor, marks, cause_id, cause, detail, location) = (", ", ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
 		var s statement
 		if l == old.lane && line == old.line {
 			s = w.sql("UPDATE deliveries SET (" + standingColumns + rest + standingParameters + end).standing(p)

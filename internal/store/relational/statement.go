@@ -55,7 +55,9 @@ func (s statement) bool(v bool) statement {
 	return s.int64(0)
 }
 
-func (s statement) problem(p message.Problem) statement { return s.text(p.Cause).text(p.Detail) }
+func (s statement) problem(p message.Problem) statement {
+	return s.text(p.Cause).text(p.Detail).text(p.Location)
+}
 
 // payload binds the columns format, content_type, charset and bytes.
 func (s statement) payload(p message.Payload) statement {
@@ -168,7 +170,9 @@ func (r *row) line() string {
 	return line
 }
 
-func (r *row) problem() message.Problem { return message.Problem{Cause: r.text(), Detail: r.text()} }
+func (r *row) problem() message.Problem {
+	return message.Problem{Cause: r.text(), Detail: r.text(), Location: r.text()}
+}
 
 func (r *row) address() message.Address {
 	return message.Address{Channel: r.text(), Destination: r.text()}

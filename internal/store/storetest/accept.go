@@ -203,6 +203,7 @@ func testExactBytes(f *fixture) {
 
 		settle := f.settling(m.Deliveries[0].Delivery, message.Queued)
 		settle.Delivery.Problem.Detail, settle.Attempt.Problem.Detail = s, s
+		settle.Delivery.Problem.Location, settle.Attempt.Problem.Location = "at "+s, "in "+s
 		settle.Attempt.Reply = &message.Reply{Status: "503", Payload: p}
 		f.do(settle)
 		equal(f, what+"problem", f.parcel(m.ID).Problem, settle.Delivery.Problem)

@@ -123,7 +123,8 @@ CREATE TABLE deliveries (
     marks         bigint NOT NULL,
     cause_id      bytea NOT NULL,
     cause         bytea NOT NULL,
-    detail        bytea NOT NULL
+    detail        bytea NOT NULL,
+    location      bytea NOT NULL
 ) WITH (autovacuum_vacuum_scale_factor = 0.01); -- dead rows lie at the front of every queue
 
 CREATE INDEX waiting ON deliveries (lane, behind, due, id) WHERE state = 'queued';
@@ -143,6 +144,7 @@ CREATE TABLE attempts (
     unanswered   bigint NOT NULL,
     cause        bytea NOT NULL,
     detail       bytea NOT NULL,
+    location     bytea NOT NULL,
     status       bytea NOT NULL,
     format       bytea NOT NULL,
     content_type bytea NOT NULL,
@@ -190,12 +192,13 @@ CREATE TABLE records (
 );
 
 CREATE TABLE notices (
-    channel bytea NOT NULL,
-    number  bigint NOT NULL,
-    time    bigint NOT NULL,
-    peer    bytea NOT NULL,
-    cause   bytea NOT NULL,
-    detail  bytea NOT NULL,
+    channel  bytea NOT NULL,
+    number   bigint NOT NULL,
+    time     bigint NOT NULL,
+    peer     bytea NOT NULL,
+    cause    bytea NOT NULL,
+    detail   bytea NOT NULL,
+    location bytea NOT NULL,
     PRIMARY KEY (channel, number)
 );
 

@@ -127,7 +127,8 @@ CREATE TABLE deliveries (
     marks         INTEGER NOT NULL, -- see encodeMarks
     cause_id      TEXT NOT NULL,    -- while it is failed
     cause         TEXT NOT NULL,
-    detail        TEXT NOT NULL
+    detail        TEXT NOT NULL,
+    location      TEXT NOT NULL
 ) STRICT;
 
 -- These indexes leave finished deliveries out, so history does not slow the queue.
@@ -149,6 +150,7 @@ CREATE TABLE attempts (
     unanswered   INTEGER NOT NULL,
     cause        TEXT NOT NULL,
     detail       TEXT NOT NULL,
+    location     TEXT NOT NULL,
     status       TEXT NOT NULL, -- of the reply; empty if none came
     format       TEXT NOT NULL,
     content_type TEXT NOT NULL,
@@ -198,12 +200,13 @@ CREATE TABLE records (
 ) STRICT;
 
 CREATE TABLE notices (
-    channel TEXT NOT NULL,
-    number  INTEGER NOT NULL,
-    time    INTEGER NOT NULL,
-    peer    TEXT NOT NULL,
-    cause   TEXT NOT NULL,
-    detail  TEXT NOT NULL,
+    channel  TEXT NOT NULL,
+    number   INTEGER NOT NULL,
+    time     INTEGER NOT NULL,
+    peer     TEXT NOT NULL,
+    cause    TEXT NOT NULL,
+    detail   TEXT NOT NULL,
+    location TEXT NOT NULL,
     PRIMARY KEY (channel, number)
 ) STRICT, WITHOUT ROWID;
 
