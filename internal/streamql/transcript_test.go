@@ -110,7 +110,7 @@ func (tr *transcript) printf(format string, args ...any) { fmt.Fprintf(&tr.out, 
 // show keeps the two parts of a Problem apart, so that a leak stands out.
 func show(err error) string {
 	p := message.ProblemOf(err)
-	return strings.TrimSuffix(fmt.Sprintf("%s «%s»", p.Cause, message.Problem{Detail: p.Detail}.Full()), " «»")
+	return strings.TrimSuffix(fmt.Sprintf("%s «%s»", p.Cause, message.Problem{Detail: p.Detail, Location: p.Location}.Full()), " «»")
 }
 
 func (tr *transcript) compile(script string) {

@@ -99,7 +99,7 @@ func (b *inbox) wantStored(bodies ...string) {
 func (b *inbox) wantNotice(words, name string) {
 	b.t.Helper()
 	n := b.Notices()
-	if len(n) != 1 || !strings.Contains(n[0].Problem.Cause, words) || strings.Contains(n[0].Problem.Cause, name) || !strings.Contains(n[0].Problem.Detail, name) {
+	if len(n) != 1 || !strings.Contains(n[0].Problem.Cause, words) || strings.Contains(n[0].Problem.Cause, name) || !strings.Contains(n[0].Problem.Location, name) {
 		b.t.Errorf("got the notices %#v, want one that says %q of %s", n, words, name)
 	}
 }
@@ -227,7 +227,7 @@ func TestSplitsHL7(t *testing.T) {
 		wantFiles(t, b.done, "batch.dat", "empty-batch.hl7")
 		got := b.Messages()
 		if got[0].Unreadable != nil || got[0].Payload.Format != message.HL7 || got[1].Unreadable == nil ||
-			!strings.HasPrefix(message.ProblemOf(got[1].Unreadable).Detail, "batch.dat, line 4") {
+			!strings.HasPrefix(message.ProblemOf(got[1].Unreadable).Location, "batch.dat, line 4") {
 			t.Errorf("stored %#v", got)
 		}
 	})
