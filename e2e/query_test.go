@@ -133,6 +133,7 @@ func TestAnHTTPQueryGetsTheReplyAsItCame(t *testing.T) {
 		equal(t, "the answer under a key", expect(t, 201, "POST", url, "201 once", "Idempotency-Key: k").body, "201 once")
 		eventually(t, "the reply is on record", func() bool { return e.destination("ask/oracle").Delivered == 2 })
 	}
+	equal(t, "attempts counted", e.metrics()[`sluice_attempts_total{channel="ask",destination="oracle",outcome="delivered",queue=""}`], 2)
 	expect(t, 400, "POST", url, "a,b\n1,2\n3,4\n", "Content-Type: text/csv")
 	e.drained("ask/copy")
 	equal(t, "requests and copies", []int{int(o.requests.Load()), len(copies.all())}, []int{4, 4})

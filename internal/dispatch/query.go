@@ -131,6 +131,7 @@ func (d *Dispatcher) settleQuery(j *job, q schedule.Query, query message.Deliver
 	pending := d.takeOutbox()
 	d.mu.Unlock()
 	d.endQuery(q)
+	d.meter.Attempted(schedule.Lane{Address: q.To}, decision.Outcome, now.Sub(j.start.At), now.Sub(query.Created))
 	d.record(func() {
 		d.settle(0, &store.Settle{Delivery: decision.Delivery, Attempt: message.Attempt{
 			Number: 1, Started: j.start.At, Duration: now.Sub(j.start.At), Report: judgement.Report,
