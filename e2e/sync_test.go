@@ -59,7 +59,7 @@ channels:
 		source:
 			http: {listen: "127.0.0.1:0"}
 		destinations: *lab`, lab.URL()).volume()
-	e := p.spawn(strace, "-f", "-y", "-s", "5000", "-o", "trace", "-e", "trace=read,write,pwrite64,fsync,fdatasync",
+	e := p.spawn(strace, "-f", "-y", "-s", "300000", "-o", "trace", "-e", "trace=read,write,pwrite64,fsync,fdatasync",
 		"sh", "-c", `echo $$ >pid && exec "$0" run`, p.binary).ready()
 	traced := must(t, func() (*os.Process, error) {
 		pid, _ := strconv.Atoi(strings.TrimSpace(p.read("pid")))

@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"bytes"
 	"slices"
 	"testing"
 	"time"
@@ -88,9 +89,15 @@ func (f *fixture) check(err error) {
 	}
 }
 
+// alike takes nil for empty, and spares a payload being compared by reflection.
+var alike = cmp.Options{
+	cmpopts.EquateEmpty(),
+	cmp.FilterValues(func(a, b []byte) bool { return len(a)+len(b) > 0 }, cmp.Comparer(bytes.Equal)),
+}
+
 func equal[T any](f *fixture, what string, got, want T) {
 	f.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(want, got, alike); diff != "" {
 		f.Fatalf("%s (-want +got):\n%s", what, diff)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/store"
@@ -40,7 +39,7 @@ func testParcelsAtOnce(f *fixture) {
 			switch {
 			case i == len(want) && !errors.Is(err, store.ErrNotFound):
 				f.Errorf("a parcel that does not exist: %v", err)
-			case i < len(want) && (err != nil || !cmp.Equal(got, want[i], cmpopts.EquateEmpty())):
+			case i < len(want) && (err != nil || !cmp.Equal(got, want[i], alike)):
 				f.Errorf("parcel %d is not as it was accepted: %v", i+1, err)
 			}
 		})
