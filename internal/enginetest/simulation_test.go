@@ -21,7 +21,7 @@ var (
 	onlySeed = flag.Uint64("seed", 0, "the one story that TestSimulation plays")
 )
 
-// slowdown is by how much the race detector slows SQLite, and so thins out the runs.
+// slowdown is by how much the race detector can slow the engine, and so thins out the runs.
 func slowdown() int {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		return 11
