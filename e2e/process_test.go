@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -18,32 +17,14 @@ import (
 type process struct {
 	*project
 	cmd    *exec.Cmd
-	output transcript // standard output and error together
+	output output // standard output and error together
 	done   chan struct{}
-}
-
-// A transcript is output that can be read while it is written.
-type transcript struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *transcript) Write(b []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(b)
-}
-
-func (l *transcript) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }
 
 func (p *project) spawn(program string, args ...string) *process {
 	p.t.Helper()
-	r := &process{project: p, cmd: p.command(context.Background(), program, args...), done: make(chan struct{})}
-	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
+	r := &process{project: p, cmd: p.command(context.Background(), program, args...), output: newOutput(p.t), done: make(chan struct{})}
+	r.cmd.Stdout, r.cmd.Stderr = r.output.pipe, r.output.pipe
 	check(p.t, r.cmd.Start())
 	go func() {
 		_ = r.cmd.Wait() // its state says how it ended
