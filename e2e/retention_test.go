@@ -150,7 +150,7 @@ channels:
 	last := e.send("scans", slices.Repeat([]string{body}, backlog)...)
 	equal(t, "the backlog is on the disk", p.storeSize() > backlog*size, true)
 	p.run("queue", "start", "scans/archive")
-	e.awaitRemoved(last)
+	eventually(t, "all is removed", func() bool { return len(listedIDs(p)) == 0 }) // in any order
 	eventually(t, "the disk is given back", func() bool { return e.status().Disk.Used < 4*megabyte })
 	equal(t, "the verification", p.verify(), store.Verification{LastID: last, Removed: rounds*perRound + backlog})
 }
