@@ -6,17 +6,26 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"testing"
 )
 
-// Root returns the repository's top folder.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+// Root returns the repository's top folder. It is found from the folder in which the test began.
+func Root() string { return root }
+
+var root = func() string {
+	dir, err := os.Getwd()
+	if err != nil {
+		panic(err)
+	}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "cmd", "sluice")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
 
 // Racing reports whether the race detector is on, which slows a test about tenfold.
 func Racing() bool {
