@@ -24,8 +24,9 @@ type program struct {
 	code      *goja.Program
 	foreign   dialect.Program // takes the place of code in a script of a dialect
 
-	preamble preamble
-	division *division // nil unless the program is a library
+	preamble   preamble
+	comparison *comparison // nil unless the program is a filter that amounts to one
+	division   *division   // nil unless the program is a library
 
 	words     map[string]bool // every name and number in the text
 	wordsNeed needs
@@ -72,6 +73,9 @@ func compile(d definition, libraries []*program) (*program, error) {
 	} else {
 		// Only later scripts need a library's functions, and each script's copy of them would add up.
 		p.functions, p.preamble = nil, p.link(mentionsOf(tree))
+	}
+	if len(p.preamble.steps) > 0 {
+		p.comparison = nil // Library code may fail, or change what the filter's words mean.
 	}
 	return p, nil
 }

@@ -24,3 +24,6 @@ func (t *Transform) Run(in Input) (out message.Payload, changed bool, err error)
 	}
 	return in.Payload, false, nil
 }
+
+// IsComparison reports whether the engine may answer for the filter without a runner.
+func (f *Filter) IsComparison() bool { return f.script.comparison != nil }

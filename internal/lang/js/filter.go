@@ -20,6 +20,14 @@ func CompileFilter(src Source) (*Filter, error) {
 	return &Filter{s}, nil
 }
 
+// compare answers for a task if the filter is a [comparison]. A run with a Host is kept on record, so it always takes place.
+func (f *Filter) compare(t Task) (wanted, decided bool) {
+	if f == nil || f.script.comparison == nil || t.Host != nil {
+		return false, false
+	}
+	return f.script.comparison.answer(t.Document)
+}
+
 // prepareFilter makes a body that is one expression return its value.
 func (p *program) prepareFilter(body *ast.BlockStatement) error {
 	expression := soleExpression(body.List)
@@ -29,6 +37,9 @@ func (p *program) prepareFilter(body *ast.BlockStatement) error {
 	switch {
 	case expression != nil:
 		body.List[0] = &ast.ReturnStatement{Return: expression.Idx0(), Argument: expression}
+		if len(p.Text) <= maxComparisonText {
+			p.comparison = comparisonOf(expression)
+		}
 	case !p.says("return"):
 		return p.errorAt(0, "a filter is one expression, or statements that return true or false")
 	}

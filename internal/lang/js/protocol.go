@@ -116,6 +116,7 @@ type result struct {
 	Stopped     bool       // set if the run is to be repeated; see attend.go
 	Unasked     []question // the calls that the run has made since its last question
 	SyntaxError *SyntaxError
+	Comparison  *comparison // from compiling a filter that is one
 
 	Ending  Ending
 	Problem message.Problem

@@ -86,6 +86,7 @@ type script struct {
 	gatherer   gatherer // for the trips whose first run is of this script
 	lastCost   atomic.Int64
 	plain      dialect.Program // set if the script needs no runner
+	comparison *comparison     // set if the script is a filter that seldom needs one
 }
 
 var lastID atomic.Uint64
@@ -120,6 +121,9 @@ func newScript(d definition, src Source) (*script, error) {
 		return nil, s.explain(err, limits)
 	case results[0].SyntaxError != nil:
 		return nil, results[0].SyntaxError
+	}
+	if c := results[0].Comparison; c != nil && c.parsePaths() {
+		s.comparison = c
 	}
 	return s, nil
 }

@@ -33,15 +33,29 @@ func (t Task) Run() Outcome {
 // A task with a [Host] is the exception, so it is done alone, and only by Next.
 // The zero Sequence is empty, and it is not safe for concurrent use.
 type Sequence struct {
-	tasks []Task   // the tasks that Next has yet to report
-	calls []call   // their runs
-	ahead []result // the results of the first of those calls
-	alone int      // how many calls were on a trip that failed, and so must make a trip each
+	tasks []addedTask // the tasks that Next has yet to report
+	calls []call      // their runs
+	ahead []result    // the results of the first of those calls
+	alone int         // how many calls were on a trip that failed, and so must make a trip each
+}
+
+// An addedTask has only the scripts that are still to run.
+type addedTask struct {
+	Task
+	unwanted bool // set if its filter has said no already
 }
 
 // Add puts a task at the end of the sequence.
 func (s *Sequence) Add(t Task) {
-	s.tasks = append(s.tasks, t)
+	wanted, decided := t.Filter.compare(t)
+	if decided {
+		t.Filter = nil
+	}
+	unwanted := decided && !wanted
+	if unwanted {
+		t.Transform = nil
+	}
+	s.tasks = append(s.tasks, addedTask{t, unwanted})
 	if t.Filter != nil {
 		s.calls = append(s.calls, call{script: t.Filter.script, document: t.Document, meta: t.Meta, Setting: t.Setting})
 	}
@@ -52,7 +66,8 @@ func (s *Sequence) Add(t Task) {
 
 // Next reports on the next task.
 func (s *Sequence) Next() Outcome {
-	t, o := s.tasks[0], Outcome{Wanted: true}
+	t := s.tasks[0]
+	o := Outcome{Wanted: !t.unwanted}
 	s.tasks = s.tasks[1:]
 	if t.Filter != nil {
 		res := s.take()

@@ -53,9 +53,7 @@ func (s *server) handle(r *runner.Runner) {
 	if req.CompileOnly {
 		r.Watch(req.Limits, func() {
 			s.job = 0
-			_, err := s.load(req.Jobs[0].Script)
-			fault, _ := errors.AsType[*SyntaxError](err)
-			results = []result{{SyntaxError: fault}}
+			results = []result{s.check(req.Jobs[0].Script)}
 		})
 	} else {
 		// Compiling is not guarded here: each script has compiled within limits before, and the time
@@ -75,6 +73,16 @@ func (s *server) handle(r *runner.Runner) {
 		outputs[i], results[i].Output.Bytes = results[i].Output.Bytes, nil
 	}
 	r.Write(update{Results: results}, outputs...)
+}
+
+// check compiles a script, and returns what the engine is to know of it.
+func (s *server) check(id scriptID) result {
+	p, err := s.load(id)
+	if err != nil {
+		fault, _ := errors.AsType[*SyntaxError](err)
+		return result{SyntaxError: fault}
+	}
+	return result{Comparison: p.comparison}
 }
 
 // runAll does jobs in order, until they are done or their outputs are large.

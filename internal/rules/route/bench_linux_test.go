@@ -136,15 +136,19 @@ func BenchmarkFiltersOnXML(b *testing.B) {
 	body := `<report kind="lab"><patient id="7001"><ward>East</ward></patient><results>` +
 		numbered(`<result n="%d"><code system="LN">8867-4</code><value unit="/min">72</value></result>`+"\n", 1200) +
 		`</results><status>final</status></report>`
-	indexed := route.Channel{Inbound: indexOf(b, "//patient/@id")}
-	filtered := indexed
-	for i, filter := range []string{`msg.get("/report/@kind") == "lab"`, `msg.get("//patient/ward") == "East"`, `msg.get("//status") == "final"`} {
-		dest := route.Destination{Name: fmt.Sprint("to", i)}
-		indexed.Destinations = append(indexed.Destinations, dest)
-		dest.Filter = compiled(b, js.CompileFilter, filter)
-		filtered.Destinations = append(filtered.Destinations, dest)
+	for name, form := range map[string]string{"comparisons": `msg.get(%q) == %q`, "scripts": `msg.get(%q).startsWith(%q)`} {
+		b.Run(name, func(b *testing.B) {
+			indexed := route.Channel{Inbound: indexOf(b, "//patient/@id")}
+			filtered := indexed
+			for path, value := range map[string]string{"/report/@kind": "lab", "//patient/ward": "East", "//status": "final"} {
+				dest := route.Destination{Name: "to-" + value}
+				indexed.Destinations = append(indexed.Destinations, dest)
+				dest.Filter = compiled(b, js.CompileFilter, fmt.Sprintf(form, path, value))
+				filtered.Destinations = append(filtered.Destinations, dest)
+			}
+			compare(b, load{body, &indexed, 200}, load{body, &filtered, 200})
+		})
 	}
-	compare(b, load{body, &indexed, 200}, load{body, &filtered, 200})
 }
 
 // BenchmarkTenfold compares 5 MB with 50 MB. Each message is indexed by a value that repeats
