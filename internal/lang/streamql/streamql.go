@@ -65,6 +65,7 @@ type App struct {
 	byName   map[string]*Stream // every stream, with the fault streams
 	queries  int
 	warnings []error
+	parts    []Part
 }
 
 // Name returns the name from @App:name, or "".
