@@ -60,6 +60,9 @@ type Env struct {
 	// Loops keeps a connector from putting a file where it would be polled and come back to the
 	// same connector.
 	Loops LoopGuard
+	// Installation is a token for this machine and data folder. It is the same after a restart,
+	// and no other running node has it.
+	Installation string
 	// Memory keeps what a connector learns about its peer.
 	Memory Memory
 	// Stdout is where a development aid prints. Each Write stays whole.

@@ -28,6 +28,9 @@ type BatchSender interface {
 	// SendBatch may stop anywhere, and must stop at a request that fails. A refusal must be
 	// one that the request would also get alone. If an answer never came, every request that
 	// the receiver may have is reported as unanswered.
+	//
+	// A receiver with several partitions keeps order only within each, and may have taken requests
+	// behind one that failed in another. Those are reported as unanswered too.
 	SendBatch(ctx context.Context, requests []Request) []message.Report
 }
 
@@ -86,6 +89,9 @@ type Request struct {
 	Query bool
 	// WholeReply is set if a script judges the reply, and so must not be given only a part.
 	WholeReply bool
+	// Trace holds the headers, such as traceparent, that let the receiver continue the attempt's
+	// trace. It is nil while tracing is off. A header that the settings state takes precedence.
+	Trace map[string]string
 }
 
 // NewRequest returns the request for a parcel.

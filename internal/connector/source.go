@@ -50,10 +50,10 @@ type Inlet interface {
 	Ask(ctx context.Context, q Query) (id message.ID, answer message.Answer, err error)
 
 	// Collect stores messages that the source fetched. They have no sender to be told of a fault,
-	// so a message that cannot be read goes to the error queue. The bookmark is stored in the same
-	// synced transaction.
+	// so a message that cannot be read goes to the error queue. The bookmark, unless it has no
+	// Key, is stored in the same synced transaction. Calls that overlap may share a commit.
 	//
-	// The error is [ErrUnavailable] when the gate is not open, or else says
+	// The error is [ErrUnavailable] when the gate is not open, [ErrBookmarkMoved], or else says
 	// that the store cannot write.
 	Collect(ctx context.Context, bookmark Bookmark, messages ...Incoming) error
 
@@ -125,10 +125,14 @@ func Incomings(parts payload.Parts, meta func(number int) message.Meta) iter.Seq
 	}
 }
 
-// A Bookmark records how far a polling source has got, in a form that the source chooses.
+// A Bookmark records how far a source that fetches has got, in a form that the source chooses.
 type Bookmark struct {
 	Key      string
 	Position string
+	// From, unless it is nil, is the position that the source went on from. Nothing is stored if the
+	// store has another by now. A source that is no [Poller] runs on every node of a cluster, and
+	// needs this so that two nodes cannot take the same input.
+	From *string
 }
 
 // A Gate says whether a channel takes messages.
@@ -148,6 +152,8 @@ const (
 var (
 	// ErrUnavailable means that the channel's gate is not open. Nothing was stored.
 	ErrUnavailable = errors.New("the channel is not taking messages")
+	// ErrBookmarkMoved means that the stored position is not the bookmark's From. Nothing was stored.
+	ErrBookmarkMoved = errors.New("another node has taken these messages")
 	// ErrKeyReused means that an idempotency key came again with other bytes or another target.
 	ErrKeyReused = errors.New("the Idempotency-Key was already used for a different body, method or URL; use a new key for each message")
 )

@@ -33,6 +33,13 @@ const (
 	MetaHops        = "hops"        // how many hand-overs have led to it
 )
 
+// Keys of [Meta] that the sources for brokers give. Headers stand under [HeaderKey].
+const (
+	MetaTopic     = "topic"      // the topic on which the message was published
+	MetaRecordKey = "record_key" // the key that its publisher gave it; meta.key is the idempotency key
+	MetaTombstone = "tombstone"  // "true" if it has no body, and says that its key is deleted
+)
+
 // builtInNames are those that sources and the engine give, including the first words of
 // names such as header.accept.
 var builtInNames = []string{

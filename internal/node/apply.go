@@ -171,6 +171,8 @@ func (b *builder) env(c config.Channel) connector.Env {
 		Ports:  &b.node.ports,
 		Memory: dispatcher.Memory(),
 		Notice: func(n message.Notice) { dispatcher.Note(name, n) },
+
+		Installation: installation(b.node.data),
 	}
 }
 

@@ -32,6 +32,8 @@ type Accept struct {
 	First     message.ID
 	KeyReused bool
 	Remaining int // how much of Idempotency's request is still to be stored, counted as its After is
+	// BookmarkMoved is set, and nothing is stored, if the stored position is not Bookmark's From.
+	BookmarkMoved bool
 }
 
 // Idempotency makes an [Accept] store nothing if its channel has seen the key within [KeyLifetime].
@@ -50,11 +52,12 @@ type Idempotency struct {
 	Transient bool
 }
 
-// A Bookmark is how far a polling source has got.
+// A Bookmark is how far a source that fetches has got.
 type Bookmark struct {
 	Channel  string
 	Key      string
 	Position string
+	From     *string // If it is not nil, the stored position must be this one, or absent if this is "".
 }
 
 // Replay stores new deliveries of messages that are already stored, and numbers them.

@@ -110,6 +110,9 @@ func (in *Inlet) Receive(ctx context.Context, b connector.Arrival) (id message.I
 // Collect implements [connector.Inlet].
 func (in *Inlet) Collect(ctx context.Context, bookmark connector.Bookmark, messages ...connector.Incoming) error {
 	return in.store(ctx, func() error {
+		if bookmark.From != nil && *bookmark.From != in.bookmarks[bookmark.Key] {
+			return connector.ErrBookmarkMoved
+		}
 		in.bookmarks[bookmark.Key] = bookmark.Position
 		in.messages = append(in.messages, messages...)
 		return nil

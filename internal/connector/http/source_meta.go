@@ -4,7 +4,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
+	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -29,11 +29,6 @@ const (
 	maxKeptNames = 100
 	maxKeptSize  = 16 * setting.KB
 )
-
-// credentialName matches the names under which senders usually give credentials. It must leave
-// out those such as code and keyword: a search that silently lacks one finds too much.
-var credentialName = regexp.MustCompile(`(?i)authori[sz]ation|authentication|cookie|credential|token|secret|signature|assertion|jwt|` +
-	`pass(?:wd|word|phrase)|session[-_]?id|(?:api|app|access|auth|subscription|functions|private)[-_]?key|^(?:x-)?(?:auth|key|pwd|sig|session)$`)
 
 // metaOf returns the metadata of a request's messages. What does not fit is refused, and never cut.
 func (s *source) metaOf(r *http.Request) (message.Meta, *rejection) {
@@ -93,7 +88,7 @@ func (s *source) keepsQuery(name string) bool { return keeps(s.settings.KeepQuer
 
 // keeps reports whether a list such as keep_query covers a name.
 func keeps(names []string, name string) bool {
-	return slices.Contains(names, name) || name != "" && slices.Contains(names, keepAll) && !credentialName.MatchString(name)
+	return slices.Contains(names, name) || name != "" && slices.Contains(names, keepAll) && !connector.IsCredential(name)
 }
 
 // HowToKeep implements [connector.Keeper].
@@ -114,7 +109,7 @@ func (s *SourceSettings) HowToKeep(key string) string {
 func (s *source) keptOfHeaders(r *http.Request) message.Meta {
 	names := s.settings.KeepHeaders
 	if slices.Contains(names, keepAll) {
-		sent := slices.DeleteFunc(slices.Collect(maps.Keys(r.Header)), credentialName.MatchString)
+		sent := slices.DeleteFunc(slices.Collect(maps.Keys(r.Header)), connector.IsCredential)
 		names = slices.Concat(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == keepAll }), sent, []string{"Host"})
 	}
 	kept := message.Meta{}

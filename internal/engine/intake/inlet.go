@@ -58,7 +58,10 @@ func (in *Inlet) Collect(_ context.Context, bookmark connector.Bookmark, message
 	defer in.survive(&err)
 	defer in.turn(messages)()
 	defer in.sliceTurn(messages)()
-	s := series{inlet: in, bookmark: &store.Bookmark{Channel: in.channel, Key: in.bookmarkKey(bookmark.Key), Position: bookmark.Position}}
+	s := series{inlet: in}
+	if bookmark.Key != "" {
+		s.bookmark = &store.Bookmark{Channel: in.channel, Key: in.bookmarkKey(bookmark.Key), Position: bookmark.Position, From: bookmark.From}
+	}
 	now := time.Now()
 	var rest route.Rest
 	if err := s.storeSlice(func(routes *route.Table, step *store.Accept) (int, error) {
@@ -67,7 +70,7 @@ func (in *Inlet) Collect(_ context.Context, bookmark connector.Bookmark, message
 		for i, m := range messages {
 			step.Messages[i], rest = in.routeOrFail(batch, m, now)
 		}
-		if s.key = nil; rest.Len > 0 {
+		if s.key = nil; rest.Len > 0 && s.bookmark != nil {
 			s.key = progressKey(s.bookmark, messages[0], rest, now)
 		}
 		return rest.Len, nil

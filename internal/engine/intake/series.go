@@ -37,6 +37,8 @@ func (s *series) storeSlice(build func(routes *route.Table, step *store.Accept) 
 		*step = store.Accept{}
 		if following, err = build(routes, step); following == 0 {
 			step.Bookmark = s.bookmark
+		} else if b := s.bookmark; b != nil && b.From != nil { // The bookmark stays, but still guards the slice.
+			step.Bookmark = &store.Bookmark{Channel: b.Channel, Key: b.Key, Position: *b.From, From: b.From}
 		}
 		if s.key != nil {
 			step.Idempotency = new(*s.key)
@@ -47,6 +49,8 @@ func (s *series) storeSlice(build func(routes *route.Table, step *store.Accept) 
 	switch {
 	case err != nil:
 		return err
+	case step.BookmarkMoved:
+		return connector.ErrBookmarkMoved
 	case step.KeyReused:
 		return connector.ErrKeyReused
 	case s.key != nil:

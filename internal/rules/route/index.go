@@ -30,9 +30,9 @@ func (c *Channel) index(m message.Message) (reading, []message.IndexValue, error
 	return original, values, err
 }
 
-// isBodyless reports whether a message is a request, such as a GET, that has only its metadata.
+// isBodyless reports whether a message has only its metadata, as a GET request or a tombstone does.
 func isBodyless(m message.Message) bool {
-	return len(m.Payload.Bytes) == 0 && m.Meta[message.MetaMethod] != ""
+	return len(m.Payload.Bytes) == 0 && (m.Meta[message.MetaMethod] != "" || m.Meta[message.MetaTombstone] != "")
 }
 
 // indexValues returns up to limit of a message's indexed values, sorted and distinct.

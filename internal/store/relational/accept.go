@@ -26,7 +26,7 @@ type acceptor struct{ *openCommit }
 
 func (w acceptor) accept(s *store.Accept) {
 	s.First, s.KeyReused, s.Remaining = 0, false, 0
-	if s.Idempotency != nil && !w.comesNext(s) {
+	if s.BookmarkMoved = w.hasMoved(s.Bookmark); s.BookmarkMoved || s.Idempotency != nil && !w.comesNext(s) {
 		w.ids.pass([]store.Step{s})
 		return
 	}
@@ -48,6 +48,11 @@ func (w acceptor) accept(s *store.Accept) {
 		w.sql("INSERT INTO marks VALUES (?1, ?2, ?3) ON CONFLICT (channel, key) DO UPDATE SET position = ?3").
 			text(b.Channel).key(b.Key).text(b.Position).run()
 	}
+}
+
+// hasMoved reports whether a bookmark goes on from another position than the stored one.
+func (w acceptor) hasMoved(b *store.Bookmark) bool {
+	return b != nil && b.From != nil && w.need(w.ofChannel(b.Channel).bit) && positionOf(&w.conn, b.Channel, b.Key) != *b.From
 }
 
 // isStored reports whether the store has a message, and keeps retention from removing it during this commit.

@@ -274,7 +274,7 @@ func clearResults(steps []store.Step) {
 		case *store.Replay:
 			s.Applied = false
 		case *store.Accept:
-			s.First, s.KeyReused = 0, false
+			s.First, s.KeyReused, s.BookmarkMoved = 0, false, false
 		}
 	}
 }

@@ -104,7 +104,7 @@ func countDrafts(steps []store.Step) (n int, sure bool) {
 			n, sure = n+inner, sure && innerSure
 		case *store.Accept:
 			count(s.Messages...)
-			sure = sure && s.Idempotency == nil
+			sure = sure && s.Idempotency == nil && (s.Bookmark == nil || s.Bookmark.From == nil)
 		case *store.Settle:
 			count(s.Successors...)
 			count(s.Extension)

@@ -81,12 +81,15 @@ func (s *Store) Message(ctx context.Context, id message.ID) (m message.Message, 
 
 // Position implements [store.Reader].
 func (s *Store) Position(ctx context.Context, channel, key string) (position string, err error) {
-	err = s.read(ctx, Read, func(c *conn) {
-		for r := range c.sql("SELECT position FROM marks WHERE channel = ? AND key = ?").text(channel).key(key).rows() {
-			position = r.text()
-		}
-	})
+	err = s.read(ctx, Read, func(c *conn) { position = positionOf(c, channel, key) })
 	return position, err
+}
+
+func positionOf(c *conn, channel, key string) (position string) {
+	for r := range c.sql("SELECT position FROM marks WHERE channel = ? AND key = ?").text(channel).key(key).rows() {
+		position = r.text()
+	}
+	return position
 }
 
 // Claimed implements [store.Reader].

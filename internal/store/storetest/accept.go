@@ -190,6 +190,21 @@ func testPosition(f *fixture) {
 	equal(f, "positions", got, []string{"4", "2", "3", ""})
 }
 
+func testMovedBookmark(f *fixture) {
+	f.define("q", fifo)
+	advance := func(from, to string) *store.Accept {
+		step := accepting(f.routed(draft(lab, "q", "")))
+		step.Bookmark = &store.Bookmark{Channel: "adt", Key: "a", Position: to, From: &from}
+		return step
+	}
+	first, rival, second, late := advance("", "1"), advance("", "9"), advance("1", "2"), advance("1", "9")
+	f.do(first, rival, second)
+	f.do(late)
+	equal(f, "moved", []bool{first.BookmarkMoved, rival.BookmarkMoved, second.BookmarkMoved, late.BookmarkMoved}, []bool{false, true, false, true})
+	equal(f, "position", f.position("adt", "a"), "2")
+	equal(f, "stored", len(f.find(store.Filter{})), 2)
+}
+
 func testExactBytes(f *fixture) {
 	f.define("q", keyedFIFO)
 	for _, s := range []string{"", "\x00", "a", "a\x00b", "\xff\xfe caf\xe9", "\r\n'\"\\%_ ", "\ufeff患者", "007"} {

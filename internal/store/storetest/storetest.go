@@ -43,6 +43,7 @@ func RunQuick(t *testing.T, create func(*testing.T) Database) {
 		{"loose pieces", testLoosePieces},
 		{"a large parcel read sparingly", testSparingParcel},
 		{"source marks", testPosition},
+		{"a bookmark that has moved", testMovedBookmark},
 		{"bytes are exact", testExactBytes},
 		{"long text", testLongText},
 		{"no message stays in memory", testNothingLingers},
