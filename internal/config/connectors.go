@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice-engine/sluice/internal/config/decode"
@@ -40,6 +41,11 @@ func (o Options) variants() map[string][]decode.Variant {
 // that the table lacks, such as [TypeChannel].
 func (o Options) connector(name string) connector.Type {
 	return o.findConnector(func(c connector.Type) bool { return c.Name == name })
+}
+
+// unalias returns the name of the connector that a stream script means by a type.
+func (o Options) unalias(kind string) string {
+	return cmp.Or(o.findConnector(func(c connector.Type) bool { return slices.Contains(c.Aliases, kind) }).Name, kind)
 }
 
 // defaultSink returns the connector of a sink that states no type.

@@ -103,7 +103,7 @@ func (t *translation) chooseType(types []string) bool {
 		o = streamql.Option{Value: t.builder.options.defaultSink().Name, KeyPos: t.stream.Position}
 		t.builder.warn(t.place(o.KeyPos), "%s has no type, so its events are printed; give it one, as in WITH (type='%s')", t.stream.Name, o.Value)
 	}
-	t.kind = strings.ToLower(o.Value)
+	t.kind = t.builder.options.unalias(strings.ToLower(o.Value))
 	t.connector = t.builder.options.connector(t.kind)
 	switch {
 	case !slices.Contains(types, t.kind):

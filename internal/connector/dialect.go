@@ -1,6 +1,11 @@
 package connector
 
-import "github.com/sluice-engine/sluice/internal/lang/streamql/syntax"
+import (
+	"regexp"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/lang/streamql/syntax"
+)
 
 // A Dialect holds the options that Macrometa's stream workers have for a connector, by their names
 // in lower case. Each function translates its option into the connector's own settings.
@@ -25,4 +30,30 @@ type Translation interface {
 // Means returns the translation of an option that is only another name for a key.
 func Means(key string) func(Translation, Option) {
 	return func(t Translation, o Option) { t.Set(o, key, o.Value) }
+}
+
+// IsTrue reads an option that is 'true' or 'false', and refuses any other value.
+func IsTrue(t Translation, o Option) bool {
+	word := strings.ToLower(o.Value)
+	if word != "true" && word != "false" {
+		t.Refuse(o.ValuePos, "%s must be 'true' or 'false'", o.Spelling)
+	}
+	return word == "true"
+}
+
+// listedHeader matches the first header of a list such as 'A:1','B:2', or a lone
+// header without quotes, such as A:1.
+var listedHeader = regexp.MustCompile(`(?s)^\s*(?:'([^':]+):(.*?)'\s*(?:,|$)|([^':]+):(.*))`)
+
+// TranslateHeaders translates a list of headers into the setting headers.
+func TranslateHeaders(t Translation, o Option) {
+	for rest := o.Value; strings.TrimSpace(rest) != ""; {
+		m := listedHeader.FindStringSubmatch(rest)
+		if m == nil {
+			t.Refuse(o.ValuePos, `%s must be a list such as "'X-Ward:North','X-Bed:{{bed}}'"`, o.Spelling)
+			return
+		}
+		t.Set(o, "headers", strings.TrimSpace(m[2]+m[4]), strings.TrimSpace(m[1]+m[3]))
+		rest = rest[len(m[0]):]
+	}
 }

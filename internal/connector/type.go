@@ -8,6 +8,8 @@ import "github.com/sluice-engine/sluice/internal/message"
 type Type struct {
 	// Name is the connector's key in YAML, and its type in a stream script.
 	Name string
+	// Aliases are other types by which a stream script may name it.
+	Aliases []string
 	// Format is the one format that the technology carries, or empty if it carries any.
 	// In a stream script, such a connector's payloads are passed whole by default.
 	Format message.Format

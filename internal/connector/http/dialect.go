@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -24,7 +23,7 @@ var sourceDialect = connector.Dialect{
 // sinkDialect holds the options of Macrometa's http sink.
 var sinkDialect = connector.Dialect{
 	"publisher.url":             connector.Means("url"),
-	"headers":                   translateHeaders,
+	"headers":                   connector.TranslateHeaders,
 	"basic.auth.username":       connector.Means("auth.basic.username"),
 	"basic.auth.password":       connector.Means("auth.basic.password"),
 	"consumer.key":              connector.Means("auth.oauth2.client_id"),
@@ -36,14 +35,6 @@ var sinkDialect = connector.Dialect{
 	"proxy.port":                partOfProxy("proxy.host"),
 	"proxy.username":            partOfProxy("proxy.host"),
 	"proxy.password":            partOfProxy("proxy.username"),
-}
-
-func isTrue(t connector.Translation, o connector.Option) bool {
-	word := strings.ToLower(o.Value)
-	if word != "true" && word != "false" {
-		t.Refuse(o.ValuePos, "%s must be 'true' or 'false'", o.Spelling)
-	}
-	return word == "true"
 }
 
 func translateReceiverURL(t connector.Translation, o connector.Option) {
@@ -61,7 +52,7 @@ func translateReceiverURL(t connector.Translation, o connector.Option) {
 }
 
 func translateBasicAuthEnabled(t connector.Translation, o connector.Option) {
-	switch enabled, listens := isTrue(t, o), t.States("receiver.url", "listen"); {
+	switch enabled, listens := connector.IsTrue(t, o), t.States("receiver.url", "listen"); {
 	case enabled && !listens:
 		t.Refuse(o.KeyPos, "%s needs receiver.url; without one the source is reached through the API, which asks for its token", o.Spelling)
 	case enabled && !t.States("basic.auth.username", "auth.basic."):
@@ -77,22 +68,6 @@ func translateWorkerCount(t connector.Translation, o connector.Option) {
 	}
 }
 
-// listedHeader matches the first header of a list such as 'A:1','B:2', or a lone
-// header without quotes, such as A:1.
-var listedHeader = regexp.MustCompile(`(?s)^\s*(?:'([^':]+):(.*?)'\s*(?:,|$)|([^':]+):(.*))`)
-
-func translateHeaders(t connector.Translation, o connector.Option) {
-	for rest := o.Value; strings.TrimSpace(rest) != ""; {
-		m := listedHeader.FindStringSubmatch(rest)
-		if m == nil {
-			t.Refuse(o.ValuePos, `%s must be a list such as "'X-Ward:North','X-Bed:{{bed}}'"`, o.Spelling)
-			return
-		}
-		t.Set(o, "headers", strings.TrimSpace(m[2]+m[4]), strings.TrimSpace(m[1]+m[3]))
-		rest = rest[len(m[0]):]
-	}
-}
-
 func translateIdleTimeout(t connector.Translation, o connector.Option) {
 	switch ms, err := strconv.ParseUint(o.Value, 10, 31); {
 	case err != nil:
@@ -105,7 +80,7 @@ func translateIdleTimeout(t connector.Translation, o connector.Option) {
 }
 
 func translateVerificationDisabled(t connector.Translation, o connector.Option) {
-	if isTrue(t, o) {
+	if connector.IsTrue(t, o) {
 		t.Set(o, "tls.insecure_skip_verify", "true")
 	}
 }
