@@ -1,8 +1,9 @@
 package auth
 
 import (
-	"context"
-	"maps"
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -11,17 +12,20 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// An AuditEntry says who asked for a change, or asked to see private data. It is stored before
-// the request is carried out, so the request may still have failed.
-type AuditEntry struct {
-	ID      int64     `json:"id"`
-	Time    time.Time `json:"time"`
-	Node    string    `json:"node"`
-	Actor   string    `json:"actor" doc:"A user, token:NAME, or @ and a word for one that is built in. Empty for a refused sign-in."`
-	Role    Role      `json:"role"`
-	Action  string    `json:"action" doc:"Mostly the command's words, such as queue stop."`
-	Subject string    `json:"subject" doc:"What it concerns. It never holds anything from a message, nor a value that was searched for."`
-}
+// An Outcome says what came of an act.
+type Outcome string
+
+// The outcomes.
+const (
+	Done    Outcome = "done"
+	Refused Outcome = "refused" // Sluice turned the request down, and nothing was changed or shown.
+	Failed  Outcome = "failed"  // It went wrong, perhaps after a part of it was done.
+	// Begun is the outcome of a change that is still going on, or whose end could not be stored.
+	Begun Outcome = store.AuditBegun
+)
+
+// Outcomes returns all the outcomes.
+func Outcomes() []Outcome { return []Outcome{Done, Refused, Failed, Begun} }
 
 // An AuditWriter stores audit entries for one node.
 type AuditWriter interface {
@@ -32,94 +36,185 @@ type AuditWriter interface {
 	Audit(*store.Audit) error
 }
 
-// An AuditReader reads the entries that all nodes have stored.
-type AuditReader interface {
-	AuditLog(ctx context.Context, before int64, limit int) ([]store.AuditEntry, error)
-}
-
-// An AuditLog records what actors ask for. It is safe for concurrent use. It can be read
-// only through [Accounts.Audit], which checks the reader's role.
+// An AuditLog records what actors ask for, and what comes of it. It is safe for concurrent use.
 type AuditLog struct {
-	writer        AuditWriter
-	reader        AuditReader
-	failedSignIns *limiter
+	writer AuditWriter
+	// These keep requests that achieve nothing from filling the disk.
+	failedSignIns, refusals *limiter
 
-	mu       sync.Mutex
-	lastSend map[sender]time.Time // When each sender last got an entry.
+	mu     sync.Mutex
+	recent map[[sha256.Size]byte]time.Time // When each act that may repeat last got an entry.
 }
-
-// A sender is one actor who sends messages to one channel or stream.
-type sender struct{ actor, to string }
 
 // NewAuditLog returns a node's audit log.
-func NewAuditLog(w AuditWriter, r AuditReader) *AuditLog {
-	return &AuditLog{writer: w, reader: r, failedSignIns: newLimiter(auditedFailures), lastSend: map[sender]time.Time{}}
-}
-
-// Audit returns up to limit entries of the audit log, the newest first. If
-// before is not 0, their IDs are below it.
-func (a Accounts) Audit(ctx context.Context, before int64, limit int) ([]AuditEntry, error) {
-	if err := a.actor.Need(Admin); err != nil {
-		return nil, err
+func NewAuditLog(w AuditWriter) *AuditLog {
+	return &AuditLog{
+		writer: w, failedSignIns: newLimiter(auditedFailures), refusals: newLimiter(auditedRefusals),
+		recent: map[[sha256.Size]byte]time.Time{},
 	}
-	stored, err := a.service.auditLog.reader.AuditLog(ctx, before, max(limit, 0))
-	entries := make([]AuditEntry, len(stored))
-	for i, s := range stored {
-		entries[i] = AuditEntry{s.ID, s.Time, s.Node, s.Actor, Role(s.Role), s.Action, s.Subject}
+}
+
+// An Act is one request, as the audit log follows it. A method that serves a request makes the act
+// first, and defers [Act.End]. Before it changes anything it calls [Act.Begin], and before it shows
+// anything private it calls [Act.Show]. If either fails, it must not go ahead.
+type Act struct {
+	// These may be changed until the entry is stored. None may hold anything from a message.
+	Action, Subject string
+	// Tags are the keyed hashes of the indexed values that the act concerns.
+	Tags []string
+	// Outcome, if it is set, takes the place of the one that End would derive from the error.
+	Outcome Outcome
+	// Result adds to the outcome, such as the IDs of what was changed.
+	Result string
+
+	log   *AuditLog
+	actor Actor
+	begun int64 // The ID of its entry, while that awaits its outcome.
+	ended bool
+}
+
+// Act returns an act of which nothing is stored yet.
+func (l *AuditLog) Act(actor Actor, action, subject string) *Act {
+	return &Act{Action: action, Subject: subject, log: l, actor: actor}
+}
+
+// Begin stores that the actor is about to change something.
+func (a *Act) Begin() error { return a.store(a.step(Begun)) }
+
+// Show stores that the actor is being shown something.
+func (a *Act) Show() error { return a.store(a.step(Done)) }
+
+// ShowAgain is Show for what a page asks for every few seconds. It stores nothing if the actor
+// has just been shown the same.
+func (a *Act) ShowAgain() error { return a.storeUnlessRecent(a.step(Done)) }
+
+// BeginSend is Begin for sending a message. Each message names its own sender, so only the first of
+// a series gets an entry. That does not wait for the disk, since the sync of the message covers it.
+func (a *Act) BeginSend() error {
+	step := a.step(Begun)
+	step.Unsynced = true
+	return a.storeUnlessRecent(step)
+}
+
+// BeginTrim is Begin for retention. With the entry, it removes those from before a time.
+func (a *Act) BeginTrim(before time.Time) (removed int, _ error) {
+	step := a.step(Begun)
+	step.RemoveBefore = before
+	err := a.store(step)
+	return step.Removed, err
+}
+
+// End stores the outcome that *err stands for. An act that ends well without having begun or shown
+// anything needs no entry.
+func (a *Act) End(err *error) {
+	outcome, reason := outcomeOf(*err)
+	if a.Outcome != "" {
+		outcome = a.Outcome
+	} else if a.Result == "" {
+		a.Result = reason
 	}
-	return entries, err
+	step := a.step(outcome)
+	if a.begun != 0 && outcome != Done {
+		a.log.forget(step) // If it is tried again and works, that must not pass for a repeat.
+	}
+	// The request is over, so a failure to store its end can only go to the process's log.
+	switch {
+	case a.begun != 0:
+		step.Concludes, step.Unsynced = a.begun, true
+		_ = a.store(step)
+	case !a.ended && outcome != Done && a.log.refusals.take(a.actor.Name, time.Now()) == 0:
+		_ = a.store(step)
+	}
 }
 
-// Record stores what an actor is about to do or see. If it fails, the caller must not go ahead.
-func (l *AuditLog) Record(actor Actor, action, subject string) error {
-	return l.write(l.entry(actor, action, subject))
+// reasons stand for the texts of rejections, which may quote a message or a value that was searched for.
+var reasons = map[reject.Kind]string{
+	reject.Invalid: "invalid", reject.NotFound: "not found", reject.Conflict: "conflict", reject.TooLarge: "too large",
+	reject.Unavailable: "unavailable", reject.Stopped: "stopped", reject.Forbidden: "not allowed",
 }
 
-// sendEvery is the least time between two entries for the same sender.
-const sendEvery = 10 * time.Minute
+func outcomeOf(err error) (_ Outcome, reason string) {
+	if rejection, ok := errors.AsType[*reject.Error](err); ok {
+		return Refused, reasons[rejection.Kind]
+	} else if err != nil {
+		return Failed, ""
+	}
+	return Done, ""
+}
 
-// RecordSend stores that an actor is sending messages to a channel or a stream. Each message
-// names its own sender, so one entry in every [sendEvery] is enough. The entry does not
-// wait for the disk, since the sync of the message that follows covers it.
-func (l *AuditLog) RecordSend(actor Actor, to string) error {
-	key, now := sender{actor.Name, to}, time.Now()
+// step returns the step that stores the act's entry.
+func (a *Act) step(outcome Outcome) *store.Audit {
+	return &store.Audit{Entry: store.AuditEntry{
+		Time: time.Now(), Node: a.log.writer.NodeName(), Actor: a.actor.Name, Role: string(a.actor.Role),
+		Action: a.Action, Subject: clip(a.Subject), Tags: a.Tags, Outcome: string(outcome), Result: clip(a.Result),
+	}}
+}
+
+func clip(text string) string {
+	const longest = 16 << 10
+	if len(text) > longest {
+		return strings.ToValidUTF8(text[:longest], "") + "…"
+	}
+	return text
+}
+
+func (a *Act) store(step *store.Audit) error {
+	a.begun, a.ended = 0, true
+	if err := a.log.writer.Audit(step); err != nil {
+		return reject.Unavailable.Errorf("this cannot go into the audit log, so it was not done: %v", err)
+	}
+	if step.Entry.Outcome == string(Begun) {
+		a.begun = step.Entry.ID
+	}
+	return nil
+}
+
+// An act that may repeat gets one entry in every repeatEvery. A node remembers up to maxRecent of them.
+const (
+	repeatEvery = 10 * time.Minute
+	maxRecent   = 10_000
+)
+
+func (a *Act) storeUnlessRecent(step *store.Audit) error {
+	l, key := a.log, repeatKey(step)
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	if now.Sub(l.lastSend[key]) < sendEvery {
+	last, known := l.recent[key]
+	l.mu.Unlock()
+	if known && time.Since(last) < repeatEvery {
 		return nil
 	}
-	entry := l.entry(actor, "send", to)
-	entry.Unsynced = true
-	if err := l.write(entry); err != nil {
+	if err := a.store(step); err != nil {
 		return err
 	}
-	maps.DeleteFunc(l.lastSend, func(_ sender, at time.Time) bool { return now.Sub(at) >= sendEvery })
-	l.lastSend[key] = now
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.recent) >= maxRecent {
+		clear(l.recent)
+	}
+	l.recent[key] = time.Now()
 	return nil
+}
+
+func (l *AuditLog) forget(step *store.Audit) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.recent, repeatKey(step))
+}
+
+func repeatKey(step *store.Audit) [sha256.Size]byte {
+	e := &step.Entry
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", e.Actor, e.Action, e.Subject, e.Tags))
+}
+
+// entry returns the step that stores something that is done in the same transaction.
+func (l *AuditLog) entry(actor Actor, action, subject string) *store.Audit {
+	return l.Act(actor, action, subject).step(Done)
 }
 
 // recordFailedSignIn stores a failed sign-in. It is rate-limited, because otherwise a stranger
 // could fill the disk with such entries.
 func (l *AuditLog) recordFailedSignIn(subject string) {
 	if l.failedSignIns.take("", time.Now()) == 0 {
-		_ = l.Record(Actor{}, "sign in refused", subject) // The sign-in fails either way.
+		_ = l.writer.Audit(l.Act(Actor{}, "sign in", subject).step(Refused)) // The sign-in fails either way.
 	}
-}
-
-// entry returns the step that stores what an actor asks for.
-func (l *AuditLog) entry(actor Actor, action, subject string) *store.Audit {
-	const longest = 4 << 10
-	if len(subject) > longest {
-		subject = strings.ToValidUTF8(subject[:longest], "") + "…"
-	}
-	return &store.Audit{Entry: store.AuditEntry{
-		Time: time.Now(), Node: l.writer.NodeName(), Actor: actor.Name, Role: string(actor.Role), Action: action, Subject: subject,
-	}}
-}
-
-func (l *AuditLog) write(entry *store.Audit) error {
-	if err := l.writer.Audit(entry); err != nil {
-		return reject.Unavailable.Errorf("this cannot go into the audit log, so it was not done: %v", err)
-	}
-	return nil
 }

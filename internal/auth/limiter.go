@@ -15,6 +15,7 @@ var (
 	accountGuesses  = allowance.Allowance{Burst: 5, Interval: time.Minute}
 	peerGuesses     = allowance.Allowance{Burst: 20, Interval: 10 * time.Second}
 	auditedFailures = allowance.Allowance{Burst: 100, Interval: time.Minute}
+	auditedRefusals = allowance.Allowance{Burst: 1000, Interval: 10 * time.Second}
 )
 
 // A limiter gives each key an allowance. Keys are hashed into a fixed number of slots, so a

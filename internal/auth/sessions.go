@@ -52,7 +52,7 @@ func (p pass) valid(all AccountTable, now time.Time) bool {
 		lifetime = LinkLifetime
 	}
 	a, exists := all[p.Actor.Name]
-	vouched := exists && a.Stamp == p.Stamp || strings.HasPrefix(p.Actor.Name, builtInPrefix)
+	vouched := exists && a.Stamp == p.Stamp && !hasExpired(a.Expires, now) || strings.HasPrefix(p.Actor.Name, builtInPrefix)
 	// If it was used in the future, the clock has been set back, and its age is unknown.
 	setBack := p.Used.Sub(now) > clockSlack
 	return vouched && !setBack && now.Sub(p.Issued) < lifetime && now.Sub(p.Used) < SessionIdle
@@ -135,6 +135,9 @@ func (s *Service) Session(session string) (Actor, error) {
 			passes[key] = p
 			return nil, nil
 		})
+	}
+	if a, ok := all[p.Actor.Name]; ok { // Its channels may have changed since it signed in.
+		return a.actor(p.Actor.Name), nil
 	}
 	return p.Actor, nil
 }

@@ -46,9 +46,13 @@ func (s *Service) Bearer(token string) (Actor, error) {
 		return BuiltIn("local"), nil
 	}
 	for name, a := range all {
-		if a.Token == given {
-			return Actor{name, a.Role}, nil
+		if a.Token != given {
+			continue
 		}
+		if hasExpired(a.Expires, time.Now()) {
+			return Actor{}, reject.Forbidden.Errorf("the token expired at %s; make another with sluice token create", a.Expires.UTC().Format(time.RFC3339))
+		}
+		return a.actor(name), nil
 	}
 	return Actor{}, errWrongToken
 }
@@ -61,7 +65,7 @@ func (s *Service) SignIn(ctx context.Context, name, password, peer string) (sess
 	if err != nil {
 		return "", err
 	}
-	return s.issue(pass{Actor: Actor{userAccount.key(name), user.Role}, Stamp: user.Stamp}, "sign in", "by password from "+machineOf(peer))
+	return s.issue(pass{Actor: user.actor(userAccount.key(name)), Stamp: user.Stamp}, "sign in", "by password from "+machineOf(peer))
 }
 
 // checkPassword returns a user's account if the password is right.
@@ -75,9 +79,13 @@ func (s *Service) checkPassword(ctx context.Context, name, password, peer string
 
 	// The guess is counted before it is checked, and given back if it was right. Otherwise
 	// any number of guesses could be made at the same time.
+	// Guesses at an earlier password do not count, on any node, because that had another stamp.
+	guessed := key + " " + user.Stamp
 	wait := s.byPeer.take(from, time.Now())
 	if wait == 0 {
-		wait = s.byAccount.take(key, time.Now())
+		if wait = s.byAccount.take(guessed, time.Now()); wait > 0 {
+			s.byPeer.giveBack(from)
+		}
 	}
 	if wait > 0 {
 		return account{}, reject.Unavailable.Errorf("too many sign-ins have failed; try again in %s, or use a link from sluice console", phrase.Span(max(wait, time.Second)))
@@ -94,14 +102,14 @@ func (s *Service) checkPassword(ctx context.Context, name, password, peer string
 		return account{}, errWrongPassword
 	}
 	s.byPeer.giveBack(from)
-	s.byAccount.giveBack(key)
+	s.byAccount.giveBack(guessed)
 	return user, nil
 }
 
 // SignInLink returns the code for a link to [LinkPath]. It works once, within
 // [LinkLifetime], and signs in as the actor who made it.
 func (a Accounts) SignInLink() (code string, err error) {
-	if err := a.actor.Need(Viewer); err != nil {
+	if err := a.actor.NeedWithin(Viewer); err != nil {
 		return "", err
 	}
 	all, err := a.service.accounts.Read()

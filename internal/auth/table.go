@@ -22,13 +22,30 @@ const maxAccounts = 1000
 // An account is a user or an API token as it is stored. A user has a password, and a token has
 // a digest.
 type account struct {
-	Role     Role          `json:"role"`
+	Grant
 	Created  time.Time     `json:"created"`
 	Password password.Hash `json:"password,omitzero"`
 	Token    digest        `json:"token,omitempty"`
-	// Stamp is a random value that is replaced whenever the account changes. Each session
-	// holds a copy, so a change to an account ends its sessions.
+	Expires time.Time `json:"expires,omitzero"`
+	// Stamp is a random value that is replaced with the role or the password. Each session
+	// holds a copy, so such a change ends the sessions.
 	Stamp string `json:"stamp"`
+}
+
+func (a account) view(name string) Account { return Account{name, a.Grant, a.Created, a.Expires} }
+
+func (a account) actor(key string) Actor { return Actor{key, a.Role, a.Channels} }
+
+// isFullAdmin reports whether the account is a user who can manage all the others.
+func (a account) isFullAdmin() bool { return a.Token == "" && a.Role == Admin && a.Channels == nil }
+
+func hasExpired(expires, now time.Time) bool { return !expires.IsZero() && !now.Before(expires) }
+
+// within returns the accounts that have no channel beyond the given ones.
+func (all AccountTable) within(channels Channels) AccountTable {
+	some := maps.Clone(all)
+	maps.DeleteFunc(some, func(_ string, a account) bool { return !channels.Covers(a.Channels) })
+	return some
 }
 
 // An accountKind tells users from API tokens.
@@ -59,16 +76,20 @@ func (k accountKind) list(all AccountTable) []Account {
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		name, _ := strings.CutPrefix(key, tokenPrefix)
 		if stored := all[key]; k.key(name) == key {
-			list = append(list, Account{name, stored.Role, stored.Created})
+			list = append(list, stored.view(name))
 		}
 	}
 	return list
 }
 
-func (k accountKind) unknown(all AccountTable, name string) error {
+// get is find that rejects an unknown name, with a hint.
+func (k accountKind) get(all AccountTable, name string) (account, error) {
+	if stored, ok := k.find(all, name); ok {
+		return stored, nil
+	}
 	var known []string
 	for _, listed := range k.list(all) {
 		known = append(known, listed.Name)
 	}
-	return reject.NotFound.Errorf("unknown %s %q; %s", k.word, name, phrase.Hint(name, known, "see sluice "+k.word+" list"))
+	return account{}, reject.NotFound.Errorf("unknown %s %q; %s", k.word, name, phrase.Hint(name, known, "see sluice "+k.word+" list"))
 }

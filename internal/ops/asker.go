@@ -10,23 +10,28 @@ import (
 type asker struct {
 	*parts
 	actor auth.Actor
+	scope scope
 }
 
-// need rejects an actor who lacks a role. Every exported method of a service begins with
-// it, or with [asker.permitFilter].
+// need rejects an actor who lacks a role, or who is limited to channels. Every exported method of
+// a service begins with it, with [asker.needWithin] or with [asker.permitFilter].
 func (a asker) need(role auth.Role) error { return a.actor.Need(role) }
+
+// needWithin is need for a method that an actor who is limited to channels may use too. Such a
+// method must reach the engine only through what narrow.go has narrowed.
+func (a asker) needWithin(role auth.Role) error { return a.actor.NeedWithin(role) }
 
 // permitFilter checks that the actor may use a filter. A viewer may not use one whose answer
 // would reveal what a message or a reply holds. An operator's search goes into the audit log.
 func (a asker) permitFilter(filter Filter) error {
-	if err := a.need(auth.Viewer); err != nil {
+	if err := a.needWithin(auth.Viewer); err != nil {
 		return err
 	}
 	searches := len(filter.Where) > 0 || filter.Search != ""
 	if !searches && filter.Cause == "" { // A cause's id is a hash of private text, so it is private too.
 		return nil
 	}
-	if err := a.need(auth.Operator); err != nil || !searches {
+	if err := a.needWithin(auth.Operator); err != nil || !searches {
 		return err
 	}
 	return a.audit("search", a.describeFilter(filter))
@@ -38,9 +43,9 @@ func (a asker) seesPrivate() bool { return a.actor.May(auth.Operator) }
 // viewProblem returns as much of a problem as the actor may see.
 func (a asker) viewProblem(p message.Problem) string {
 	if a.seesPrivate() {
-		return p.Full()
+		return a.scope.conceal(p.Full())
 	}
-	return p.Cause
+	return a.scope.conceal(p.Cause)
 }
 
 // audit records what the actor is about to do or see. If it fails, the caller must not go ahead.

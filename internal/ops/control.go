@@ -16,7 +16,7 @@ import (
 
 // SetChannelState stops or starts a channel.
 func (ctl Control) SetChannelState(name string, state message.Status) (Channel, error) {
-	if err := ctl.need(auth.Operator); err != nil {
+	if err := ctl.needWithin(auth.Operator); err != nil {
 		return Channel{}, err
 	}
 	if _, err := ctl.channel(name); err != nil {
@@ -44,10 +44,10 @@ func unstored(what, name string, state message.Status, err error) error {
 
 // StopQueue stops a queue. It goes on accepting deliveries, as suspended.
 func (ctl Control) StopQueue(name string) (Queue, error) {
-	if err := ctl.need(auth.Operator); err != nil {
+	if err := ctl.needWithin(auth.Operator); err != nil {
 		return Queue{}, err
 	}
-	if _, err := ctl.queue(name); err != nil {
+	if err := ctl.needOwnQueue(name); err != nil {
 		return Queue{}, err
 	}
 	ctl.auditStop("queue stop", name)
@@ -60,10 +60,10 @@ func (ctl Control) StopQueue(name string) (Queue, error) {
 // StartQueue starts a queue. It first retries each blocking delivery that a person has
 // corrected. If the queue is still blocked by a failed delivery, the request is rejected.
 func (ctl Control) StartQueue(ctx context.Context, name string) (Queue, error) {
-	if err := ctl.need(auth.Operator); err != nil {
+	if err := ctl.needWithin(auth.Operator); err != nil {
 		return Queue{}, err
 	}
-	if _, err := ctl.queue(name); err != nil {
+	if err := ctl.needOwnQueue(name); err != nil {
 		return Queue{}, err
 	}
 	if err := ctl.audit("queue start", name); err != nil {
@@ -90,7 +90,7 @@ func (ctl Control) StartQueue(ctx context.Context, name string) (Queue, error) {
 // SetQueue changes a queue's mode, priority or thread count, and keeps any
 // earlier change to the others. The change outranks the configuration.
 func (ctl Control) SetQueue(name string, change core.QueueChange) (Queue, error) {
-	if err := ctl.need(auth.Operator); err != nil {
+	if err := ctl.needWithin(auth.Operator); err != nil {
 		return Queue{}, err
 	}
 	if change.Mode != "" {
@@ -122,7 +122,7 @@ func (ctl Control) SetQueue(name string, change core.QueueChange) (Queue, error)
 
 // ResetQueue gives a queue back the settings of the configuration.
 func (ctl Control) ResetQueue(name string) (Queue, error) {
-	if err := ctl.need(auth.Operator); err != nil {
+	if err := ctl.needWithin(auth.Operator); err != nil {
 		return Queue{}, err
 	}
 	return ctl.changeQueue(name, "queue reset", name, func(core.QueueChange, schedule.Settings) (core.QueueChange, error) {
@@ -131,7 +131,7 @@ func (ctl Control) ResetQueue(name string) (Queue, error) {
 }
 
 func (ctl Control) changeQueue(name, action, subject string, change func(core.QueueChange, schedule.Settings) (core.QueueChange, error)) (Queue, error) {
-	if _, err := ctl.queue(name); err != nil {
+	if err := ctl.needOwnQueue(name); err != nil {
 		return Queue{}, err
 	}
 	if err := ctl.audit(action, subject); err != nil {

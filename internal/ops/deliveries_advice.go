@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -49,7 +50,10 @@ func (ds Deliveries) advise(ctx context.Context, d message.Delivery) (*Advice, e
 		return a, nil
 	}
 	h, err := ds.finder.findHoldup(ctx, d)
-	if err != nil {
+	if errors.Is(err, errOtherHead) {
+		shared := advice("", "it is behind a delivery of another channel, which shares queue %s", d.Queue)
+		return shared.and(adviseChannel(&snapshot, d.Address.Channel)), nil
+	} else if err != nil {
 		return nil, err
 	}
 	channel, _ := snapshot.Channel(d.Address.Channel)
@@ -155,6 +159,8 @@ func adviseInQueue(snapshot *core.Snapshot, queue core.QueueSnapshot, d message.
 	switch start := "sluice queue start " + phrase.Argument(d.Queue); {
 	case queue.Status == message.Blocked && a != nil:
 		a.Command = strings.TrimSuffix(a.Command, " --start") + " --start"
+	case queue.Status == message.Blocked && queue.Blocker == 0:
+		a = advice("", "queue %s was blocked by a delivery of another channel, and waits to be started", d.Queue)
 	case queue.Status == message.Blocked:
 		a = advice(start, "queue %s was blocked by delivery %d, and waits to be started", d.Queue, queue.Blocker)
 	case queue.Status == message.Stopped:
@@ -241,6 +247,8 @@ func (ds Deliveries) adviseHead(snapshot *core.Snapshot, d message.Delivery) *Ad
 		return advice(reload, "it waits for one of the %d workers that all destinations share; to go faster, set workers or raise its queue's priority in the configuration", schedule.SharedWorkers)
 	case obstacle == schedule.NoWorker:
 		return advice(reload, "it waits for a free worker; to go faster, raise workers or its queue's priority in the configuration")
+	case dest.HandTo == hidden:
+		return advice("", "it goes as soon as the channel that it is handed to takes it")
 	}
 	return advice("", "it is about to be sent")
 }

@@ -59,12 +59,12 @@ func (r Run) LeftOut(i int) int {
 	return r.Calls[i].Number - r.Calls[i-1].Number - 1
 }
 
-func viewRuns(runs []message.Run) (views []Run) {
+func (a asker) viewRuns(runs []message.Run) (views []Run) {
 	for _, r := range runs {
 		view := Run{Script: r.Script, Log: r.Log}
 		for i := range r.Exchanges {
 			if i < shownCalls || i >= len(r.Exchanges)-shownCalls {
-				view.Calls = append(view.Calls, viewCall(i+1, &r.Exchanges[i].Call, &r.Exchanges[i].Result))
+				view.Calls = append(view.Calls, a.viewCall(i+1, &r.Exchanges[i].Call, &r.Exchanges[i].Result))
 			}
 		}
 		if len(view.Log)+len(view.Calls) > 0 {
@@ -74,10 +74,10 @@ func viewRuns(runs []message.Run) (views []Run) {
 	return views
 }
 
-func viewCall(number int, call *message.Call, result *message.CallResult) Call {
+func (a asker) viewCall(number int, call *message.Call, result *message.CallResult) Call {
 	view := Call{
 		Number: number, Resource: call.Resource, Method: call.Method, Target: targetOf(call), Given: givenTo(call),
-		Result: string(result.Value), Error: result.Problem.Full(),
+		Result: string(result.Value), Error: a.viewProblem(result.Problem),
 	}
 	if reply := result.Reply; reply != nil {
 		view.Status, view.Result = reply.Status, payload.Text(reply.Payload)

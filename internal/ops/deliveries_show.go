@@ -108,7 +108,7 @@ func preview(p message.Payload) *Preview {
 
 // Show returns as much as the actor may see of all that is known of a delivery.
 func (ds Deliveries) Show(ctx context.Context, id message.ID) (Detail, error) {
-	if err := ds.need(auth.Viewer); err != nil {
+	if err := ds.needWithin(auth.Viewer); err != nil {
 		return Detail{}, err
 	}
 	p, history, leave, err := ds.finder.read(ctx, id)
@@ -128,8 +128,9 @@ func (ds Deliveries) Show(ctx context.Context, id message.ID) (Detail, error) {
 	detail := Detail{
 		Delivery: ds.viewDelivery(p.Delivery), Key: p.Key, Line: p.Lines.First(), Meta: maps.Collect(p.Meta().Texts()), Index: history.Index,
 		Payload: *preview(p.Payload), History: []Attempt{}, Obstacle: obstacle,
-		Runs: viewRuns(history.Runs), Emitted: hasEmitted(ds.node.Config(), &p.Delivery),
+		Runs: ds.viewRuns(history.Runs), Emitted: hasEmitted(ds.node.Config(), &p.Delivery),
 	}
+	ds.scope.concealOrigin(detail.Meta)
 	if p.Lines.Several() {
 		detail.Lines = slices.Collect(p.Lines.All())
 	}
@@ -170,7 +171,7 @@ const CurrentVersion = -1
 
 // Payload returns one version of a delivery's payload. Version 0 is the message as it came.
 func (ds Deliveries) Payload(ctx context.Context, id message.ID, version int) (message.Payload, error) {
-	if err := ds.need(auth.Operator); err != nil {
+	if err := ds.needWithin(auth.Operator); err != nil {
 		return message.Payload{}, err
 	}
 	p, history, leave, err := ds.finder.read(ctx, id)

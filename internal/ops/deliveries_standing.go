@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 
 	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/config"
@@ -27,7 +28,7 @@ type Standing struct {
 
 // Standing returns where a delivery stands.
 func (ds Deliveries) Standing(ctx context.Context, id message.ID) (Standing, error) {
-	if err := ds.need(auth.Viewer); err != nil {
+	if err := ds.needWithin(auth.Viewer); err != nil {
 		return Standing{}, err
 	}
 	d, err := ds.finder.get(ctx, id)
@@ -49,7 +50,7 @@ func (ds Deliveries) Standing(ctx context.Context, id message.ID) (Standing, err
 	}
 	if s.Wait != nil && queue.Mode.Ordered() {
 		head, err := ds.finder.headAhead(ctx, d)
-		if err != nil {
+		if err != nil && !errors.Is(err, errOtherHead) {
 			return Standing{}, err
 		}
 		if head.ID != d.ID {

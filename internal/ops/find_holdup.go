@@ -48,6 +48,7 @@ func (fi finder) headAhead(ctx context.Context, d message.Delivery) (message.Del
 	for line := range d.Lines.All() {
 		switch head, err := fi.store.Head(ctx, d.Queue, line); {
 		case errors.Is(err, store.ErrNotFound): // the line is empty
+		case errors.Is(err, errOtherHead) && d.State == message.Failed: // It waits for a person, whatever is ahead.
 		case err != nil:
 			return d, err
 		case head.ID < d.ID && head.State == message.Failed:

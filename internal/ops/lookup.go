@@ -35,6 +35,14 @@ func (p *parts) queue(name string) (Queue, error) {
 	return Queue{}, unknown("queue", name, names)
 }
 
+// needOwnQueue rejects a queue that does not exist, or that the actor may not change.
+func (a asker) needOwnQueue(name string) error {
+	if _, err := a.queue(name); err != nil {
+		return err
+	}
+	return a.scope.needQueue(name)
+}
+
 // FindDestination returns the destination of cfg that is named CHANNEL/DESTINATION.
 func FindDestination(cfg *config.Config, address string) (config.Channel, config.Destination, error) {
 	var known []string

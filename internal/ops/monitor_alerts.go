@@ -22,28 +22,32 @@ type RaisedAlert struct {
 // Alerts returns up to limit alerts, newest first, with IDs up to upTo unless
 // that is zero. next is the upTo of the following page, or zero.
 func (m Monitor) Alerts(ctx context.Context, upTo message.ID, limit int) (alerts []RaisedAlert, next message.ID, _ error) {
-	if err := m.need(auth.Viewer); err != nil {
+	if err := m.needWithin(auth.Viewer); err != nil {
 		return nil, 0, err
 	}
 	f := store.Filter{Channel: alert.Channel, Index: []message.IndexValue{alert.IndexValue}, NoReplays: true, Newest: true, UpTo: upTo, Limit: 2*limit + 1}
-	for d, err := range store.All(ctx, m.store, f) {
+	// Alerts are deliveries of no actor's channel, so they are narrowed here by what they tell of.
+	whole, passed := m.scope.whole.store, message.ID(0)
+	for d, err := range store.All(ctx, whole, f) {
 		if err != nil {
 			return nil, 0, err
 		}
+		if d.MessageID == passed {
+			continue
+		}
 		if n := len(alerts); n == 0 || alerts[n-1].ID != d.MessageID {
-			if n == limit {
+			a, err := readAlert(ctx, whole, d.MessageID)
+			switch {
+			case errors.Is(err, store.ErrNotFound), // Retention has removed it since it was found.
+				err == nil && m.scope.name(a.Channel) == hidden:
+				passed = d.MessageID
+				continue
+			case err != nil:
+				return nil, 0, fmt.Errorf("read alert %d: %w", d.MessageID, err)
+			case n == limit:
 				return alerts, d.ID, nil
 			}
-			a := RaisedAlert{ID: d.MessageID, Routes: map[string]message.State{}}
-			m, err := m.store.Message(ctx, d.MessageID)
-			if errors.Is(err, store.ErrNotFound) { // Retention has removed it since it was found.
-				continue
-			} else if err == nil {
-				err = json.Unmarshal(m.Payload.Bytes, &a.Alert)
-			}
-			if err != nil {
-				return nil, 0, fmt.Errorf("read alert %d: %w", d.MessageID, err)
-			}
+			a.Error = m.scope.conceal(a.Error)
 			alerts = append(alerts, a)
 		}
 		if route := d.Address.Destination; route != "" {
@@ -51,4 +55,13 @@ func (m Monitor) Alerts(ctx context.Context, upTo message.ID, limit int) (alerts
 		}
 	}
 	return alerts, 0, nil
+}
+
+func readAlert(ctx context.Context, from store.Reader, id message.ID) (RaisedAlert, error) {
+	a := RaisedAlert{ID: id, Routes: map[string]message.State{}}
+	m, err := from.Message(ctx, id)
+	if err == nil {
+		err = json.Unmarshal(m.Payload.Bytes, &a.Alert)
+	}
+	return a, err
 }

@@ -19,7 +19,7 @@ type Names struct {
 
 // Names returns the names that the configuration in force has.
 func (m Monitor) Names() (Names, error) {
-	if err := m.need(auth.Viewer); err != nil {
+	if err := m.needWithin(auth.Viewer); err != nil {
 		return Names{}, err
 	}
 	cfg := m.node.Config()

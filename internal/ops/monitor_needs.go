@@ -144,6 +144,9 @@ func removedNeed(d Destination) Need {
 func queueNeeds(q Queue) []Need {
 	n, name := Need{Queue: q.Name}, phrase.Argument(q.Name)
 	switch {
+	case q.State == message.Blocked && q.BlockedBy == 0:
+		n.Kind, n.Title = QueueBlocked, fmt.Sprintf("Queue %s is blocked, with %s waiting", q.Name, phrase.Number(q.Backlog))
+		n.Detail = "a delivery of another channel has failed; ask someone who has rights to all channels"
 	case q.State == message.Blocked:
 		n.Kind, n.Title = QueueBlocked, fmt.Sprintf("Queue %s is blocked by delivery %d, with %s waiting", q.Name, q.BlockedBy, phrase.Number(q.Backlog))
 		n.Detail = "once that is dealt with, start it with sluice queue start " + name

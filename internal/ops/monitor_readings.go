@@ -18,6 +18,8 @@ type Readings struct {
 	// ever held a delivery.
 	Lanes map[schedule.Lane]LaneReading
 	Nodes int
+	// Within are the channels that the reader may see.
+	Within auth.Channels
 }
 
 // A LaneReading counts the unfinished deliveries of a lane.
@@ -28,7 +30,7 @@ type LaneReading struct {
 
 // Readings returns the state for /metrics.
 func (m Monitor) Readings(ctx context.Context) (Readings, error) {
-	if err := m.need(auth.Viewer); err != nil {
+	if err := m.needWithin(auth.Viewer); err != nil {
 		return Readings{}, err
 	}
 	oldest, err := m.store.Oldest(ctx)
@@ -38,7 +40,7 @@ func (m Monitor) Readings(ctx context.Context) (Readings, error) {
 	snapshot := m.dispatcher.Snapshot()
 	census := takeCensus(&snapshot, oldest)
 
-	r := Readings{Lanes: map[schedule.Lane]LaneReading{}, Nodes: len(snapshot.Nodes)}
+	r := Readings{Lanes: map[schedule.Lane]LaneReading{}, Nodes: len(snapshot.Nodes), Within: m.actor.Channels}
 	for _, c := range snapshot.Channels {
 		if c.Name != alert.Channel {
 			r.Channels = append(r.Channels, m.viewChannel(c, census))

@@ -135,7 +135,7 @@ type Queue struct {
 
 // Status returns the state of the whole engine.
 func (m Monitor) Status(ctx context.Context) (Status, error) {
-	if err := m.need(auth.Viewer); err != nil {
+	if err := m.needWithin(auth.Viewer); err != nil {
 		return Status{}, err
 	}
 	oldest, err := m.store.Oldest(ctx)

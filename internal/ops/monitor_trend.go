@@ -33,10 +33,10 @@ type Trend struct {
 
 // Trend returns the recent past of the lanes that match, taken together.
 func (m Monitor) Trend(matches func(schedule.Lane) bool) (Trend, error) {
-	if err := m.need(auth.Viewer); err != nil {
+	if err := m.needWithin(auth.Viewer); err != nil {
 		return Trend{}, err
 	}
-	return m.trends.trend(time.Now(), matches), nil
+	return m.trends.trend(time.Now(), func(l schedule.Lane) bool { return m.scope.has(l.Address) && matches(l) }), nil
 }
 
 // trends holds a sample of each lane's counts for each time that they changed, as far back as

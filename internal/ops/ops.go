@@ -3,9 +3,9 @@
 //
 // An [Engine] gives each actor a set of [Services], one for each job. The name of a file
 // begins with the service that it belongs to, and the files that all of them share are
-// asker.go, audit_subject.go, filter.go, find*.go and lookup.go.
+// asker.go, audit_subject.go, filter.go, find*.go, lookup.go and narrow*.go.
 //
-// The services check roles and write the audit log, so that neither the API nor the console can forget to.
+// The services check roles and channels, and write the audit log, so that neither the API nor the console can forget to.
 // They turn a request down with a [reject.Error]. Any other error is a failure of the engine.
 package ops
 
@@ -96,6 +96,7 @@ type (
 
 // As returns the services as an actor may use them. It is cheap, so call it for each request.
 func (e *Engine) As(actor auth.Actor) Services {
-	a := asker{&e.parts, actor}
+	s := scope{actor.Channels, &e.parts}
+	a := asker{s.narrow(), actor, s}
 	return Services{Monitor{a}, Deliveries{a}, Repairs{a}, Control{a}, Policies{a}, Sender{a}, State{a}, Backups{a}}
 }

@@ -48,7 +48,7 @@ const (
 
 // Explain explains a destination as the engine runs it.
 func (ps Policies) Explain(address string) (Explanation, error) {
-	if err := ps.need(auth.Viewer); err != nil {
+	if err := ps.needWithin(auth.Viewer); err != nil {
 		return Explanation{}, err
 	}
 	overrides, _ := ps.dispatcher.Overrides()

@@ -34,7 +34,7 @@ func (o Override) Limit() string {
 
 // Overrides returns the stored overrides, by type and key.
 func (ps Policies) Overrides() ([]Override, error) {
-	if err := ps.need(auth.Viewer); err != nil {
+	if err := ps.needWithin(auth.Viewer); err != nil {
 		return nil, err
 	}
 	stored, reach := ps.dispatcher.Overrides()
@@ -63,7 +63,7 @@ type OverridesSet struct {
 // SetOverrides stores all of the overrides or none. Each replaces any that has the same type and
 // key. A key that matches no destination rejects them all, unless skipUnmatched is set.
 func (ps Policies) SetOverrides(rows []OverrideRow, skipUnmatched bool) (OverridesSet, error) {
-	if err := ps.need(auth.Operator); err != nil {
+	if err := ps.needWithin(auth.Operator); err != nil {
 		return OverridesSet{}, err
 	}
 	_, reach := ps.dispatcher.Overrides()
@@ -74,6 +74,9 @@ func (ps Policies) SetOverrides(rows []OverrideRow, skipUnmatched bool) (Overrid
 	)
 	for _, row := range rows {
 		o, err := checkOverride(row.Override, good)
+		if err := ps.scope.needOverrideKey(o.Key); err != nil {
+			return OverridesSet{}, err
+		}
 		if _, matches := reach[o.Key]; !matches && skipUnmatched {
 			result.Unmatched = append(result.Unmatched, o.Key)
 			continue
@@ -119,19 +122,24 @@ func compareOverrides(a, b policy.Override) int {
 
 // UnsetOverride removes an override.
 func (ps Policies) UnsetOverride(refType, key string) error {
-	if err := ps.need(auth.Operator); err != nil {
+	if err := ps.needWithin(auth.Operator); err != nil {
 		return err
 	}
 	t, err := policy.ParseRefType(refType)
 	if err != nil {
 		return reject.Invalid.Errorf("%v", err)
 	}
+	if err := ps.scope.needOverrideKey(key); err != nil {
+		return err
+	}
 	if err := ps.audit("override unset", string(t)+" "+key); err != nil {
 		return err
 	}
+	named := func(o policy.Override) bool { return o.Type == t && o.Key == key }
+	visible, _ := ps.dispatcher.Overrides()
 	return ps.dispatcher.ChangeOverrides(func(stored []policy.Override) ([]policy.Override, error) {
-		i := slices.IndexFunc(stored, func(o policy.Override) bool { return o.Type == t && o.Key == key })
-		if i < 0 {
+		i := slices.IndexFunc(stored, named)
+		if i < 0 || ps.actor.IsLimited() && !slices.ContainsFunc(visible, named) {
 			return nil, reject.NotFound.Errorf("there is no override of %s for %q; see sluice override list", t, key)
 		}
 		return slices.Delete(stored, i, i+1), nil

@@ -29,7 +29,7 @@ type Simulation struct {
 // Simulate plays a destination's policy as the engine runs it, with the
 // overrides in force and any change to its queue.
 func (ps Policies) Simulate(address string, o simulate.Options) (Simulation, error) {
-	if err := ps.need(auth.Viewer); err != nil {
+	if err := ps.needWithin(auth.Viewer); err != nil {
 		return Simulation{}, err
 	}
 	cfg := *ps.node.Config()

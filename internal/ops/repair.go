@@ -75,7 +75,7 @@ type Refusal struct {
 // calls report as it goes. Each delivery changes in one atomic step, so a repair
 // that is cut short by ctx has lost nothing. An error means that it did not begin.
 func (rs Repairs) Run(ctx context.Context, verb Verb, r Repair, report func(Progress)) (Progress, error) {
-	if err := rs.need(auth.Operator); err != nil {
+	if err := rs.needWithin(auth.Operator); err != nil {
 		return Progress{}, err
 	}
 	j := newJob(rs.asker, verb, r)
@@ -92,7 +92,7 @@ func (rs Repairs) Run(ctx context.Context, verb Verb, r Repair, report func(Prog
 		err = j.startQueues(ctx)
 	}
 	if err != nil {
-		j.progress.Error = err.Error()
+		j.progress.Error = rs.scope.conceal(err.Error())
 	}
 	j.conclude(ctx)
 	return j.progress, nil

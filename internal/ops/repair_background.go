@@ -42,13 +42,14 @@ type background struct {
 
 type backgroundRepair struct {
 	BackgroundRepair
+	channels auth.Channels // Those of the actor who started it, to which its progress is limited.
 	cancel context.CancelFunc
 }
 
 // Pick counts the deliveries that a repair would pick. A repair with the UpTo and AsOf of the
 // result acts on no others. Unlike a dry run, Pick does not read each delivery. Its notes are warnings.
 func (rs Repairs) Pick(ctx context.Context, verb Verb, r Repair) (Progress, error) {
-	if err := rs.need(auth.Operator); err != nil {
+	if err := rs.needWithin(auth.Operator); err != nil {
 		return Progress{}, err
 	}
 	if err := rs.permitFilter(r.Filter); err != nil { // The count alone would tell whether a search matches.
@@ -69,11 +70,11 @@ func (rs Repairs) Pick(ctx context.Context, verb Verb, r Repair) (Progress, erro
 // Start is like [Repairs.Run], but returns an ID and goes on in the background. It first waits a
 // moment, so that a small repair is already finished when it returns.
 func (rs Repairs) Start(ctx context.Context, verb Verb, r Repair) (string, error) {
-	if err := rs.need(auth.Operator); err != nil {
+	if err := rs.needWithin(auth.Operator); err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	b, repair := rs.background, &backgroundRepair{BackgroundRepair{ID: rand.Text(), Verb: verb, By: rs.actor.Name, Started: time.Now()}, cancel}
+	b, repair := rs.background, &backgroundRepair{BackgroundRepair{ID: rand.Text(), Verb: verb, By: rs.actor.Name, Started: time.Now()}, rs.actor.Channels, cancel}
 	if err := b.add(repair); err != nil {
 		cancel()
 		return "", err
@@ -115,25 +116,27 @@ func (rs Repairs) Start(ctx context.Context, verb Verb, r Repair) (string, error
 
 // List returns the latest repairs in the background, newest first.
 func (rs Repairs) List() ([]BackgroundRepair, error) {
-	if err := rs.need(auth.Operator); err != nil {
+	if err := rs.needWithin(auth.Operator); err != nil {
 		return nil, err
 	}
 	b := rs.background
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	all := make([]BackgroundRepair, len(b.repairs))
-	for i, r := range b.repairs {
-		all[i] = r.BackgroundRepair
+	var all []BackgroundRepair
+	for _, r := range b.repairs {
+		if rs.actor.Channels.Covers(r.channels) {
+			all = append(all, r.BackgroundRepair)
+		}
 	}
 	return all, nil
 }
 
 // Stop interrupts a repair in the background. The changes that it has made remain.
 func (rs Repairs) Stop(id string) error {
-	if err := rs.need(auth.Operator); err != nil {
+	if err := rs.needWithin(auth.Operator); err != nil {
 		return err
 	}
-	verb, ok := rs.background.stop(id)
+	verb, ok := rs.background.stop(id, rs.actor.Channels)
 	if !ok {
 		return reject.Conflict.Errorf("that repair is not running on this node")
 	}
@@ -141,11 +144,11 @@ func (rs Repairs) Stop(id string) error {
 	return nil
 }
 
-func (b *background) stop(id string) (Verb, bool) {
+func (b *background) stop(id string, within auth.Channels) (Verb, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, r := range b.repairs {
-		if r.ID == id && !r.Finished {
+		if r.ID == id && !r.Finished && within.Covers(r.channels) {
 			r.Stopped = true
 			r.cancel()
 			return r.Verb, true

@@ -27,7 +27,7 @@ type Edited struct {
 // version. A failed delivery stays failed, unless start is set: that retries it
 // and starts its queue.
 func (rs Repairs) Edit(ctx context.Context, id message.ID, body io.Reader, start bool) (Edited, error) {
-	if err := rs.need(auth.Operator); err != nil {
+	if err := rs.needWithin(auth.Operator); err != nil {
 		return Edited{}, err
 	}
 	d, err := rs.finder.get(ctx, id)

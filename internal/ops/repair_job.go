@@ -126,7 +126,7 @@ func (j *job) checkTarget() (err error) {
 		return reject.Invalid.Errorf("say where to move them: to a queue, or to a destination")
 	}
 	if j.To != "" {
-		_, err = j.queue(j.To)
+		err = j.needOwnQueue(j.To)
 	}
 	if err == nil && j.ToDestination != "" {
 		_, _, err = FindDestination(j.node.Config(), j.ToDestination)
@@ -198,6 +198,7 @@ func (j *job) change(ctx context.Context, chunk []message.Delivery) ([]change, e
 	var changed []message.ID
 	for _, c := range result.changes {
 		if changed = append(changed, c.before.ID); len(p.Examples) < maxExamples {
+			c.before.Successor = chunk[slices.Index(ids, c.before.ID)].Successor // Only the chunk's has been narrowed.
 			p.Examples = append(p.Examples, j.viewDelivery(c.before))
 		}
 		if c.before.Queue != "" && j.verb != Replay {
@@ -215,7 +216,7 @@ func (j *job) change(ctx context.Context, chunk []message.Delivery) ([]change, e
 			}
 		case message.Failed:
 			if j.unscripted++; j.unscripted == 1 {
-				p.Notes = append(p.Notes, fmt.Sprintf("Delivery %d failed again: %s", c.before.ID, c.after.Problem.Full()))
+				p.Notes = append(p.Notes, fmt.Sprintf("Delivery %d failed again: %s", c.before.ID, j.viewProblem(c.after.Problem)))
 			}
 		}
 	}

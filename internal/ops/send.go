@@ -34,7 +34,7 @@ type Receipt struct {
 // Send stores a submission's messages for the channel or stream that [FindAddressee] finds by
 // name.
 func (sn Sender) Send(ctx context.Context, name string, s Submission) (Receipt, error) {
-	if err := sn.need(auth.Operator); err != nil {
+	if err := sn.needWithin(auth.Operator); err != nil {
 		return Receipt{}, err
 	}
 	to, err := FindAddressee(sn.node.Config(), name)

@@ -71,7 +71,7 @@ func (st State) Get(ctx context.Context, resource, key string) (Entry, error) {
 
 // Set gives a key a value, which is JSON and is kept for ttl, or for ever if that is zero.
 func (st State) Set(resource, key string, value io.Reader, ttl time.Duration) (Entry, error) {
-	if err := st.need(auth.Operator); err != nil {
+	if err := st.needWithin(auth.Operator); err != nil {
 		return Entry{}, err
 	}
 	if err := st.checkConfigured(resource); err != nil {
@@ -144,10 +144,12 @@ func (st State) DeleteAll(ctx context.Context, resource string) (deleted Deleted
 // open checks the actor's role, and records the action on a resource. That may have left the
 // configuration, as long as the store has a key of it.
 func (st State) open(ctx context.Context, action, resource string) error {
-	if err := st.need(auth.Operator); err != nil {
+	if err := st.needWithin(auth.Operator); err != nil {
 		return err
 	}
-	if unknown := st.checkConfigured(resource); unknown != nil {
+	if unknown := st.checkConfigured(resource); unknown != nil && st.actor.IsLimited() {
+		return unknown // Nothing says which channels the keys that are left came from.
+	} else if unknown != nil {
 		if left, err := st.store.States(ctx, host.Scope(resource), nil, time.Time{}, 1); err != nil {
 			return err
 		} else if len(left) == 0 {
@@ -165,7 +167,7 @@ func (st State) checkConfigured(resource string) error {
 		}
 	}
 	if slices.Contains(known, resource) {
-		return nil
+		return st.scope.needResource(resource)
 	}
 	return unknown("state resource", resource, known)
 }

@@ -2,11 +2,14 @@ package metrics
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 
+	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/base/version"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ops"
@@ -28,12 +31,24 @@ func (m *Meter) Scrape(r ops.Readings) http.Handler {
 		}
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		var page prometheus.Gatherer = prometheus.Gatherers{m.registry, gauges(r)}
+		var page prometheus.Gatherer = prometheus.Gatherers{within(r.Within, m.registry), gauges(r)}
 		if len(r.Lanes) > maxLanes && req.URL.Query().Get("detail") != "full" {
 			page = condensed(page)
 		}
 		promhttp.HandlerFor(page, promhttp.HandlerOpts{}).ServeHTTP(w, req)
 	})
+}
+
+// within returns a gatherer that leaves out the series of all other channels.
+func within(channels auth.Channels, all prometheus.Gatherer) prometheus.GathererFunc {
+	elsewhere := func(l *dto.LabelPair) bool { return l.GetName() == "channel" && !channels.Has(l.GetValue()) }
+	return func() ([]*dto.MetricFamily, error) {
+		families, err := all.Gather()
+		for _, f := range families {
+			f.Metric = slices.DeleteFunc(f.Metric, func(m *dto.Metric) bool { return slices.ContainsFunc(m.Label, elsewhere) })
+		}
+		return slices.DeleteFunc(families, func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 }), err
+	}
 }
 
 // gauges returns a new registry, so that nothing stays from a channel that has gone.

@@ -1,0 +1,62 @@
+package auth
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/base/reject"
+)
+
+// Channels limits an actor to some channels. Each item is a channel's name, in which * stands for
+// any text. The nil Channels is no limit.
+type Channels []string
+
+// AllChannels is how a person writes that there is no limit.
+const AllChannels = "*"
+
+// maxPatterns keeps an account small, since each change writes all accounts.
+const maxPatterns = 100
+
+var channelPattern = regexp.MustCompile(`^[\pL\pM\p{Nd}_.*-]{1,200}$`)
+
+// Parse checks patterns as a person has given them, and returns them sorted, or nil if they limit
+// nothing. A list that is given but empty is rejected, since it may be meant as none or as all.
+func (c Channels) Parse() (Channels, error) {
+	if c != nil && len(c) == 0 || len(c) > maxPatterns {
+		return nil, reject.Invalid.Errorf("give from 1 to %d channels, or * for all", maxPatterns)
+	}
+	for _, pattern := range c {
+		if !channelPattern.MatchString(pattern) {
+			return nil, reject.Invalid.Errorf("%q cannot name a channel; write one name, in which * may stand for any text, such as lab-*", pattern)
+		}
+	}
+	if c == nil || slices.Contains(c, AllChannels) {
+		return nil, nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(c))), nil
+}
+
+// Has reports whether a channel is within the limit. A built-in channel, such as @alerts, holds
+// messages about all the others, so no pattern matches it.
+func (c Channels) Has(channel string) bool {
+	return c == nil || !strings.HasPrefix(channel, builtInPrefix) && slices.ContainsFunc(c, func(pattern string) bool {
+		matches, _ := path.Match(pattern, channel) // Parse allows no pattern that is malformed.
+		return matches
+	})
+}
+
+// Covers reports whether c has every channel that other has, under any configuration.
+func (c Channels) Covers(other Channels) bool {
+	// A pattern can be matched as if it were a name, because only a * matches a *.
+	return c == nil || other != nil && !slices.ContainsFunc(other, func(pattern string) bool { return !c.Has(pattern) })
+}
+
+// String lists the patterns, or is * if there is no limit.
+func (c Channels) String() string {
+	if c == nil {
+		return AllChannels
+	}
+	return strings.Join(c, ", ")
+}
