@@ -15,6 +15,9 @@ import (
 
 var mirthExports = flag.String("mirth-exports", "", "a folder with a subfolder of Mirth's exports for each site, for TestMirthsPublicChannels")
 
+// usablePercent is the least share of channels that must need no work, among those that call no foreign Java.
+const usablePercent = 85
+
 // TestMirthsPublicChannels imports and checks other people's channels, and prints how that went. It never
 // runs them, since they name other people's hosts.
 func TestMirthsPublicChannels(t *testing.T) {
@@ -44,6 +47,9 @@ func TestMirthsPublicChannels(t *testing.T) {
 		others := usable + counts["needs_work"] - foreign
 		t.Logf("%s\n%s%s: %v. %d call Java of their site or vendor. Of the other %d, %d are ready or need only setting up: %.0f%%.",
 			title, &report, title, counts, foreign, others, usable, 100*float64(usable)/float64(max(others, 1)))
+		if 100*usable < usablePercent*others {
+			t.Errorf("%s: fewer than %d%% are ready or need only setting up", title, usablePercent)
+		}
 	}
 	if *mirthExports == "" {
 		// The public channels are not ours to keep, so by default the test has one of its own.

@@ -99,7 +99,7 @@ func (b binder) bindFromScript(a argument, given message.Argument) (driver.Value
 	} else {
 		a.text = a.json.Raw
 	}
-	// MySQL does not say which type it wants in a place such as LIMIT, so there the value's own counts.
+	// Only PostgreSQL says which type it wants in a place such as LIMIT, so elsewhere the value's own counts.
 	untyped := a.kind == other && a.postgresType == 0 && (a.column.name == "" || a.slot.bound)
 	switch {
 	case a.json.Type == gjson.Null:

@@ -26,6 +26,19 @@ type dialect struct {
 	ownPlaceholder *regexp.Regexp
 	placeholder    func(n int) string
 	nameQuote      string
+	// isBlock, unless it is nil, reports whether SQL that begins with a token keeps its semicolons.
+	isBlock func(first token) bool
+	// call is the format that calls a procedure, given its name and its arguments.
+	call string
+	// maxValues is the most values that can be bound to one statement.
+	maxValues int
+
+	// limit is the format of the clause that limits a query to a count of rows.
+	limit string
+	// anyOrder goes before limit in a query that has no order, if the server demands one.
+	anyOrder string
+	// keepOrder goes after the order of a subquery, if the server would refuse that alone.
+	keepOrder string
 
 	// start begins a transaction. A snapshot is one that only reads, and sees the database as
 	// it was at one moment. start reports whether the server is read-only, as a replica is.
@@ -40,9 +53,10 @@ type dialect struct {
 	// scriptVerbs are the words with which a script's statement may begin. Any other statement could
 	// end the transaction, or change the session for the runs that get its connection later.
 	scriptVerbs []string
-	// savepoint returns the statements after which [undoStatement] takes back a statement that is
+	// savepoint returns the statements after which undo takes back a statement that is
 	// refused, or nil if the server does that unasked. again is set if some have run before.
 	savepoint func(s *statement, again bool) []string
+	undo      string
 	// commit ends a transaction that may write. afterDoubt is set if an earlier commit got no clear
 	// answer. This one must then also wait until what that one wrote has reached any standby.
 	commit func(ctx context.Context, conn *sql.Conn, afterDoubt bool) error
@@ -60,6 +74,17 @@ type dialect struct {
 	bind func(value) driver.Value
 	// fault returns the server's complaint, if err is one.
 	fault func(err error) (fault, bool)
+}
+
+// These are the two forms of [dialect.limit].
+const (
+	plainLimit = " LIMIT %s"
+	fetchNext  = " OFFSET 0 ROWS FETCH NEXT %s ROWS ONLY"
+)
+
+// commitWith returns a [dialect.commit] for a server that needs only one statement.
+func commitWith(statement string) func(context.Context, *sql.Conn, bool) error {
+	return func(ctx context.Context, conn *sql.Conn, _ bool) error { return execute(ctx, conn, statement) }
 }
 
 // A target is one database, on one server or on several that replicate it.
@@ -97,4 +122,16 @@ func skipQuoted(text string, quote byte, backslashEscapes bool) (after string, c
 func skipLine(text string) (after string, closed bool) {
 	_, after, _ = strings.Cut(text, "\n")
 	return after, true
+}
+
+// skipNestedComment returns what follows the end of a comment that may hold others.
+func skipNestedComment(text string) (after string, closed bool) {
+	for {
+		inner, after, closed := strings.Cut(text, "*/")
+		nested := strings.Index(inner, "/*")
+		if !closed || nested < 0 {
+			return after, closed
+		}
+		text, _ = skipNestedComment(text[nested+len("/*"):])
+	}
 }

@@ -27,6 +27,21 @@ type fault struct {
 	raised bool
 }
 
+// generalState is the SQLSTATE of an error about which nothing more is known.
+const generalState = "HY000"
+
+// states lists a server's error numbers under SQLSTATEs.
+type states map[string][]int
+
+func (s states) of(number int, otherwise string) string {
+	for state, numbers := range s {
+		if slices.Contains(numbers, number) {
+			return state
+		}
+	}
+	return otherwise
+}
+
 func (f fault) class() string { return f.state[:min(2, len(f.state))] }
 
 func (f fault) isOneOf(statesOrClasses []string) bool {
@@ -39,7 +54,7 @@ var (
 	// operator. A procedure that raises one of these asks for another attempt.
 	passingTrouble = []string{"08", "25", "40", "53", "55P03", "57", "58", "70", "72", "XA"}
 	// lastingTrouble comes from the SQL, the schema, the account or the server, and is the same
-	// for every row until someone mends it. HY is MySQL's class for all else.
+	// for every row until someone mends it. HY is the class for all else.
 	lastingTrouble = []string{
 		"03", "0A", "0B", "0F", "0K", "0L", "0P", "0Z", "2200H", "24", "26", "28", "2B", "2D", "2F", "34", "35", "38", "39", "3B", "3D", "3F",
 		"42", "54", "55", "F0", "HV", "HY", "XX",
@@ -131,7 +146,8 @@ func (db *database) describeAt(ctx context.Context, h *host, err error) message.
 		return message.Problemf("%s is read-only; list the primary in url, or wait for the failover to end", db.at(h))
 	case errors.Is(err, errUnconfirmed):
 		return message.Problemf("%s committed, but gave up waiting for its synchronous standby to confirm that", db.at(h))
-	case errors.Is(err, mysqldriver.ErrNoTLS), strings.Contains(err.Error(), "server refused TLS"): // pgx has no error value for this
+	// The drivers of PostgreSQL and SQL Server have no error value for this.
+	case errors.Is(err, mysqldriver.ErrNoTLS), strings.Contains(err.Error(), "server refused TLS"), err.Error() == "server does not support encryption":
 		return message.Problemf("%s does not offer TLS; turn it on there, or set tls to false to send passwords and rows in the clear", db.at(h))
 	case errors.Is(err, driver.ErrBadConn), errors.Is(err, sql.ErrConnDone), errors.Is(err, mysqldriver.ErrInvalidConn), errors.Is(err, pgconn.ErrConnClosed):
 		err = io.EOF

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
@@ -53,6 +54,9 @@ func newMarker(s *source) (*marker, error) {
 		if !slices.Contains(m.columns, p.name) {
 			m.columns = append(m.columns, p.name)
 		}
+	}
+	if most := s.db.maxValues / len(m.columns); s.PageSize > most {
+		return nil, setting.Errorf("page_size", "the keys of a page are more values than this database takes at once; lower it to %d", most)
 	}
 	return m, nil
 }
@@ -180,7 +184,8 @@ func (m *marker) unmarked(ctx context.Context, conn *sql.Conn, owed debt) (rows 
 		}
 		alternatives[i] = strings.Join(conditions, " AND ")
 	}
-	query := fmt.Sprint("SELECT ", m.db.list(m.columns), m.from(), " WHERE ", strings.Join(alternatives, " OR "), " LIMIT ", len(owed.Rows)+1)
+	query := fmt.Sprint("SELECT ", m.db.list(m.columns), m.from(), " WHERE ", strings.Join(alternatives, " OR "), m.db.anyOrder)
+	query += fmt.Sprintf(m.db.limit, strconv.Itoa(len(owed.Rows)+1))
 	r, err := m.db.query(ctx, conn, query, args)
 	if err != nil {
 		return nil, err

@@ -1,11 +1,9 @@
 package sql
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -13,7 +11,6 @@ import (
 
 	mysqldriver "github.com/go-sql-driver/mysql"
 
-	"github.com/sluice-engine/sluice/internal/base/phrase"
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 )
@@ -28,15 +25,18 @@ var mysql = &dialect{
 	ownPlaceholder: regexp.MustCompile(`^\?`),
 	placeholder:    func(int) string { return "?" },
 	nameQuote:      "`",
+	call:           "CALL %s(%s)",
+	maxValues:      1<<16 - 1,
+	limit:          plainLimit,
 
 	start:       startInMySQL,
-	commit:      func(ctx context.Context, conn *sql.Conn, _ bool) error { return execute(ctx, conn, "COMMIT") },
+	commit:      commitWith("COMMIT"),
 	columns:     mysqlColumns,
 	zoneOffsets: mysqlZoneOffsets,
 
 	run: runInMySQL,
 	// A procedure may, and a trigger or a function may not.
-	mayEndTransaction: func(s *statement) bool { return !at(s.tokens, 0).is("INSERT", "REPLACE", "UPDATE", "DELETE") },
+	mayEndTransaction: func(s *statement) bool { return !s.isPlainChange() },
 
 	// A statement that defines or empties a table commits what came before it.
 	scriptVerbs: []string{"SELECT", "INSERT", "UPDATE", "DELETE", "REPLACE", "WITH", "VALUES", "TABLE", "CALL", "DO", "SHOW", "EXPLAIN"},
@@ -47,6 +47,7 @@ var mysql = &dialect{
 		}
 		return nil
 	},
+	undo: undoStatement,
 
 	kinds:     mysqlKinds,
 	unordered: []string{"FLOAT", "ENUM", "SET"},
@@ -59,36 +60,35 @@ var mysql = &dialect{
 var mysqlParameters = []string{"tls", "collation", "compress", "allowCleartextPasswords", "maxAllowedPacket", "time_zone", "sql_mode"}
 
 func locateMySQL(s *Server, u *url.URL, hosts []string, statesTLS bool) (target, error) {
+	if err := checkParameters(u.Query(), mysqlParameters); err != nil {
+		return target{}, err
+	}
 	// Outside strict mode the server would cut or replace a bad value, and report success.
 	parameters := url.Values{"sql_mode": {"CONCAT(@@sql_mode, ',STRICT_ALL_TABLES')"}}
 	for name, values := range u.Query() {
 		value := values[0]
-		switch {
-		case !slices.Contains(mysqlParameters, name):
-			return target{}, setting.Errorf("url", "it has a parameter that Sluice does not take; use only %s", phrase.Or(mysqlParameters))
-		case name == "time_zone" || name == "sql_mode":
+		if name == "time_zone" || name == "sql_mode" {
 			// In a URL's query, + is read as a space. No zone has a space, so a + was meant.
 			value = "'" + strings.NewReplacer("'", "", " ", "+").Replace(value) + "'"
 		}
 		parameters.Set(name, value)
 	}
 	t := target{name: strings.TrimPrefix(u.Path, "/")}
-	password, _ := u.User.Password()
 	for _, hostAndPort := range hosts {
-		h := url.URL{Host: hostAndPort}
-		if h.Hostname() == "" {
-			return target{}, setting.Errorf("url", "it names no host; write mysql://USER:PASSWORD@HOST:3306/NAME")
+		name, address, err := splitHost(u.Scheme, hostAndPort, "3306")
+		if err != nil {
+			return target{}, err
 		}
-		address := net.JoinHostPort(h.Hostname(), cmp.Or(h.Port(), "3306"))
 		config, err := mysqldriver.ParseDSN("tcp(" + address + ")/?" + parameters.Encode())
 		if err != nil {
 			return target{}, setting.Errorf("url", "MySQL's driver cannot use it; check the values of its parameters")
 		}
-		config.User, config.Passwd, config.DBName = u.User.Username(), cmp.Or(string(s.Password), password), t.name
+		config.User, config.Passwd = s.login(u)
+		config.DBName = t.name
 		config.ClientFoundRows = true // count rows as PostgreSQL does
 		config.Logger = &mysqldriver.NopLogger{}
 		if !statesTLS {
-			if config.TLS, err = s.tlsConfig(h.Hostname(), secure.IsLoopback(address)); err != nil {
+			if config.TLS, err = s.tlsConfig(name, secure.IsLoopback(address)); err != nil {
 				return target{}, err
 			}
 		}
@@ -123,7 +123,7 @@ func runInMySQL(ctx context.Context, conn *sql.Conn, e execution) (counts []int6
 		return nil, err
 	}
 	if e.found != nil {
-		return nil, queryInMySQL(ctx, conn, e)
+		return nil, gatherQuery(ctx, conn, mysqlKinds, e, asArguments(e.rows[0]))
 	}
 	exec := func(ctx context.Context, values ...any) (sql.Result, error) {
 		return conn.ExecContext(ctx, e.text, values...)

@@ -2,7 +2,6 @@ package sql
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 
 	mysqldriver "github.com/go-sql-driver/mysql"
@@ -10,7 +9,7 @@ import (
 
 // mysqlStates lists errors by the SQLSTATE that PostgreSQL would give them, where
 // MySQL's own is vague or misleading.
-var mysqlStates = map[string][]uint16{
+var mysqlStates = states{
 	// The row is at fault.
 	"22000": {
 		1265, 1292, 1366, 1411, 1416, 1525, // a value of the wrong type or form
@@ -58,15 +57,13 @@ func mysqlFault(err error) (fault, bool) {
 	if !ok {
 		return fault{}, false
 	}
-	const general, signalled = "HY000", "45000"
-	f := fault{code: strconv.Itoa(int(e.Number)), state: general, text: e.Message, raised: isSignal(e.Number)}
+	const signalled = "45000"
+	f := fault{code: strconv.Itoa(int(e.Number)), state: generalState, text: e.Message, raised: isSignal(e.Number)}
 	if e.SQLState != [5]byte{} {
 		f.state = string(e.SQLState[:])
 	}
-	for state, numbers := range mysqlStates {
-		if slices.Contains(numbers, e.Number) && f.state != signalled { // SIGNAL may borrow any number
-			f.state = state
-		}
+	if f.state != signalled { // SIGNAL may borrow any number
+		f.state = mysqlStates.of(int(e.Number), f.state)
 	}
 	return f, true
 }

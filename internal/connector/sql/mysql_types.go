@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,47 +20,11 @@ var mysqlKinds = map[string]kind{
 	"DATE": date, "TIME": clock, "DATETIME": localTime, "TIMESTAMP": sessionTime,
 }
 
-// mysqlKind returns the kind of a type as a table declares it, such as "bit(9)" or "int unsigned".
-func mysqlKind(declared string) kind {
-	name, _, _ := strings.Cut(strings.ToUpper(declared), " ")
-	name, _, _ = strings.Cut(name, "(")
-	if k, known := mysqlKinds[name]; known {
-		return k
-	}
-	if strings.HasSuffix(name, "CHAR") || strings.HasSuffix(name, "TEXT") || name == "SET" {
-		return text
-	}
-	return other
-}
+func mysqlKind(declared string) kind { return declaredKind(mysqlKinds, declared) }
 
-// mysqlColumns looks up the column of each slot, since MySQL does not say which type it wants for
-// a parameter.
-func mysqlColumns(ctx context.Context, conn *sql.Conn, _ *statement, slots slots) (columns []column, err error) {
-	tables := newColumnFinder(func(table qualified) ([]column, error) { return mysqlTable(ctx, conn, table) })
-	var arguments []column
-	for _, s := range slots {
-		var c column
-		switch {
-		case s.cast != "":
-			c.kind = mysqlKind(s.cast)
-		case s.procedure != nil:
-			if arguments == nil {
-				arguments, err = mysqlProcedure(ctx, conn, s.procedure)
-			}
-			c, _ = s.pick(arguments)
-		default:
-			c, err = tables.find(s)
-		}
-		if err != nil {
-			return nil, err
-		}
-		// Such a value is not stored, so only the form of a time matters.
-		if (s.bound || s.cast != "") && !slices.Contains([]kind{date, clock, localTime, sessionTime}, c.kind) {
-			c.kind = other
-		}
-		columns = append(columns, c)
-	}
-	return columns, nil
+func mysqlColumns(ctx context.Context, conn *sql.Conn, s *statement, slots slots) ([]column, error) {
+	castKind := func(declared string) kind { return onlyTime(mysqlKind(declared)) } // MySQL casts anything else from text
+	return catalog{castKind, mysqlTable, mysqlProcedure}.columns(ctx, conn, s, slots)
 }
 
 // mysqlTable lists a table's columns. The account needs some right to the table, but not the right
@@ -96,10 +61,7 @@ func mysqlProcedure(ctx context.Context, conn *sql.Conn, name qualified) (argume
 func bindInMySQL(v value) driver.Value {
 	switch v.Kind {
 	case integer:
-		if n, err := strconv.ParseInt(v.Text, 10, 64); err == nil {
-			return n
-		}
-		if n, err := strconv.ParseUint(v.Text, 10, 64); err == nil {
+		if n, err := strconv.ParseUint(v.Text, 10, 64); err == nil && n > math.MaxInt64 {
 			return n
 		}
 	case single:
@@ -107,7 +69,7 @@ func bindInMySQL(v value) driver.Value {
 			return f
 		}
 	}
-	return v.plain()
+	return v.integerOrPlain()
 }
 
 func mysqlZoneOffsets(ctx context.Context, conn *sql.Conn, times []time.Time) (offsets []int, err error) {

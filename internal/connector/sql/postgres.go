@@ -32,6 +32,9 @@ var postgres = &dialect{
 	ownPlaceholder: regexp.MustCompile(`^\$\d`),
 	placeholder:    func(n int) string { return "$" + strconv.Itoa(n) },
 	nameQuote:      `"`,
+	call:           "CALL %s(%s)",
+	maxValues:      1<<16 - 1,
+	limit:          plainLimit,
 
 	start:       startInPostgres,
 	commit:      commitInPostgres,
@@ -53,6 +56,7 @@ var postgres = &dialect{
 		}
 		return []string{savepointStatement}
 	},
+	undo: undoStatement,
 
 	kinds: postgresKinds,
 	// The server reads text as whatever type the statement needs there.
@@ -192,14 +196,7 @@ func skipInPostgres(opening, rest string) (after string, closed bool) {
 		_, after, closed = strings.Cut(rest, opening)
 		return after, closed
 	case '*':
-		for {
-			inner, after, closed := strings.Cut(rest, "*/")
-			nested := strings.Index(inner, "/*")
-			if !closed || nested < 0 {
-				return after, closed
-			}
-			rest, _ = skipInPostgres(opening, rest[nested+len(opening):])
-		}
+		return skipNestedComment(rest)
 	default:
 		return skipQuoted(rest, last, len(opening) == len("E'"))
 	}

@@ -153,7 +153,7 @@ func (t *scriptTransaction) fail(ctx context.Context, err error, undoable bool) 
 	case cutOff:
 		t.lose(message.Problemf("the transaction was given up to stop a query: %s", report.Problem.Cause))
 	case undoable:
-		if err := execute(ctx, t.tx.conn, undoStatement); err != nil {
+		if err := execute(ctx, t.tx.conn, t.db.undo); err != nil {
 			problem := t.db.describe(ctx, err)
 			t.lose(message.Problemf("the transaction could not go on after a refused statement: %s", problem.Cause).With(problem.Detail))
 		}

@@ -126,7 +126,7 @@ func TestResourceRefusesAStatementThatCanNeverWork(t *testing.T) {
 			"must begin with SELECT":  change(r.either("SET search_path = public", "TRUNCATE beds")),
 			"never closed":            query("SELECT 'a"),
 			"it is empty":             query(" "),
-			"more than 65535 values":  query("SELECT ?" + strings.Repeat(",?", maxValues)),
+			"more than 65535 values":  query("SELECT ?" + strings.Repeat(",?", postgres.maxValues)),
 			"larger than 1MB":         query("SELECT 1" + strings.Repeat(" ", int(maxStatementSize))),
 			"no method":               {Method: message.Send},
 		} {

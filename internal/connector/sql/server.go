@@ -1,31 +1,36 @@
 package sql
 
 import (
+	"cmp"
 	"crypto/tls"
+	"net"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sluice-engine/sluice/internal/base/phrase"
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 )
 
 // Server holds the settings that a source, a destination and a resource share.
 type Server struct {
-	URL      setting.Secret    `key:"url" required:"true" doc:"The database, as postgres://USER:PASSWORD@HOST:PORT/NAME or the same with mysql://."`
+	URL      setting.Secret    `key:"url" required:"true" doc:"The database, as postgres://USER:PASSWORD@HOST:PORT/NAME or the same with mysql://, sqlserver:// or oracle://."`
 	Password setting.Secret    `key:"password" doc:"The password, for one that is awkward to write in the URL."`
 	TLS      *secure.ClientTLS `key:"tls" doc:"How to check the server; without it or a TLS parameter in the URL, any server but a local one must have a certificate that the system trusts."`
 }
 
-var dialects = map[string]*dialect{"postgres": postgres, "postgresql": postgres, "mysql": mysql, "mariadb": mysql}
+var dialects = map[string]*dialect{
+	"postgres": postgres, "postgresql": postgres, "mysql": mysql, "mariadb": mysql, "sqlserver": sqlServer, "oracle": oracle,
+}
 
 // database reads the settings, and opens no connection. No error quotes the URL.
 func (s *Server) database() (*database, error) {
 	scheme, _, _ := strings.Cut(string(s.URL), "://")
 	dialect := dialects[scheme]
 	if dialect == nil {
-		return nil, setting.Errorf("url", "it must begin with postgres:// or mysql://, as in postgres://USER:PASSWORD@HOST:5432/NAME")
+		return nil, setting.Errorf("url", "it must begin with postgres://, mysql://, sqlserver:// or oracle://, as in postgres://USER:PASSWORD@HOST:5432/NAME")
 	}
 	// If a password has /, ? or # in it, the part before that is read as the host. These checks
 	// notice that.
@@ -69,6 +74,30 @@ func parseURL(text string) (u *url.URL, hosts []string, err error) {
 		}
 	}
 	return u, hosts, nil
+}
+
+// splitHost returns the name and the HOST:PORT of one of a URL's hosts.
+func splitHost(scheme, hostAndPort, defaultPort string) (name, address string, _ error) {
+	h := url.URL{Host: hostAndPort}
+	if h.Hostname() == "" {
+		return "", "", setting.Errorf("url", "it names no host; write %s://USER:PASSWORD@HOST:%s/NAME", scheme, defaultPort)
+	}
+	return h.Hostname(), net.JoinHostPort(h.Hostname(), cmp.Or(h.Port(), defaultPort)), nil
+}
+
+// checkParameters does not name a parameter that it refuses, which may be a part of a password.
+func checkParameters(parameters url.Values, known []string) error {
+	for name := range parameters {
+		if !slices.Contains(known, name) {
+			return setting.Errorf("url", "it has a parameter that Sluice does not take; use only %s", phrase.Or(known))
+		}
+	}
+	return nil
+}
+
+func (s *Server) login(u *url.URL) (user, password string) {
+	password, _ = u.User.Password()
+	return u.User.Username(), cmp.Or(string(s.Password), password)
 }
 
 // tlsConfig returns how to secure a connection whose URL does not say, or nil

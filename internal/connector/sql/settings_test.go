@@ -25,6 +25,14 @@ func TestFindsParameters(t *testing.T) {
 		{postgres, "DO $$ {{PID-5}} $$", "!inside quotes"},
 		{mysql, "`{{PID-5}}`", "!inside quotes"},
 		{mysql, "id = ':id'", "!:id is inside quotes"},
+		{sqlServer, `[a]]:b], N'C:\', /* /* :a */ :b */ @patient, {{PID-3}}`, `[a]]:b], N'C:\', /* /* :a */ :b */ @patient, @p1`},
+		{sqlServer, "MERGE t USING s ON a = :a WHEN MATCHED THEN DELETE;", "MERGE t USING s ON a = @p1 WHEN MATCHED THEN DELETE;"},
+		{sqlServer, "SELECT 1;", "SELECT 1"},
+		{sqlServer, "id = @p1", "!no value for @p1"},
+		{oracle, `q'[it's :a]', nq'!:b'!', 'C:\', /* /* */ :c;`, `q'[it's :a]', nq'!:b'!', 'C:\', /* /* */ :1`},
+		{oracle, "BEGIN n := :a; p(:b); END;", "BEGIN n := :1; p(:2); END;"},
+		{oracle, "DELETE a; DELETE b", "!more than one"},
+		{oracle, "id = :1", "!no value for :1"},
 		{postgres, "id = $1", "!no value for $1"},
 		{mysql, "id = ?", "!no value for ?"},
 		{postgres, "a; b", "!more than one"},
@@ -52,6 +60,8 @@ func TestSourceSettings(t *testing.T) {
 		key, words string
 	}{
 		{SourceSettings{Query: "SELECT t.limit, (SELECT 1 LIMIT 1) FROM t", Cursor: id}, "", ""},
+		{SourceSettings{Query: "SELECT top, id FROM t", Cursor: id}, "", ""},
+		{SourceSettings{Query: "SELECT TOP 5 id FROM t", Cursor: id}, "query", "page_size"},
 		{SourceSettings{}, "query", "add mark"},
 		{SourceSettings{Mark: mark, Cursor: id}, "cursor", "one of the two"},
 		{SourceSettings{Mark: mark, CursorName: "a"}, "cursor_name", "goes with cursor"},
@@ -79,6 +89,16 @@ func TestServerSettingsShowNoPassword(t *testing.T) {
 		{Server{URL: "postgres://u:hunter2@localhost:5433,[::1],127.0.0.1:5434/lab"}, "", "postgres://localhost:5433/lab"},
 		{Server{URL: "mysql://u:hunter2@[::1]:3307,localhost/lab"}, "", "mysql://[::1]:3307/lab"},
 		{Server{URL: "mysql://u:hunter2@localhost,/lab"}, "url", "names no host"},
+		{Server{URL: "sqlserver://u:hunter2@localhost/lab"}, "", "sqlserver://localhost:1433/lab"},
+		{Server{URL: "sqlserver://u:hunter2@localhost?database=lab&instance=two"}, "", `sqlserver://localhost\two/lab`},
+		{Server{URL: "sqlserver://u:hunter2@localhost/two?database=lab"}, "url", "twice"},
+		{Server{URL: "sqlserver://u:hunter2@localhost/lab?disableretry=false"}, "url", "does not take"},
+		{Server{URL: "sqlserver://u:hunter2@localhost/lab?encrypt=maybe"}, "url", "cannot use it"},
+		{Server{URL: "oracle://u:hunter2@[::1]/lab"}, "", "oracle://[::1]:1521/lab"},
+		{Server{URL: "oracle://u:hunter2@localhost:1522?sid=lab&encryption=required"}, "", "oracle://localhost:1522/lab"},
+		{Server{URL: "oracle://u:hunter2@localhost"}, "url", "a service or a SID"},
+		{Server{URL: "oracle://u:hunter2@localhost/lab?ssl=yes"}, "url", "true or false"},
+		{Server{URL: "oracle://u:hunter2@localhost/lab?encryption=maybe"}, "url", "cannot use it"},
 		{Server{URL: "u:hunter2@tcp(localhost)/lab"}, "url", "must begin with"},
 		{Server{URL: "postgres://u:hunter2%@localhost/lab"}, "url", "percent-encode"},
 		{Server{URL: "postgres://u:1/hunter2@localhost/lab"}, "url", "percent-encode"},
@@ -111,7 +131,7 @@ func FuzzStatement(f *testing.F) {
 	f.Add("UPDATE a x, b AS y SET x.c = {{$.a}} WHERE (SELECT 1 FROM d WHERE {{$.b}} <= e")
 	f.Add("CALL p(), insert into t () select *, :payload as")
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, d := range []*dialect{postgres, mysql} {
+		for _, d := range []*dialect{postgres, mysql, sqlServer, oracle} {
 			if s, err := parse(d, text); err == nil && len(findSlots(s)) != len(s.parameters) {
 				t.Errorf("%s has not one slot for each parameter", text)
 			}

@@ -3,8 +3,8 @@ package sql
 import "strings"
 
 // A slot is what a parameter stands for in a statement: a column, an argument of
-// a procedure, or the operand of a cast. MySQL does not say which type it wants
-// for a parameter, so the type is looked up by the slot. The zero slot is that of
+// a procedure, or the operand of a cast. Only PostgreSQL says which type it wants
+// for a parameter, so elsewhere the type is looked up by the slot. The zero slot is that of
 // a parameter in any other place.
 type slot struct {
 	tables    []qualified // those in which to look for the column, in order
@@ -79,9 +79,13 @@ func (s slots) scan(tokens []token, outer []table) {
 		name, rest := readName(tokens[1:])
 		s.scanList(at(rest, 0).inner, slot{procedure: name}, nil)
 	}
+	if at(tokens, 0).is("EXEC", "EXECUTE") {
+		s.scanExec(tokens[1:])
+		return
+	}
 	tables := append(tablesIn(tokens), outer...)
 	for _, clause := range split(tokens, ",", "SET", "WHERE", "AND", "OR", "XOR", "NOT", "ON", "UPDATE", "WHEN", "THEN", "ELSE", "END",
-		"FROM", "JOIN", "INNER", "LEFT", "GROUP", "HAVING", "ORDER", "LIMIT", "RETURNING") {
+		"FROM", "JOIN", "INNER", "LEFT", "GROUP", "HAVING", "ORDER", "LIMIT", "RETURNING", ";") {
 		s.scanComparison(clause, tables)
 	}
 	for i, t := range tokens {
@@ -119,6 +123,19 @@ func (s slots) scanInsert(tokens []token) {
 	}
 	s.scan(rows, []table{into})
 	s.scan(upsert, []table{into})
+}
+
+// scanExec reads what follows SQL Server's EXEC: a procedure, and values in order or as @name = value.
+func (s slots) scanExec(tokens []token) {
+	tokens, _ = cut(tokens, ";")
+	name, rest := readName(tokens)
+	for i, item := range split(rest, ",") {
+		if at(item, 0).is("@") && at(item, 2).is("=") {
+			s.fill(item[3:], slot{procedure: name, column: "@" + item[1].name})
+		} else {
+			s.fill(item, slot{procedure: name, position: i + 1})
+		}
+	}
 }
 
 // scanList reads values that go to the named columns, or else to all in order.

@@ -60,7 +60,13 @@ func (s *source) bounded(ctx context.Context, key string, work func(context.Cont
 }
 
 // from returns the query as a table to select from.
-func (s *source) from() string { return " FROM (" + s.query.text + ") sluice_query" }
+func (s *source) from() string {
+	query := s.query.text
+	if s.query.has("ORDER") {
+		query += s.db.keepOrder
+	}
+	return " FROM (" + query + ") sluice_query"
+}
 
 // fingerprint tells one query, on one database, from another.
 func fingerprint(db *database, query string) string {
@@ -128,7 +134,7 @@ func incoming(body []byte, meta message.Meta) connector.Incoming {
 // limit asks for one row more than a page, which shows whether there are more. The number is a
 // bound value, since MySQL rounds a FLOAT to six digits in a query that has no parameter.
 func (s *source) limit(args *bindings) string {
-	return " LIMIT " + args.add(value{integer, strconv.Itoa(s.PageSize + 1)})
+	return fmt.Sprintf(s.db.limit, args.add(value{integer, strconv.Itoa(s.PageSize + 1)}))
 }
 
 // loadPosition returns the position under key, which is zero if there is none.

@@ -1,5 +1,6 @@
 // Package sql takes messages from the rows of a query, delivers messages by running
-// a statement, and runs the statements of scripts, on PostgreSQL, MySQL and MariaDB.
+// a statement, and runs the statements of scripts, on PostgreSQL, MySQL, MariaDB,
+// SQL Server and Oracle.
 //
 // Values are always bound, and never become part of SQL text. What a server says
 // may quote them, so its words stay out of a problem's Cause.

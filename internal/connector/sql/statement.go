@@ -45,6 +45,8 @@ var (
 	wordSyntax      = regexp.MustCompile(`^(?:[\pL\d_][\pL\d_$]*(?:::?)?|::)`)
 	namedSyntax     = regexp.MustCompile(`^:([\pL_][\pL\d_]*)`)
 	quotedParameter = regexp.MustCompile(`\{\{[^{}]+\}\}|^'%?:[\pL_][\pL\d_]*%?'$`)
+	// callEscape matches the call of a procedure as JDBC and ODBC write it for any server.
+	callEscape = regexp.MustCompile(`(?is)^\s*\{\s*call\s+([^(}]+?)\s*(?:\((.*)\))?\s*\}[\s;]*$`)
 )
 
 // A parser reads as much of SQL as it takes to find the parameters.
@@ -64,6 +66,9 @@ func parse(d *dialect, text string) (*statement, error) {
 }
 
 func parseFromScript(d *dialect, text string) (*statement, error) {
+	if m := callEscape.FindStringSubmatch(text); m != nil {
+		text = fmt.Sprintf(d.call, m[1], m[2])
+	}
 	return (&parser{dialect: d, rest: text, fromScript: true}).parse()
 }
 
@@ -101,7 +106,7 @@ func (p *parser) next() error {
 		return p.readPath()
 	case p.ownPlaceholder.MatchString(p.rest):
 		return fmt.Errorf("there is no value for %s; write {{PATH}} in a statement, or :column in mark", p.ownPlaceholder.FindString(p.rest))
-	case r == ';':
+	case r == ';' && (p.isBlock == nil || !p.isBlock(at(p.tokens, 0))):
 		p.rest, p.ended = p.rest[size:], true
 		return nil
 	}
@@ -167,6 +172,8 @@ func (p *parser) readEnclosed(opening string, comment bool) error {
 	switch text, quote := p.rest[:length], opening; {
 	case quote == p.nameQuote:
 		p.tokens = append(p.tokens, token{text: text, name: strings.ReplaceAll(text[1:length-1], quote+quote, quote)})
+	case quote == "[":
+		p.tokens = append(p.tokens, token{text: text, name: strings.ReplaceAll(text[1:length-1], "]]", "]")})
 	case !comment:
 		p.tokens = append(p.tokens, token{text: text})
 	}
@@ -196,11 +203,23 @@ func (s *statement) has(word string) bool {
 	return false
 }
 
+// isPlainChange reports whether the statement changes rows by itself, and not through a procedure.
+func (s *statement) isPlainChange() bool {
+	return at(s.tokens, 0).is("INSERT", "REPLACE", "UPDATE", "DELETE", "MERGE")
+}
+
+// hasTop reports whether a query begins with SQL Server's limit, and not with a column named top.
+func (s *statement) hasTop() bool {
+	_, rest := cut(s.tokens[:min(len(s.tokens), 4)], "TOP")
+	count := at(rest, 1).text
+	return count == "(" || count != "" && unicode.IsDigit(rune(count[0]))
+}
+
 func (s *statement) checkAsQuery() error {
 	switch {
 	case len(s.parameters) > 0:
 		return fmt.Errorf("a query takes no values, such as %s; remove that condition, and under cursor Sluice adds its own", s.parameters[0])
-	case s.has("LIMIT") || s.has("FETCH"):
+	case s.has("LIMIT") || s.has("FETCH") || s.hasTop():
 		return errors.New("its own limit would hide rows from Sluice, which takes them a page at a time; remove it, and set page_size")
 	case s.has("UPDATE") || s.has("DELETE"):
 		return errors.New("a query may neither change nor lock rows; write a plain SELECT, and put the change under mark")
@@ -220,13 +239,10 @@ func (s *statement) checkAsMark() error {
 	return nil
 }
 
-// maxValues is the most values that either server's protocol can bind to one statement.
-const maxValues = 1<<16 - 1
-
 func (s *statement) checkAsCall(d *dialect) error {
 	switch first := at(s.tokens, 0); {
-	case len(s.parameters) > maxValues:
-		return fmt.Errorf("it takes more than %d values; divide it", maxValues)
+	case len(s.parameters) > d.maxValues:
+		return fmt.Errorf("it takes more than %d values; divide it", d.maxValues)
 	case !first.is(d.scriptVerbs...) && !first.is("("):
 		return fmt.Errorf("a run's statements are one transaction, which Sluice begins and ends, so it must begin with %s", phrase.Or(d.scriptVerbs))
 	}

@@ -52,7 +52,8 @@ func readTime(text string) (writtenTime, bool) {
 	return writtenTime{t, m[4] != "", m[8]+m[9] != ""}, err == nil
 }
 
-// time writes a date or a time in the one form that both servers read rightly.
+// time writes a date or a time in the one form that PostgreSQL and MySQL read rightly, and from which
+// a [typedRunner] starts.
 func (b binder) time(a argument) (driver.Value, error) {
 	fromHL7 := a.path.Format() == message.HL7
 	t, ok := readTime(a.text)

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"bytes"
+	"cmp"
 	"database/sql/driver"
 	"encoding/base64"
 	"encoding/json"
@@ -37,11 +38,12 @@ const (
 	bitString   kind = "bit string" // PostgreSQL's, whose values are text
 	sessionTime kind = "session"    // MySQL's TIMESTAMP: an instant, given as a local time in the session's zone
 	clock       kind = "clock"      // a time of day
+	guid        kind = "guid"       // SQL Server's uniqueidentifier, whose values are text
 	array       kind = "array"
 	other       kind = "other" // one that the server reads from text unaided, or one that is not known
 )
 
-var timeLayouts = map[kind]string{date: time.DateOnly, localTime: "2006-01-02T15:04:05.999999999", instant: time.RFC3339Nano}
+var timeLayouts = map[kind]string{date: time.DateOnly, clock: clockLayout, localTime: "2006-01-02T15:04:05.999999999", instant: time.RFC3339Nano}
 
 // A value is one cell of a row, as text that loses nothing.
 type value struct {
@@ -55,7 +57,7 @@ func newValue(k kind, cell driver.Value) value {
 	case nil:
 		return value{Kind: null}
 	case time.Time:
-		return value{k, cell.UTC().Format(timeLayouts[k])}
+		return value{k, cell.UTC().Format(cmp.Or(timeLayouts[k], time.RFC3339Nano))}
 	case float32:
 		return newValue(single, float64(cell))
 	case float64:
@@ -82,6 +84,8 @@ func valueOfBytes(k kind, b []byte) value {
 	switch k {
 	case binary:
 		return value{k, base64.StdEncoding.EncodeToString(b)}
+	case guid:
+		return value{text, guidText(b)}
 	case bits:
 		return value{integer, new(big.Int).SetBytes(b).String()}
 	case localTime, sessionTime:
@@ -118,4 +122,12 @@ func (v value) writeJSON(b *bytes.Buffer) {
 		}
 	}
 	b.WriteString(payload.QuoteJSON(v.Text))
+}
+
+// integerOrPlain returns an integer as a number, and any other value as [value.plain] does.
+func (v value) integerOrPlain() driver.Value {
+	if n, err := strconv.ParseInt(v.Text, 10, 64); err == nil && v.Kind == integer {
+		return n
+	}
+	return v.plain()
 }

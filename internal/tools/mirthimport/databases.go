@@ -44,14 +44,19 @@ func (s *scope) connect(at export.Place, l login) (name string, isKnown bool) {
 		s.work(at, err.Error(), "keep the data in one of those, or reach it through a web service")
 	case !isKnown:
 		s.setup(at, "the database's URL cannot be told from the exports", fmt.Sprintf("state it under resources.%s in sluice.yaml", name))
+	case db.NeedsUser && l.user.Exact:
+		s.setup(at, "Mirth logged in to the database with no user's name", fmt.Sprintf("state a user and a password under resources.%s in sluice.yaml", name))
 	case !l.user.Exact || !l.password.Exact:
 		s.setup(at, "the database's user or password cannot be told from the exports", fmt.Sprintf("state them under resources.%s in sluice.yaml", name))
+	}
+	if kind := jdbc.Untried(scheme); kind != "" {
+		s.note(at, fmt.Sprintf("Sluice's use of %s has not been tested against a real server", kind), "try the channel on a copy of the database first")
 	}
 	if len(db.Dropped) > 0 {
 		s.note(at, "the database's URL has lost the parameters "+strings.Join(db.Dropped, ", "), "see which of them Sluice's driver has by another name")
 	}
 	if db.Unverified && !strings.Contains(db.URL, "localhost") && !strings.Contains(db.URL, "127.0.0.1") {
-		s.note(at, "as in Mirth, the database's certificate is not checked", fmt.Sprintf("Sluice's default is safer: take sslmode or tls out of the URL of %s", name))
+		s.note(at, "as in Mirth, the database's certificate is not checked", fmt.Sprintf("Sluice's default is safer: take the parameters for TLS and encryption out of the URL of %s", name))
 	}
 	return name, isKnown
 }
@@ -59,7 +64,7 @@ func (s *scope) connect(at export.Place, l login) (name string, isKnown bool) {
 // scriptDatabase gives a scope a database that its scripts open.
 func (s *scope) scriptDatabase(at export.Place, db inspect.Database) {
 	// A call with a URL alone has its user and password in that.
-	if db.User.Text == "" && len(db.User.Keys) == 0 && strings.Contains(db.URL.Text, "user=") {
+	if stated, _ := jdbc.Parse(db.URL.Text, "", ""); db.User.Text == "" && len(db.User.Keys) == 0 && strings.Contains(stated.URL, "@") {
 		db.User.Exact, db.Password.Exact = true, true
 	}
 	logins := []login{{db.Driver.Text, db.URL, db.User, db.Password}}

@@ -53,6 +53,10 @@ func split(sql string) (statements []string) {
 
 // update runs a text that changes data, and returns the count of its first statement, as JDBC does.
 func (c *connection) update(rt *java.Runtime, sql string, values []java.Value) int {
+	if commits.MatchString(strings.Trim(sql, "; \t\r\n")) {
+		commit(rt, c)
+		return 0
+	}
 	if !c.isPostgres() || c.manual || len(values) > 0 {
 		return c.execute(rt, sql, values)
 	}

@@ -32,22 +32,6 @@ type Transaction struct {
 	committed, uncommitted bool // as the script sees it
 }
 
-// Key returns a JDBC URL without its user, its password, its parameters and the name of a pool.
-func Key(url string) string {
-	url = strings.TrimSpace(url)
-	if pool, inner, ok := strings.Cut(url, ":jdbc:"); ok && strings.HasPrefix(pool, "proxool") {
-		url = "jdbc:" + inner
-	}
-	url = url[:strings.IndexAny(url+"?", "?;")]
-	if scheme, rest, ok := strings.Cut(url, "://"); ok {
-		return scheme + "://" + rest[strings.LastIndexByte(rest, '@')+1:]
-	}
-	if at := strings.LastIndexByte(url, '@'); at >= 0 { // Oracle's has user/password@host.
-		return url[:strings.LastIndexByte(url[:at], ':')+1] + url[at:]
-	}
-	return url
-}
-
 // The classes that scripts meet first.
 const (
 	FactoryClass    = "com.mirth.connect.server.userutil.DatabaseConnectionFactory"
@@ -125,14 +109,19 @@ func (c *connection) execute(rt *java.Runtime, sql string, values []java.Value) 
 }
 
 func (c *connection) generatedKeys(rt *java.Runtime, sql string, values []java.Value) *ResultSet {
-	if !c.isPostgres() {
-		c.update(rt, sql, values)
-		return c.query(rt, "SELECT LAST_INSERT_ID() AS GENERATED_KEY", nil)
+	whole := strings.TrimRight(sql, "; \t\r\n") + "\n" // The new line ends any comment.
+	switch {
+	case c.isPostgres() && strings.Contains(strings.ToUpper(sql), "RETURNING"):
+		return c.query(rt, sql, values)
+	case c.isPostgres():
+		return c.query(rt, whole+"RETURNING *", values)
+	case strings.Contains(c.key, ":sqlserver:"):
+		return c.query(rt, whole+"; SELECT SCOPE_IDENTITY() AS GENERATED_KEYS", values)
+	case strings.HasPrefix(c.key, "jdbc:oracle:"):
+		panic(java.Unsupported("Oracle's generated keys cannot be fetched; select the sequence's NEXTVAL first, and insert that"))
 	}
-	if !strings.Contains(strings.ToUpper(sql), "RETURNING") {
-		sql = strings.TrimRight(sql, "; \t\r\n") + "\nRETURNING *"
-	}
-	return c.query(rt, sql, values)
+	c.update(rt, sql, values)
+	return c.query(rt, "SELECT LAST_INSERT_ID() AS GENERATED_KEY", nil)
 }
 
 // Statement returns the call that runs SQL with a value for each ?. The result of a query is for [NewResultSet].

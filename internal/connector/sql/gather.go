@@ -21,8 +21,8 @@ type cutOffError struct{ error }
 
 func (e cutOffError) Unwrap() error { return e.error }
 
-// queryInMySQL runs an execution whose rows are wanted. Of a procedure's results it takes the first.
-func queryInMySQL(ctx context.Context, conn *sql.Conn, e execution) error {
+// gatherQuery runs an execution whose rows are wanted. Of a procedure's results it takes the first.
+func gatherQuery(ctx context.Context, conn *sql.Conn, kinds map[string]kind, e execution, values []any) error {
 	ctx, cutOff := context.WithCancel(ctx)
 	defer cutOff()
 	// It is prepared even if it has no parameter, since MySQL would otherwise round a FLOAT to six digits.
@@ -31,11 +31,11 @@ func queryInMySQL(ctx context.Context, conn *sql.Conn, e execution) error {
 		return err
 	}
 	defer prepared.Close()
-	rows, err := prepared.QueryContext(ctx, asArguments(e.rows[0])...)
+	rows, err := prepared.QueryContext(ctx, values...)
 	if err != nil {
 		return err
 	}
-	r, err := newResult(rows, mysqlKinds)
+	r, err := newResult(rows, kinds)
 	if err != nil {
 		return err
 	}
