@@ -44,7 +44,7 @@ type StateReader interface {
 	// State returns the entry under a key. Its Value is nil if there is none.
 	State(ctx context.Context, key StateKey) (StateEntry, error)
 	// States returns up to limit entries of a scope that have not expired by now, in order of their
-	// keys. It begins after the given key, or at the first if that is nil.
+	// keys, or of the hashes of those in an encrypted store. It begins after the given key, or at the first if that is nil.
 	States(ctx context.Context, scope string, after *string, now time.Time, limit int) ([]StateEntry, error)
 	// Timers returns up to limit timers of a scope, the earliest first.
 	Timers(ctx context.Context, scope string, limit int) ([]Timer, error)

@@ -37,6 +37,7 @@ type Store interface {
 	StateReader
 	Inspector
 	Keeper
+	Locker
 	// Hints yields soon after another node has committed, but may miss that. It
 	// is nil for a store that is not shared.
 	Hints() <-chan struct{}
@@ -119,6 +120,9 @@ type Inspector interface {
 	History(ctx context.Context, id message.ID) (History, error)
 	// Head returns the first delivery of an ordered line, or [ErrNotFound].
 	Head(ctx context.Context, queue, line string) (message.Delivery, error)
+	// Fingerprints returns a keyed hash of each text, as 32 hexadecimal digits. They differ between
+	// stores, and stay the same through encryption, rotation, backup and restore.
+	Fingerprints(ctx context.Context, texts ...string) ([]string, error)
 	// Oldest returns when the longest-waiting delivery of each lane was created.
 	Oldest(ctx context.Context) (map[schedule.Lane]time.Time, error)
 	// Notices returns a channel's latest notices, the newest first, and how

@@ -67,5 +67,6 @@ type Verification struct {
 	Cancelled int        `json:"cancelled"`
 	Filtered  int        `json:"filtered"`
 	Removed   int        `json:"removed" doc:"Finished deliveries that retention has removed. The other counts leave them out."`
+	Locked    bool       `json:"locked,omitempty" doc:"The store is encrypted and its keys were not at hand, so what is encrypted was not checked."`
 	Faults    []string   `json:"faults,omitempty" doc:"What does not add up. It holds nothing from a message."`
 }

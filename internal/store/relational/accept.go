@@ -46,7 +46,7 @@ func (w acceptor) accept(s *store.Accept) {
 	}
 	if b := s.Bookmark; b != nil && w.need(w.ofChannel(b.Channel).bit) {
 		w.sql("INSERT INTO marks VALUES (?1, ?2, ?3) ON CONFLICT (channel, key) DO UPDATE SET position = ?3").
-			text(b.Channel).key(b.Key).text(b.Position).run()
+			text(b.Channel).key(b.Key).private(b.Position).run()
 	}
 }
 
@@ -85,7 +85,7 @@ func (w acceptor) comesNext(s *store.Accept) bool {
 	// A key from before the clock was set back starts its life again.
 	w.sql("UPDATE idempotency_keys SET time = ? WHERE channel = ? AND time > ?").time(key.Time).text(key.Channel).time(key.Time.Add(clockSlack)).run()
 	for r := range w.sql("SELECT message_id, digest, remaining, time FROM idempotency_keys WHERE channel = ? AND key = ?").text(key.Channel).key(key.Key).rows() {
-		if first, digest, remaining := r.id(), r.blob(), r.int(); r.time().After(key.Time.Add(-store.KeyLifetime)) {
+		if first, digest, remaining := r.id(), r.privateBlob(), r.int(); r.time().After(key.Time.Add(-store.KeyLifetime)) {
 			s.First, s.KeyReused, s.Remaining = first, !bytes.Equal(digest, key.Digest), remaining
 			return !s.KeyReused && s.Remaining == units+key.After
 		}
@@ -100,7 +100,7 @@ func (w acceptor) rememberKey(key *store.Idempotency, first message.ID) {
 	}
 	w.sql(`INSERT INTO idempotency_keys VALUES (?1, ?2, ?3, ?4, ?5, ?6)
 		ON CONFLICT (channel, key) DO UPDATE SET (time, digest, message_id, remaining) = (?3, ?4, ?5, ?6)`).
-		text(key.Channel).key(key.Key).time(key.Time).blob(key.Digest).id(first).int(key.After).run()
+		text(key.Channel).key(key.Key).time(key.Time).privateBlob(key.Digest).id(first).int(key.After).run()
 	// Each new key takes two expired ones of its channel away, so the table needs no sweeper.
 	w.sql("DELETE FROM idempotency_keys WHERE (channel, key) IN (SELECT channel, key FROM idempotency_keys WHERE channel = ? AND time <= ? ORDER BY time LIMIT 2)").
 		text(key.Channel).time(key.Time.Add(-store.KeyLifetime)).run()
@@ -115,7 +115,7 @@ func (w acceptor) insertMessage(m *message.Routed) {
 	m.ID = 0
 	w.insertDeliveries(m)
 	stager(w).adopt(m.Pieces)
-	w.write(insertMessage).id(m.ID).text(m.Channel).time(m.Received).text(encodeMeta(m.Meta)).text(encodeIndex(m.Index)).
+	w.write(insertMessage).id(m.ID).text(m.Channel).time(m.Received).private(encodeMeta(m.Meta)).private(encodeIndex(m.Index)).
 		storedPayload(storedPayload{m.Payload, m.Pieces}).run()
 	w.insertIndexValues(m)
 	for _, emitted := range m.Emitted {
@@ -135,7 +135,10 @@ func (w acceptor) extend(m *message.Routed) {
 		w.insertDeliveries(m)
 	}
 	if len(m.Index) > 0 {
-		w.sql("UPDATE messages SET terms = terms || ? WHERE id = ?").text(encodeIndex(m.Index)).id(m.ID).run()
+		// Deliveries in other partitions may be adding to the same list.
+		w.need(w.ofChannel(m.Channel).bit)
+		index := append(indexesOf(&w.conn, []int64{int64(m.ID)})[m.ID], m.Index...)
+		w.sql("UPDATE messages SET terms = ? WHERE id = ?").private(encodeIndex(index)).id(m.ID).run()
 		w.insertIndexValues(m)
 	}
 }
@@ -200,7 +203,7 @@ const partVersion = -1
 // insertVersion stores a payload that d was given.
 func (w acceptor) insertVersion(d *message.Delivery, number int, reason string, event []byte, p storedPayload) {
 	stager(w).adopt(p.pieces)
-	w.write(insertVersion).id(d.ID).int(number).time(d.Updated).text(reason).blob(event).storedPayload(p).run()
+	w.write(insertVersion).id(d.ID).int(number).time(d.Updated).text(reason).privateBlob(event).storedPayload(p).run()
 }
 
 // setInput replaces a delivery's [message.Draft.Input], which may be nil. It is

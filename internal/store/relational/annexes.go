@@ -26,12 +26,12 @@ func saveAnnex[T any](c *conn, id message.ID, name string, number int64, documen
 	encoded, err := json.Marshal(document)
 	c.check(err)
 	c.sql("INSERT INTO annexes VALUES (?1, ?2, ?3, ?4) ON CONFLICT (delivery_id, name) DO UPDATE SET (number, document) = (?3, ?4)").
-		id(id).text(name).int64(number).blob(encoded).run()
+		id(id).text(name).int64(number).privateBlob(encoded).run()
 }
 
 // scanAnnex reads a column that holds a document.
 func scanAnnex[T any](r *row) (document T) {
-	if json.Unmarshal(r.blob(), &document) != nil { // The error may quote the document, which is private.
+	if json.Unmarshal(r.privateBlob(), &document) != nil { // The error may quote the document, which is private.
 		r.c.check(fmt.Errorf("%w (what a script has left with a delivery cannot be read); run sluice verify", store.ErrDamaged))
 	}
 	return document

@@ -5,12 +5,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/base/seal"
 	"github.com/sluice-engine/sluice/internal/rules/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // A catalog is a node's copy of what commits in every partition rely on: the queues,
-// which lanes there are, the nodes and their leases. Any commit may read it. Only a
+// which lanes there are, the nodes, their leases and the keyring. Any commit may read it. Only a
 // commit that holds all partitions changes it, in the database or in memory.
 type catalog struct {
 	shared     bool
@@ -32,6 +33,9 @@ type catalog struct {
 	latency   atomic.Int64 // see [store.Committer]
 	published atomic.Pointer[layout]
 	swept     atomic.Int64 // see [counters]
+
+	ring     atomic.Pointer[seal.Ring] // the keys that this node was given
+	unlocked atomic.Pointer[vault]     // what they make of the keyring
 }
 
 // A layout is a snapshot of a catalog, from which the partitions of a commit are predicted.
@@ -54,6 +58,7 @@ func newCatalog(shared bool) *catalog {
 	for number := range c.all.Numbers() {
 		c.partitions = append(c.partitions, newPartition(number))
 	}
+	c.ring.Store(seal.NewRing())
 	c.publish()
 	return c
 }

@@ -60,6 +60,7 @@ func (w roster) heartbeat(s *store.Heartbeat) {
 	}
 	if changed && w.err == nil {
 		w.counters.clusterSerial = w.serial
+		w.followNodes()
 		w.tell()
 	}
 }
@@ -117,9 +118,9 @@ func (w roster) renew(n store.Node) (changed bool) {
 	}
 	n.ID, n.Self, n.Offers = w.node, true, slices.Clone(n.Offers)
 	w.nodes[n.ID] = n
-	w.sql(`INSERT INTO nodes (id, expires, name, url, version, config, started, offers) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+	w.sql(`INSERT INTO nodes (id, expires, name, url, version, config, started, offers, first_key) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
 		ON CONFLICT (id) DO UPDATE SET (expires, name, url, version, config, started, offers) = (?2, ?3, ?4, ?5, ?6, ?7, ?8)`).
-		text(n.ID).time(expires).text(n.Name).text(n.URL).text(n.Version).text(n.Config).time(n.Started).text(encodeList(n.Offers)).run()
+		text(n.ID).time(expires).text(n.Name).text(n.URL).text(n.Version).text(n.Config).time(n.Started).text(encodeList(n.Offers)).text(w.firstKey()).run()
 	return true
 }
 

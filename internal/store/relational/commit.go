@@ -55,7 +55,7 @@ func (s *Store) Commit(in store.Partitions, steps []store.Step, durable bool) (s
 	w := s.beginCommit(in)
 	err := s.driver.Transact(context.Background(), access, func(tx Tx) error {
 		tx.Hold(w.in)
-		if w.conn = newConn(tx); len(steps) > 0 { // nobody takes the effects of a bare sync
+		if w.conn = newConn(tx, nil); len(steps) > 0 { // nobody takes the effects of a bare sync
 			w.commit(steps)
 		}
 		// Even an answer such as "that is stored already" is a promise, and the commit

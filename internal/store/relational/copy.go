@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -23,11 +24,11 @@ const (
 )
 
 // tables are the ones that are copied row by row. Counters and partitions are worked
-// out anew, and nodes and leases are left behind.
+// out anew, the keyring is replaced, and nodes and leases are left behind.
 var tables = []table{
 	{"messages", "id received pieces_id pieces_size", "channel meta terms format content_type charset", "bytes"},
 	{"versions", "delivery_id number time pieces_id pieces_size", "reason format content_type charset", "event bytes"},
-	{"pieces", "id number", "", "bytes"},
+	{"pieces", "id number size", "", "bytes"},
 	{"loose_pieces", "id", "node", ""},
 	{"terms", "message_id", "value name", ""},
 	{"queues", "thread_count priority since blocker outdated_lines serial", "name mode order_by status blocker_channel blocker_destination", ""},
@@ -42,7 +43,7 @@ var tables = []table{
 	{"attempts", "delivery_id number started duration unanswered", "outcome cause detail location status format content_type charset", "bytes"},
 	{"predecessors", "delivery_id predecessor_id", "", ""},
 	{"annexes", "delivery_id number", "name", "document"},
-	{"stragglers", "message_id since", "", ""},
+	{"stragglers", "message_id since bare", "channel", ""},
 	{"removed", "lane deliveries", "state", ""},
 	{"idempotency_keys", "time message_id remaining", "channel key", "digest"},
 	{"marks", "", "channel key position", ""},
@@ -53,9 +54,21 @@ var tables = []table{
 	{"audit", "id time", "node actor role action subject", ""},
 }
 
+// kindOf returns the kind of a column of one of the [tables].
+func kindOf(name, column string) Kind {
+	t := tables[slices.IndexFunc(tables, func(t table) bool { return t.name == name })]
+	switch {
+	case slices.Contains(strings.Fields(t.ints), column):
+		return Int
+	case slices.Contains(strings.Fields(t.texts), column):
+		return Text
+	}
+	return Blob
+}
+
 // CopyTo copies one snapshot of s into an empty store on which no node is
 // running, and then puts records there: all or nothing. A delivery that is
-// claimed becomes a possible duplicate.
+// claimed becomes a possible duplicate. What is sealed stays so, and only the records need s to be unlocked.
 func (s *Store) CopyTo(ctx context.Context, into Target, records ...store.Record) error {
 	target := into.relational()
 	return target.transact(ctx, Write, func(to *conn) {
@@ -68,6 +81,7 @@ func (s *Store) CopyTo(ctx context.Context, into Target, records ...store.Record
 			copied partitionRow
 		)
 		to.check(s.read(ctx, Inspect, func(from *conn) {
+			readKeyring(from).save(to)
 			swept, copied = from.readCounters().swept, from.totals()
 			for _, t := range tables {
 				t.copy(from, to)
@@ -81,6 +95,7 @@ func (s *Store) CopyTo(ctx context.Context, into Target, records ...store.Record
 		to.sql("UPDATE lanes SET serial = ?1, tickets_serial = ?1").serial(serial).run()
 		to.sql("UPDATE queues SET serial = ?").serial(serial).run()
 		to.sql("UPDATE records SET serial = ?, partition_number = 0, node = '', version = 0").serial(serial).run()
+		to.vault = s.catalog.unlocked.Load()
 		for _, r := range records {
 			to.saveRecord(r, 0, "", 0, serial)
 		}
@@ -103,10 +118,8 @@ func (c *conn) vacate(shared bool) {
 	for r := range c.sql("SELECT name FROM nodes WHERE expires >= ?").int64(c.now(shared)).rows() {
 		c.check(fmt.Errorf("the node %s is running on this store; stop every node first", r.text()))
 	}
-	for _, t := range tables {
-		if c.sql("SELECT 1 FROM "+t.name+" LIMIT 1").scalar() == 1 {
-			c.check(errors.New("the store is not empty; restore into a new data folder or database"))
-		}
+	if !isEmpty(c) {
+		c.check(errors.New("the store is not empty; restore into a new data folder or database"))
 	}
 	c.sql("DELETE FROM nodes").run()
 	c.sql("DELETE FROM leases").run()

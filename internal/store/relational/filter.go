@@ -46,15 +46,18 @@ func (w *where) addNumber(condition string, n int64) {
 }
 
 // addLines requires a delivery to stand in one of the lines.
-func (w *where) addLines(lines message.Lines) {
+func (w *where) addLines(v *vault, lines message.Lines) {
 	var keys []string
 	for line := range lines.All() {
-		keys = append(keys, indexKey(line))
+		keys = append(keys, v.keyForms(line)...)
 	}
-	among := " IN (?" + strings.Repeat(", ?", len(keys)-1) + ")"
+	among := oneOf(keys)
 	w.add("d.line"+among+" OR length(d.further_lines) > 0 AND EXISTS (SELECT 1 FROM further_lines WHERE delivery_id = d.id AND line"+among+")",
 		slices.Concat(keys, keys)...)
 }
+
+// oneOf follows a text, and asks whether that is among as many parameters as there are values.
+func oneOf(values []string) string { return " IN (?" + strings.Repeat(", ?", len(values)-1) + ")" }
 
 // tablesFor returns the tables in which deliveries may match f.
 func tablesFor(f store.Filter) []string {
@@ -98,7 +101,7 @@ func (c *conn) filteredWith(table string, further join, head string, f store.Fil
 		w.add(c.anyState(statesIn(table, f.States)))
 	}
 	if f.Cause != "" {
-		w.add("d.state = 'failed' AND d.cause_id = ?", f.Cause)
+		w.add("d.state = 'failed' AND d.cause_id = ?", c.vault.key(f.Cause))
 	}
 	if f.Blocking {
 		w.add("d.state = 'failed' AND d.in_line = 1 AND d.behind = 0")
@@ -121,12 +124,12 @@ func (c *conn) filteredWith(table string, further join, head string, f store.Fil
 	w.addText("l.destination = ?", f.Destination)
 	w.addText("l.queue = ?", f.Queue)
 	if f.Lines != nil {
-		w.addLines(*f.Lines)
+		w.addLines(c.vault, *f.Lines)
 	}
 	for _, t := range f.Index {
-		const messages = "SELECT message_id FROM terms WHERE name = ? AND value = ?"
-		value := indexKey(t.Value)
-		w.add("d.id IN ("+messages+" UNION SELECT id FROM "+table+" WHERE message_id <> id AND message_id IN ("+messages+"))", t.Name, value, t.Name, value)
+		values := c.vault.keyForms(t.Value)
+		messages, args := "SELECT message_id FROM terms WHERE name = ? AND value"+oneOf(values), append([]string{t.Name}, values...)
+		w.add("d.id IN ("+messages+" UNION SELECT id FROM "+table+" WHERE message_id <> id AND message_id IN ("+messages+"))", slices.Concat(args, args)...)
 	}
 
 	s := c.sql(head + from + w.conditions.String() + tail)

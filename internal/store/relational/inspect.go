@@ -120,7 +120,9 @@ func (c *conn) causes(f store.Filter) []store.Cause {
 	examples := c.sql(selectInspected(pending) + fromDeliveries(pending) + "AND d.id" + c.dialect.InList + " ORDER BY d.id").
 		list(numbers(causes, func(c store.Cause) message.ID { return c.Example.ID }))
 	for i, d := range collect(examples, scanInspected) {
-		causes[i].Example = d
+		if causes[i].Example = d; c.vault != nil { // the column has only a hash of the ID
+			causes[i].ID = causeID(&d)
+		}
 	}
 	return causes
 }
@@ -158,12 +160,8 @@ func (s *Store) Head(ctx context.Context, queue, line string) (head message.Deli
 // History implements [store.Inspector].
 func (s *Store) History(ctx context.Context, id message.ID) (h store.History, err error) {
 	err = s.read(ctx, Inspect, func(c *conn) {
-		for r := range c.sql("SELECT terms FROM messages WHERE id = ?").id(c.delivery(id).MessageID).rows() {
-			for name, value := range c.pairs(r.text()) {
-				h.Index = append(h.Index, message.IndexValue{Name: name, Value: value})
-			}
-		}
-		h.Index = message.SortIndex(h.Index) // Scripts may have added to it.
+		of := c.delivery(id).MessageID
+		h.Index = message.SortIndex(indexesOf(c, []int64{int64(of)})[of]) // Scripts may have added to it.
 		h.Runs, h.Predecessors, h.Dependents = c.annexes().runs(id), c.deliveriesByID(c.predecessors(id)), c.deliveriesByID(c.dependents(id))
 		h.Attempts = collect(c.sql(`SELECT number, started, duration, outcome, unanswered, cause, detail, location, status, format, content_type, charset, bytes
 			FROM attempts WHERE delivery_id = ? ORDER BY number`).id(id), scanAttempt)

@@ -41,6 +41,20 @@ func encodeIndex(index []message.IndexValue) string {
 	return string(b)
 }
 
+const deleteIndexValue = "DELETE FROM terms WHERE value = ? AND name = ? AND message_id = ?"
+
+// indexesOf returns the index values of those of the messages that have any.
+func indexesOf(c *conn, messages []int64) map[message.ID][]message.IndexValue {
+	indexes := map[message.ID][]message.IndexValue{}
+	for r := range c.sql("SELECT id, terms FROM messages WHERE id" + c.dialect.InList + " AND length(terms) > 0").list(messages).rows() {
+		id := r.id()
+		for name, value := range c.pairs(r.private()) {
+			indexes[id] = append(indexes[id], message.IndexValue{Name: name, Value: value})
+		}
+	}
+	return indexes
+}
+
 // cutItem returns the first item of a list, and the rest.
 func (c *conn) cutItem(list string) (item, rest string) {
 	quoted, _ := strconv.QuotedPrefix(list) // Unquote fails if this did

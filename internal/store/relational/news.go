@@ -58,6 +58,9 @@ func (l newsReader) catchUp() {
 			}
 		}
 	}
+	if l.vault = l.unlocked.Load(); catalogIsNew {
+		l.loadKeyring(&l.conn)
+	}
 	l.loadRecords()
 	if catalogIsNew {
 		l.loadCatalog()
@@ -173,7 +176,7 @@ func (l newsReader) loadRecords() {
 	}
 	query := l.sql("SELECT partition_number, key, value, node, version, serial FROM records WHERE serial > ? AND partition_number" + l.dialect.InList + " ORDER BY key")
 	for r := range query.serial(since).list(numbers).rows() {
-		p, record, node, version, serial := l.partitions[r.int()], store.Record{Key: r.text(), Value: r.blob()}, r.text(), r.int64(), r.serial()
+		p, record, node, version, serial := l.partitions[r.int()], store.Record{Key: r.text(), Value: r.privateBlob()}, r.text(), r.int64(), r.serial()
 		if serial <= p.recordsTold {
 			continue
 		}

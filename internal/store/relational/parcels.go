@@ -191,7 +191,7 @@ func (c *conn) parcelsIn(table string, ids []int64, limit int, skipOriginal bool
 		}
 		query := c.sql("SELECT d.id, " + payloadColumns + ", (SELECT event FROM versions WHERE delivery_id = d.id AND number = 1) FROM " + table +
 			" d CROSS JOIN versions p WHERE d.id" + c.dialect.InList + " AND p.delivery_id = d.id AND p.number = d.version AND " + payloadSize + " <= ?")
-		for _, v := range collect(query.list(changed).int(limit), func(r *row) version { return version{r.id(), r.storedPayload(), r.blob()} }) {
+		for _, v := range collect(query.list(changed).int(limit), func(r *row) version { return version{r.id(), r.storedPayload(), r.privateBlob()} }) {
 			p := found[v.id]
 			p.Payload, p.Event, p.hasPayload = c.assemble(v.payload), v.event, true
 			found[p.ID] = p

@@ -24,7 +24,7 @@ func (w stager) stage(s *store.Stage) {
 	} else {
 		w.checkLoose(s.ID)
 	}
-	w.sql("INSERT INTO pieces VALUES (?, ?, ?)").int64(s.ID).int(s.Number).blob(s.Bytes).run()
+	w.sql("INSERT INTO pieces VALUES (?, ?, ?, ?)").int64(s.ID).int(s.Number).int(len(s.Bytes)).privateBlob(s.Bytes).run()
 }
 
 // checkLoose fails the commit unless this node still holds the pieces. Another
@@ -40,7 +40,7 @@ func (w stager) adopt(p message.Pieces) {
 	if p.ID != 0 && w.need(housekeeping) {
 		w.checkLoose(p.ID)
 		// A failover to a standby that lagged can lose some of them, unknown to this node.
-		if w.sql("SELECT sum(length(bytes)) FROM pieces WHERE id = ?").int64(p.ID).scalar() != int64(p.Size) {
+		if w.sql("SELECT CAST(sum(size) AS bigint) FROM pieces WHERE id = ?").int64(p.ID).scalar() != int64(p.Size) {
 			w.check(errors.New("the database has lost pieces of a large payload while it was being stored"))
 		}
 		w.sql("DELETE FROM loose_pieces WHERE id = ?").int64(p.ID).run()
@@ -84,7 +84,7 @@ type storedPayload struct {
 // payloadColumns are those of a storedPayload, in a table that a query calls p.
 const payloadColumns = "p.format, p.content_type, p.charset, p.bytes, p.pieces_id, p.pieces_size"
 
-// payloadSize is the size of the payload in a table that a query calls p.
+// payloadSize is the size of the payload in a table that a query calls p, or a little more if it is sealed.
 const payloadSize = "(length(p.bytes) + p.pieces_size)"
 
 func (r *row) storedPayload() storedPayload {
@@ -106,7 +106,7 @@ func (c *conn) assemble(p storedPayload) message.Payload {
 	}
 	p.Bytes = make([]byte, 0, p.pieces.Size)
 	for r := range c.sql("SELECT bytes FROM pieces WHERE id = ? ORDER BY number").int64(p.pieces.ID).rows() {
-		p.Bytes = append(p.Bytes, r.blob()...)
+		p.Bytes = append(p.Bytes, r.privateBlob()...)
 	}
 	if len(p.Bytes) != p.pieces.Size {
 		c.check(fmt.Errorf("%w (pieces of a large payload are missing); run sluice verify", store.ErrDamaged))

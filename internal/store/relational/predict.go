@@ -129,6 +129,8 @@ func (p *prediction) produce(s *store.Produce) {
 
 func (p *prediction) products(products *store.Products) {
 	p.messages(products.Successors...)
-	p.messages(products.Extension)
+	if p.messages(products.Extension); products.Extension != nil && len(products.Extension.Index) > 0 {
+		p.channel(products.Extension.Channel)
+	}
 	p.needs |= p.catalog.ofChanges(&products.Changes)
 }

@@ -166,14 +166,11 @@ func (w sweeper) removeExpired(ids []int64, cutoff time.Time) int {
 }
 
 func (w sweeper) removeIndexValues(messages []int64) {
-	lists := map[message.ID]string{}
-	for r := range w.sql("SELECT id, terms FROM messages WHERE id" + w.dialect.InList + " AND length(terms) > 0").list(messages).rows() {
-		id := r.id()
-		lists[id] = r.text()
-	}
-	for id, list := range lists {
-		for name, value := range w.pairs(list) {
-			w.sql("DELETE FROM terms WHERE value = ? AND name = ? AND message_id = ?").key(value).text(name).id(id).run()
+	for id, index := range indexesOf(&w.conn, messages) {
+		for _, v := range index {
+			for _, key := range w.vault.keyForms(v.Value) {
+				w.sql(deleteIndexValue).text(key).text(v.Name).id(id).run()
+			}
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (c *conn) messages(columns string, ids []int64, limit int) map[message.ID]m
 	query := c.sql("SELECT " + columns + " FROM messages p WHERE id" + c.dialect.InList + " AND " + payloadSize + " <= ?").list(ids).int(limit)
 	found := make(map[message.ID]message.Message, len(ids))
 	for _, m := range collect(query, func(r *row) stored {
-		return stored{message.Message{ID: r.id(), Channel: r.text(), Received: r.time(), Meta: maps.Collect(c.pairs(r.text()))}, r.storedPayload()}
+		return stored{message.Message{ID: r.id(), Channel: r.text(), Received: r.time(), Meta: maps.Collect(c.pairs(r.private()))}, r.storedPayload()}
 	}) {
 		m.Payload = c.assemble(m.payload)
 		found[m.ID] = m.Message
@@ -87,7 +87,7 @@ func (s *Store) Position(ctx context.Context, channel, key string) (position str
 
 func positionOf(c *conn, channel, key string) (position string) {
 	for r := range c.sql("SELECT position FROM marks WHERE channel = ? AND key = ?").text(channel).key(key).rows() {
-		position = r.text()
+		position = r.private()
 	}
 	return position
 }

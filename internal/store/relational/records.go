@@ -34,14 +34,14 @@ func (w recorder) put(s *store.Put) {
 func (c *conn) saveRecord(r store.Record, partition int, node string, version int64, serial store.Serial) {
 	c.sql(`INSERT INTO records (key, partition_number, node, version, serial, value) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
 		ON CONFLICT (key) DO UPDATE SET (partition_number, node, version, serial, value) = (?2, ?3, ?4, ?5, ?6)`).
-		text(r.Key).int(partition).text(node).int64(version).serial(serial).blob(r.Value).run()
+		text(r.Key).int(partition).text(node).int64(version).serial(serial).privateBlob(r.Value).run()
 }
 
 // Records returns every record, by key.
 func (s *Store) Records(ctx context.Context) (records []store.Record, err error) {
 	err = s.read(ctx, Inspect, func(c *conn) {
 		for r := range c.sql("SELECT key, value FROM records ORDER BY key").rows() {
-			records = append(records, store.Record{Key: r.text(), Value: r.blob()})
+			records = append(records, store.Record{Key: r.text(), Value: r.privateBlob()})
 		}
 	})
 	return records, err
@@ -51,7 +51,7 @@ func (w recorder) note(s *store.Note) {
 	w.need(w.ofChannel(s.Channel).bit)
 	number := w.sql("SELECT max(number) FROM notices WHERE channel = ?").text(s.Channel).scalar() + 1
 	w.sql("INSERT INTO notices VALUES (?, ?, ?, ?, ?, ?, ?)").
-		text(s.Channel).int64(number).time(s.Notice.Time).text(s.Notice.Peer).problem(s.Notice.Problem).run()
+		text(s.Channel).int64(number).time(s.Notice.Time).private(s.Notice.Peer).problem(s.Notice.Problem).run()
 	w.sql("DELETE FROM notices WHERE channel = ? AND number <= ?").text(s.Channel).int64(number - store.LatestNotices).run()
 }
 
@@ -60,7 +60,7 @@ func (s *Store) Notices(ctx context.Context, channel string) (notices []message.
 	err = s.read(ctx, Inspect, func(c *conn) {
 		for r := range c.sql("SELECT number, time, peer, cause, detail, location FROM notices WHERE channel = ? ORDER BY number DESC").text(channel).rows() {
 			total = max(total, r.int())
-			notices = append(notices, message.Notice{Time: r.time(), Peer: r.text(), Problem: r.problem()})
+			notices = append(notices, message.Notice{Time: r.time(), Peer: r.private(), Problem: r.problem()})
 		}
 	})
 	return notices, total, err

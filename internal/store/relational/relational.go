@@ -58,7 +58,7 @@ func (s *Store) Close() error { return s.driver.Close() }
 // transact runs f in a transaction, which it commits unless something failed.
 func (s *Store) transact(ctx context.Context, access Access, f func(*conn)) error {
 	return s.driver.Transact(ctx, access, func(tx Tx) error {
-		c := newConn(tx)
+		c := newConn(tx, s.catalog.unlocked.Load())
 		f(&c)
 		return c.err
 	})

@@ -85,7 +85,7 @@ func (w reliner) linesOf(page []place, read func(message.Message, []byte) messag
 		events := map[message.ID][]byte{}
 		for r := range w.sql("SELECT delivery_id, event FROM versions WHERE delivery_id" + w.dialect.InList + " AND length(event) > 0").list(group).rows() {
 			id := r.id()
-			events[id] = r.blob()
+			events[id] = r.privateBlob()
 		}
 		// read may be slow, and a server does not wait long for its rows to be read.
 		for _, id := range group {

@@ -43,7 +43,7 @@ var (
 
 	insertPending = inserting(pending, "id, "+originColumns+", "+positionColumns+", "+progressColumns+", "+waitingColumns+", queue")
 	// insertFresh is for the usual new delivery, whose other columns all have their defaults.
-	insertFresh   = inserting(pending, "id, message_id, created, updated, lane, queue, line, state, in_line, behind, version, key")
+	insertFresh   = inserting(pending, "id, message_id, created, updated, lane, queue, line, long_line, state, in_line, behind, version, key")
 	updatePending = updating(pending, "id", progressColumns+", "+waitingColumns)
 	movePending   = updating(pending, "id", positionColumns+", "+progressColumns+", "+waitingColumns+", queue")
 	deletePending = deleting(pending, "id")
@@ -59,7 +59,7 @@ func (s statement) progress(p place, d *message.Delivery) statement {
 }
 
 func (s statement) waiting(p place, d *message.Delivery) statement {
-	return s.bool(p.inLine).bool(p.behind).time(p.due).text(causeID(d))
+	return s.bool(p.inLine).bool(p.behind).time(p.due).key(causeID(d))
 }
 
 // insertRow stores a delivery in the table that its state belongs in. The columns
@@ -70,7 +70,7 @@ func (c *conn) insertRow(p place, d *message.Delivery) {
 		c.write(insertHistory).id(p.id).origin(p.origin).position(p).progress(p, d).run()
 	case isFresh(p, d):
 		c.write(insertFresh).id(p.id).id(p.message).time(p.created).time(d.Updated).int64(p.lane.id).text(p.lane.Lane.Queue).
-			text(p.lines.First()).text(string(p.state)).bool(p.inLine).bool(p.behind).int(p.version).text(d.Key).run()
+			wholeKey(p.lines.First()).text(string(p.state)).bool(p.inLine).bool(p.behind).int(p.version).text(d.Key).run()
 	default:
 		c.write(insertPending).id(p.id).origin(p.origin).position(p).progress(p, d).waiting(p, d).text(p.lane.Lane.Queue).run()
 	}
@@ -78,7 +78,7 @@ func (c *conn) insertRow(p place, d *message.Delivery) {
 
 // isFresh reports whether [insertFresh] stores all that there is to a delivery.
 func isFresh(p place, d *message.Delivery) bool {
-	return p.state == message.Queued && p.revision == 0 && p.replayOf == 0 && !p.lines.Several() && len(p.lines.First()) < keyBytes &&
+	return p.state == message.Queued && p.revision == 0 && p.replayOf == 0 && !p.lines.Several() &&
 		d.Progress == message.Progress{} && d.Marks == message.Marks{} && d.Problem == message.Problem{} && d.Successor == 0
 }
 

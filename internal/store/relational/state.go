@@ -17,21 +17,21 @@ func (s *Store) State(ctx context.Context, key store.StateKey) (entry store.Stat
 
 func (c *conn) stateEntry(key store.StateKey) store.StateEntry {
 	for r := range c.sql("SELECT expires, value FROM state WHERE scope = ? AND key = ?").text(key.Scope).key(key.Key).rows() {
-		return store.StateEntry{StateKey: key, Expires: r.time(), Value: append([]byte{}, r.blob()...)} // an empty value is not nil
+		return store.StateEntry{StateKey: key, Expires: r.time(), Value: append([]byte{}, r.privateBlob()...)} // an empty value is not nil
 	}
 	return store.StateEntry{StateKey: key}
 }
 
 // States implements [store.StateReader].
 func (s *Store) States(ctx context.Context, scope string, after *string, now time.Time, limit int) (entries []store.StateEntry, err error) {
-	first := ""
-	if after != nil {
-		first = indexKey(*after) + "\x00"
-	}
 	err = s.read(ctx, Inspect, func(c *conn) {
+		first := ""
+		if after != nil {
+			first = c.vault.key(*after) + "\x00"
+		}
 		query := c.sql("SELECT key, long_key, expires, value FROM state WHERE scope = ? AND key >= ? AND (expires = 0 OR expires > ?) ORDER BY key LIMIT ?")
 		entries = collect(query.text(scope).text(first).time(now).int(limit), func(r *row) store.StateEntry {
-			return store.StateEntry{StateKey: store.StateKey{Scope: scope, Key: r.wholeKey()}, Expires: r.time(), Value: r.blob()}
+			return store.StateEntry{StateKey: store.StateKey{Scope: scope, Key: r.wholeKey()}, Expires: r.time(), Value: r.privateBlob()}
 		})
 	})
 	return entries, err
@@ -89,7 +89,7 @@ func (w stateKeeper) saveEntry(e store.StateEntry, now time.Time) {
 	w.sql("DELETE FROM state WHERE scope = ?1 AND key IN (SELECT key FROM state WHERE scope = ?1 AND expires <> 0 AND expires <= ?2 ORDER BY expires LIMIT 2)").
 		text(e.Scope).time(now).run()
 	w.sql("INSERT INTO state VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (scope, key) DO UPDATE SET (expires, value) = (?4, ?5)").
-		text(e.Scope).wholeKey(e.Key).time(e.Expires).blob(e.Value).run()
+		text(e.Scope).wholeKey(e.Key).time(e.Expires).privateBlob(e.Value).run()
 }
 
 func (w stateKeeper) saveTimer(t store.Timer) {

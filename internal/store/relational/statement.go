@@ -1,8 +1,6 @@
 package relational
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"iter"
 	"time"
 
@@ -15,12 +13,13 @@ import (
 type conn struct {
 	tx      Tx
 	dialect *Dialect
+	vault   *vault
 	err     error
 	// args is a stack, since working out one statement's parameter may run another.
 	args []Value
 }
 
-func newConn(tx Tx) conn { return conn{tx: tx, dialect: tx.Dialect()} }
+func newConn(tx Tx, v *vault) conn { return conn{tx: tx, dialect: tx.Dialect(), vault: v} }
 
 func (c *conn) check(err error) {
 	if c.err == nil {
@@ -62,41 +61,17 @@ func (s statement) bool(v bool) statement {
 }
 
 func (s statement) problem(p message.Problem) statement {
-	return s.text(p.Cause).text(p.Detail).text(p.Location)
+	return s.text(p.Cause).private(p.Detail).private(p.Location)
 }
 
 // payload binds the columns format, content_type, charset and bytes.
 func (s statement) payload(p message.Payload) statement {
-	return s.text(string(p.Format)).text(p.ContentType).text(p.Charset).blob(p.Bytes)
+	return s.text(string(p.Format)).private(p.ContentType).text(p.Charset).privateBlob(p.Bytes)
 }
-
-// key binds text from a sender that goes into an index.
-func (s statement) key(v string) statement { return s.text(indexKey(v)) }
 
 // lines binds the columns line, long_line and further_lines.
 func (s statement) lines(v message.Lines) statement {
-	return s.wholeKey(v.First()).text(encodeList(v.Further()))
-}
-
-// wholeKey binds a key that must be read back. It takes two columns, and the second
-// holds the whole text if that is too long for the first.
-func (s statement) wholeKey(v string) statement {
-	if len(v) < keyBytes {
-		return s.text(v).text("")
-	}
-	return s.key(v).text(v)
-}
-
-// keyBytes bounds the text in an index, since PostgreSQL refuses a long entry.
-const keyBytes = 256
-
-// indexKey returns text, or if that is long, its start and its hash.
-func indexKey(text string) string {
-	if len(text) < keyBytes {
-		return text
-	}
-	sum := sha256.Sum256([]byte(text))
-	return text[:keyBytes-len(sum)] + string(sum[:])
+	return s.wholeKey(v.First()).private(encodeList(v.Further()))
 }
 
 // release takes the parameters off the stack, so that no payload lingers there.
@@ -180,21 +155,23 @@ func (r *row) time() time.Time {
 
 // lines reads the columns line, long_line and further_lines.
 func (r *row) lines() message.Lines {
-	first, further := r.wholeKey(), r.text()
+	first, further := r.wholeKey(), r.private()
 	if further == "" {
 		return message.NewLines(first)
 	}
 	return message.NewLines(append([]string{first}, r.c.decodeList(further)...)...)
 }
 
-// wholeKey reads the two columns that [statement.wholeKey] binds.
-func (r *row) wholeKey() string {
-	key, long := r.text(), r.text()
-	return cmp.Or(long, key)
+// value reads a column that holds a number or a text.
+func (r *row) value(kind Kind) Value {
+	if kind == Int {
+		return Value{Kind: Int, Int: r.int64()}
+	}
+	return Value{Kind: Text, Text: r.text()}
 }
 
 func (r *row) problem() message.Problem {
-	return message.Problem{Cause: r.text(), Detail: r.text(), Location: r.text()}
+	return message.Problem{Cause: r.text(), Detail: r.private(), Location: r.private()}
 }
 
 func (r *row) address() message.Address {
@@ -202,7 +179,7 @@ func (r *row) address() message.Address {
 }
 
 func (r *row) payload() message.Payload {
-	return message.Payload{Format: message.Format(r.text()), ContentType: r.text(), Charset: r.text(), Bytes: r.blob()}
+	return message.Payload{Format: message.Format(r.text()), ContentType: r.private(), Charset: r.text(), Bytes: r.privateBlob()}
 }
 
 // numbers returns the IDs of items, as a [List].

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/sluice-engine/sluice/internal/base/phrase"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -22,6 +23,9 @@ func (s *Store) Verify(ctx context.Context) (store.Verification, error) {
 	var v verifier
 	err := s.read(ctx, Inspect, func(c *conn) {
 		if v.conn = c; v.intact() {
+			if v.Locked = c.vault == nil && readKeyring(c).isEncrypted(); c.vault != nil {
+				v.checkSeals()
+			}
 			v.checkReferences()
 			v.checkLines()
 			v.recount()
@@ -72,7 +76,7 @@ func (v *verifier) intact() bool {
 	return len(v.Faults) == 0
 }
 
-const piecesMissing = "pieces_id <> 0 AND pieces_size <> (SELECT coalesce(sum(length(bytes)), 0) FROM pieces WHERE id = p.pieces_id)"
+const piecesMissing = "pieces_id <> 0 AND pieces_size <> (SELECT coalesce(sum(size), 0) FROM pieces WHERE id = p.pieces_id)"
 
 // everyDelivery is both tables of deliveries as one, named d.
 const everyDelivery = "(SELECT id, message_id, lane, version FROM pending UNION ALL SELECT id, message_id, lane, version FROM history) d"
@@ -123,7 +127,9 @@ func (v *verifier) checkLines() {
 	for r := range v.sql("SELECT id FROM pending d WHERE in_line = 1 AND behind <> CASE WHEN " + heldUp + " THEN 1 ELSE 0 END").rows() {
 		misplaced.add(r.id())
 	}
-	v.report(misplaced, "delivery", "out of turn in its line")
+	if v.report(misplaced, "delivery", "out of turn in its line"); v.Locked {
+		return
+	}
 
 	const (
 		selectLines = "SELECT id, line, long_line, further_lines, (SELECT count(*) FROM further_lines WHERE delivery_id = d.id AND "
@@ -150,10 +156,10 @@ func (v *verifier) recount() {
 	}
 
 	var unsound offenders
-	const columns = "SELECT id, lane, line, long_line, further_lines, state, "
-	for r := range v.sql(columns + "in_line, behind, tries, due, 0 FROM pending UNION ALL " + columns + "0, 0, tries, 0, 1 FROM history").rows() {
+	const columns = "SELECT id, lane, CASE WHEN length(further_lines) > 0 THEN (SELECT count(*) FROM further_lines WHERE delivery_id = d.id) ELSE 0 END, state, "
+	for r := range v.sql(columns + "in_line, behind, tries, due, 0 FROM pending d UNION ALL " + columns + "0, 0, tries, 0, 1 FROM history d").rows() {
 		p := place{
-			id: r.id(), lane: recounts[r.int64()], lines: r.lines(), state: message.State(r.text()),
+			id: r.id(), lane: recounts[r.int64()], lines: someLines(1 + r.int()), state: message.State(r.text()),
 			inLine: r.bool(), behind: r.bool(), tries: r.int(), due: r.time(),
 		}
 		if inHistory := r.bool(); p.lane != nil && (!p.count(+1) || inHistory != finished(p.state) || !p.fits(modes[p.lane.Lane.Queue])) {
@@ -182,6 +188,15 @@ func (v *verifier) recount() {
 	if known := v.Waiting + v.Failed + v.Delivered + v.Cancelled + v.Filtered + v.Removed; known != totals.made {
 		v.fault("%d deliveries were made, and %d are stored or counted as removed", totals.made, known)
 	}
+}
+
+// someLines returns n lines. A recount needs only their number, and their names may be sealed.
+func someLines(n int) message.Lines {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = strconv.Itoa(i)
+	}
+	return message.NewLines(names...)
 }
 
 // fits reports whether a queue of the given mode would have put a delivery in its place.

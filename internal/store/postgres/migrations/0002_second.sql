@@ -74,6 +74,7 @@ UPDATE queues SET outdated_lines = 1 WHERE order_by <> '';
 CREATE TABLE pieces (
     id     bigint NOT NULL,
     number bigint NOT NULL,
+    size   bigint NOT NULL,
     bytes  bytea NOT NULL,
     PRIMARY KEY (id, number)
 );
@@ -124,6 +125,25 @@ CREATE TABLE annexes (
     document    bytea NOT NULL,
     PRIMARY KEY (delivery_id, name)
 );
+
+CREATE TABLE keyring (
+    marker             bytea NOT NULL,
+    key_ids            bytea NOT NULL,
+    has_plain          bigint NOT NULL,
+    lookup_secret      bytea NOT NULL,
+    fingerprint_secret bytea NOT NULL,
+    rotating_table     bytea NOT NULL,
+    rotated_to         bytea NOT NULL,
+    rotated_rows       bigint NOT NULL,
+    rows_to_rotate     bigint NOT NULL
+);
+-- Without an extension, these are the server's one source of strong random bytes.
+INSERT INTO keyring VALUES ('', '', 0, '', uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid()), '', '', 0, 0);
+ALTER TABLE nodes ADD COLUMN first_key bytea NOT NULL DEFAULT '';
+
+ALTER TABLE stragglers ADD COLUMN channel bytea NOT NULL DEFAULT '', ADD COLUMN bare bigint NOT NULL DEFAULT 0;
+UPDATE stragglers SET channel = coalesce((SELECT channel FROM messages WHERE id = message_id), '');
+CREATE INDEX stragglers_by_channel ON stragglers (channel, bare, since);
 
 -- Stage: moving the unfinished deliveries
 

@@ -117,6 +117,7 @@ ALTER TABLE records ADD COLUMN partition_number INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE pieces (
     id     INTEGER NOT NULL, -- the payload's
     number INTEGER NOT NULL, -- from 0
+    size   INTEGER NOT NULL, -- of bytes, before they were sealed
     bytes  BLOB NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX pieces_in_order ON pieces (id, number);
@@ -174,6 +175,27 @@ CREATE TABLE annexes (
     document    BLOB NOT NULL,    -- JSON
     PRIMARY KEY (delivery_id, name)
 ) STRICT;
+
+-- One row; see keyring.go.
+CREATE TABLE keyring (
+    marker             BLOB NOT NULL,
+    key_ids            BLOB NOT NULL,
+    has_plain          INTEGER NOT NULL,
+    lookup_secret      BLOB NOT NULL,
+    fingerprint_secret BLOB NOT NULL,
+    rotating_table     TEXT NOT NULL,
+    rotated_to         TEXT NOT NULL, -- see encodeList
+    rotated_rows       INTEGER NOT NULL,
+    rows_to_rotate     INTEGER NOT NULL
+) STRICT;
+INSERT INTO keyring VALUES (x'', x'', 0, x'', randomblob(32), '', '', 0, 0);
+ALTER TABLE nodes ADD COLUMN first_key TEXT NOT NULL DEFAULT ''; -- its id
+
+-- Each channel has its own retention, and a bare message is one whose payloads have gone ahead of it.
+ALTER TABLE stragglers ADD COLUMN channel TEXT NOT NULL DEFAULT '';
+ALTER TABLE stragglers ADD COLUMN bare INTEGER NOT NULL DEFAULT 0;
+UPDATE stragglers SET channel = coalesce((SELECT channel FROM messages WHERE id = message_id), '');
+CREATE INDEX stragglers_by_channel ON stragglers (channel, bare, since);
 
 -- Stage: moving the unfinished deliveries
 

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/base/seal"
+)
+
+// A Locker keeps a store's private bytes encrypted. It is safe for concurrent use.
+//
+// The store knows which keys have written to it, and no commit succeeds on a node that lacks one of those.
+type Locker interface {
+	// Unlock gives the store keys to read with, and changes nothing. It fails if one that the store needs is missing.
+	Unlock(ctx context.Context, keys []seal.Key) error
+	// UseKeys is Unlock for a node that is to write. The store writes under the first key as soon as every running
+	// node has it first. If the store was plain, no other node may be running, and this one must not have used it yet.
+	UseKeys(ctx context.Context, keys []seal.Key) error
+	// Encryption says how the store stands.
+	Encryption(ctx context.Context) (Encryption, error)
+	// BeginRotation notes that all which is plain or under an old key is to be sealed under the first. It fails
+	// if there is no key, or a running node has another one first.
+	BeginRotation(ctx context.Context) error
+	// Rotate does a few milliseconds of a rotation that has begun, on whichever node, and holds up all commits
+	// meanwhile. It reports whether there is more. What it replaces may be in the files until [Keeper.Erase].
+	Rotate(ctx context.Context) (more bool, err error)
+}
+
+// Encryption says which keys a store needs, and how far a rotation has got.
+type Encryption struct {
+	Key      string   `json:"key,omitempty" doc:"The id of the key that writes. It is absent if the store is not encrypted."`
+	OldKeys  []string `json:"old_keys,omitempty" doc:"The ids of the other keys that the store needs until a rotation has ended."`
+	Plain    bool     `json:"plain" doc:"Whether the store may hold patient data that is not encrypted."`
+	Rotating bool     `json:"rotating" doc:"Whether a rotation is under way."`
+	Done     int      `json:"done" doc:"How many rows the rotation has passed."`
+	Total    int      `json:"total" doc:"How many rows there were when it began."`
+}
+
+// A MissingKeyError says that a store needs keys which a node was not given.
+type MissingKeyError struct{ Missing, Given []seal.KeyID }
+
+func (e *MissingKeyError) Error() string {
+	list := func(ids []seal.KeyID) string {
+		return strings.Trim(strings.ReplaceAll(fmt.Sprint(ids), " ", ", "), "[]")
+	}
+	given := "no key is configured"
+	if len(e.Given) > 0 {
+		given = "encryption.keys has only " + list(e.Given)
+	}
+	return fmt.Sprintf("the store is encrypted, and a key is wrong or missing: it needs the key with the id %s, and %s; "+
+		"add that key to encryption.keys, and keep an old key there until sluice key rotate has ended", list(e.Missing), given)
+}
+
+// ErrNoKey refuses a rotation of a store that is not encrypted.
+var ErrNoKey = errors.New("the engine has no key to encrypt with; make one with sluice key new, put it in encryption.keys, and restart")
+
+// A FirstKeysDifferError refuses a rotation while the named node would write under another key.
+type FirstKeysDifferError struct{ Node string }
+
+func (e *FirstKeysDifferError) Error() string {
+	return fmt.Sprintf("the node %s has another key first in encryption.keys; give every node the same first key, and reload or restart them", e.Node)
+}

@@ -1,0 +1,141 @@
+package relational
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/base/seal"
+)
+
+// A plainNodeError refuses to begin encryption while the named node is running without it.
+type plainNodeError struct{ name string }
+
+func (e plainNodeError) Error() string {
+	return fmt.Sprintf("the node %s is running without encryption keys, and could not read what this one wrote; "+
+		"stop every node, and then start them all with the keys", e.name)
+}
+
+// UseKeys implements [store.Locker]. A node that has just been killed looks alive until
+// its term runs out, so UseKeys waits for that long before it refuses to encrypt a plain store.
+func (s *Store) UseKeys(ctx context.Context, keys []seal.Key) error {
+	if err := s.Unlock(ctx, keys); err != nil || len(keys) == 0 {
+		return err
+	}
+	term := s.driver.Term()
+	for giveUp := time.Now().Add(term + time.Second); ; {
+		err := s.transact(ctx, Write, func(c *conn) { s.locker(c).useKeys() })
+		if _, inUse := errors.AsType[plainNodeError](err); !inUse || time.Now().After(giveUp) {
+			return err
+		}
+		select {
+		case <-time.After(term / 20):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func (l locker) useKeys() {
+	k := readKeyring(l.conn)
+	l.sql("UPDATE nodes SET first_key = ? WHERE id = ?").text(l.catalog.firstKey()).text(l.node).run()
+	switch {
+	case !k.isEncrypted():
+		l.encrypt(k)
+	case l.catalog.unlock(l.conn, k) && l.adoptFirstKey(&k):
+		k.announce(l.conn)
+	}
+	l.catalog.loadKeyring(l.conn)
+}
+
+// encrypt begins the encryption of a plain store. It hashes at once the keys by which commits find
+// their rows, since one line or one entry must not go by two names. The rest is left to a rotation.
+func (l locker) encrypt(k keyring) {
+	if name := l.dissenter(); name != "" {
+		l.check(plainNodeError{name})
+		return
+	}
+	ring := l.catalog.ring.Load()
+	// SQLite takes a text that begins with a zero byte to have no length.
+	k.marker, k.keys, k.hasPlain = append([]byte{0xff}, seal.Random(7)...), ring.IDs()[:1], !isEmpty(l.conn)
+	sealer := &vault{keyring: k, ring: ring}
+	k.lookupSecret, k.fingerprintSecret = sealer.seal(seal.Random(32)), sealer.seal(k.fingerprintSecret)
+	if !l.catalog.unlock(l.conn, k) {
+		return
+	}
+	for _, t := range hashedAtOnce {
+		l.hashKeys(t)
+	}
+	l.hashPending()
+	k.announce(l.conn)
+}
+
+// isEmpty reports whether a store holds nothing.
+func isEmpty(c *conn) bool {
+	return !slices.ContainsFunc(tables, func(t table) bool { return c.sql("SELECT 1 FROM "+t.name+" LIMIT 1").scalar() == 1 })
+}
+
+// A hashedTable has a key column within its primary key.
+type hashedTable struct {
+	name string
+	// owner is the other column of its primary key, and ownerKind its kind.
+	owner     string
+	ownerKind Kind
+	key       string
+	whole     string // the column that goes with key, if that is read back; see [vault.wholeKey]
+}
+
+var hashedAtOnce = []hashedTable{
+	{"further_lines", "delivery_id", Int, "line", ""},
+	{"idempotency_keys", "channel", Text, "key", ""},
+	{"marks", "channel", Text, "key", ""},
+	{"state", "scope", Text, "key", "long_key"},
+	{"timers", "scope", Text, "key", "long_key"},
+}
+
+// hashKeys replaces each plain key of a table with its hash. That moves the rows within
+// the table's order, so all of the keys are read first.
+func (l locker) hashKeys(t hashedTable) {
+	type plainKey struct {
+		owner      Value
+		key, whole string
+	}
+	columns, set := t.key+", "+t.key, t.key+" = ?"
+	if t.whole != "" {
+		columns, set = t.key+", "+t.whole, set+", "+t.whole+" = ?"
+	}
+	for _, p := range collect(l.sql("SELECT "+t.owner+", "+columns+" FROM "+t.name), func(r *row) plainKey {
+		return plainKey{r.value(t.ownerKind), r.text(), r.text()}
+	}) {
+		update := l.sql("UPDATE " + t.name + " SET " + set + " WHERE " + t.owner + " = ? AND " + t.key + " = ?").text(l.vault.hide(p.key))
+		if t.whole != "" {
+			update.private(cmp.Or(p.whole, p.key))
+		}
+		update.value(p.owner).text(p.key).run()
+	}
+}
+
+var hashPending = updating(pending, "id", "line, long_line, cause_id")
+
+// hashPending hashes the first line and the cause of each unfinished delivery that has one.
+func (l locker) hashPending() {
+	type delivery struct {
+		id          int64
+		line, cause string
+	}
+	for after := int64(0); ; {
+		query := l.sql("SELECT id, line, long_line, cause_id FROM pending WHERE id > ? ORDER BY id LIMIT ?").int64(after).int(relinePage)
+		page := collect(query, func(r *row) delivery { return delivery{r.int64(), r.wholeKey(), r.text()} })
+		if len(page) == 0 {
+			return
+		}
+		for _, d := range page {
+			if after = d.id; d.line != "" || d.cause != "" {
+				l.write(hashPending).int64(d.id).wholeKey(d.line).key(d.cause).run()
+			}
+		}
+	}
+}

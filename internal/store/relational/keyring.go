@@ -1,0 +1,190 @@
+package relational
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/base/seal"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// A keyring is the one row of the table of that name. It is part of the catalog, except for its rotation.
+type keyring struct {
+	// marker begins each sealed value, and is empty in a plain store. It is chosen at random when
+	// encryption begins, so nothing that was stored before begins with it.
+	marker []byte
+	// keys are those that have written since the last rotation ended. The first one writes now.
+	keys     []seal.KeyID
+	hasPlain bool // what was stored before encryption began may still be there
+	// These are the secrets of key columns and of fingerprints, as they are stored. They are private
+	// values like any other, and a rotation only seals them anew, so that no line changes its name.
+	lookupSecret, fingerprintSecret []byte
+	rotation                        rotation
+}
+
+const keyringColumns = "marker, key_ids, has_plain, lookup_secret, fingerprint_secret, rotating_table, rotated_to, rotated_rows, rows_to_rotate"
+
+func readKeyring(c *conn) (k keyring) {
+	for r := range c.sql("SELECT " + keyringColumns + " FROM keyring").rows() {
+		k.marker = r.blob()
+		for id := range slices.Chunk(r.blob(), len(seal.KeyID{})) {
+			k.keys = append(k.keys, seal.KeyID(id))
+		}
+		k.hasPlain, k.lookupSecret, k.fingerprintSecret = r.bool(), r.blob(), r.blob()
+		k.rotation = rotation{table: r.text(), after: c.decodeList(r.text()), done: r.int(), total: r.int()}
+	}
+	return k
+}
+
+func (k keyring) save(c *conn) {
+	var ids []byte
+	for _, id := range k.keys {
+		ids = append(ids, id[:]...)
+	}
+	c.sql("UPDATE keyring SET (" + keyringColumns + ") = (?, ?, ?, ?, ?, ?, ?, ?, ?)").
+		blob(k.marker).blob(ids).bool(k.hasPlain).blob(k.lookupSecret).blob(k.fingerprintSecret).
+		text(k.rotation.table).text(encodeList(k.rotation.after)).int(k.rotation.done).int(k.rotation.total).run()
+}
+
+// announce saves the keyring outside a commit, as a change to the catalog. Every node, this one too,
+// reads it before it next writes. The transaction must hold all partitions.
+func (k keyring) announce(c *conn) {
+	k.save(c)
+	n := c.readCounters()
+	n.serial = 1 + max(n.serial, c.totals().serial)
+	c.saveCounters(n)
+}
+
+func (k keyring) isEncrypted() bool { return len(k.keys) > 0 }
+
+// unlock returns the store's vault, or an error if the ring lacks a key that it needs.
+func (k keyring) unlock(ring *seal.Ring) (*vault, error) {
+	if !k.isEncrypted() {
+		return nil, nil
+	}
+	if missing := slices.DeleteFunc(slices.Clone(k.keys), ring.Has); len(missing) > 0 {
+		return nil, &store.MissingKeyError{Missing: missing, Given: ring.IDs()}
+	}
+	v := &vault{keyring: k, ring: ring}
+	secret, err := v.open(bytes.Clone(k.lookupSecret))
+	if err != nil {
+		return nil, err
+	}
+	v.lookups = seal.NewHasher(secret)
+	return v, nil
+}
+
+// unlock gives a transaction the vault of the store as it now sees it, and reports whether it could.
+func (c *catalog) unlock(in *conn, k keyring) bool {
+	v, err := k.unlock(c.ring.Load())
+	if in.check(err); in.err == nil {
+		in.vault = v
+	}
+	return in.err == nil
+}
+
+// loadKeyring brings this node's vault up to date, within a transaction that holds all partitions.
+func (c *catalog) loadKeyring(in *conn) {
+	if c.unlock(in, readKeyring(in)) {
+		c.unlocked.Store(in.vault)
+	}
+}
+
+// firstKey returns the ID of this node's first key as the table nodes has it, which is "" if it has none.
+func (c *catalog) firstKey() string {
+	if ids := c.ring.Load().IDs(); len(ids) > 0 {
+		return ids[0].String()
+	}
+	return ""
+}
+
+// A locker changes the keyring for one node, within a transaction that holds all partitions.
+type locker struct {
+	*conn
+	catalog *catalog
+	node    string
+}
+
+func (s *Store) locker(c *conn) locker { return locker{c, s.catalog, s.node} }
+
+// dissenter returns the name of another running node whose first key is not this node's, or "".
+func (l locker) dissenter() (name string) {
+	shared := l.catalog.shared
+	for r := range l.sql("SELECT name FROM nodes WHERE id <> ? AND first_key <> ? AND expires >= ?").text(l.node).text(l.catalog.firstKey()).int64(l.now(shared)).rows() {
+		name = r.text()
+	}
+	return name
+}
+
+// adoptFirstKey makes this node's first key the one that writes, unless a running node has another one first,
+// and so may be unable to read it. It reports whether it has changed the keyring, which the caller must then save.
+func (l locker) adoptFirstKey(k *keyring) bool {
+	ids := l.catalog.ring.Load().IDs()
+	if !k.isEncrypted() || len(ids) == 0 || ids[0] == k.keys[0] || l.dissenter() != "" {
+		return false
+	}
+	k.keys = append(ids[:1], slices.DeleteFunc(slices.Clone(k.keys), func(id seal.KeyID) bool { return id == ids[0] })...)
+	k.rotation = rotation{} // what it has passed is under an old key now
+	return true
+}
+
+// followNodes adopts this node's first key, if the nodes that have just come or gone allow that.
+func (w roster) followNodes() {
+	if v := w.vault; v == nil || v.keys[0].String() == w.firstKey() {
+		return
+	}
+	if k := readKeyring(&w.conn); (locker{&w.conn, w.catalog, w.node}).adoptFirstKey(&k) {
+		k.save(&w.conn)
+		w.loadKeyring(&w.conn)
+	}
+}
+
+// Unlock implements [store.Locker].
+func (s *Store) Unlock(ctx context.Context, keys []seal.Key) error {
+	return s.transact(ctx, Read, func(c *conn) { s.takeKeys(c, readKeyring(c), keys) })
+}
+
+// takeKeys makes keys this node's, if they are all that the store needs.
+func (s *Store) takeKeys(c *conn, k keyring, keys []seal.Key) {
+	ring := seal.NewRing(keys...)
+	v, err := k.unlock(ring)
+	if c.check(err); c.err == nil {
+		s.catalog.ring.Store(ring)
+		s.catalog.unlocked.Store(v)
+	}
+}
+
+// Encryption implements [store.Locker].
+func (s *Store) Encryption(ctx context.Context) (store.Encryption, error) {
+	var k keyring
+	err := s.read(ctx, Read, func(c *conn) { k = readKeyring(c) })
+	e := store.Encryption{Plain: k.hasPlain || !k.isEncrypted(), Rotating: k.rotation.table != "", Done: k.rotation.done, Total: k.rotation.total}
+	for i, id := range k.keys {
+		if i == 0 {
+			e.Key = id.String()
+		} else {
+			e.OldKeys = append(e.OldKeys, id.String())
+		}
+	}
+	return e, err
+}
+
+// Fingerprints implements [store.Inspector].
+func (s *Store) Fingerprints(ctx context.Context, texts ...string) (prints []string, err error) {
+	var secret []byte
+	err = s.read(ctx, Read, func(c *conn) {
+		for r := range c.sql("SELECT fingerprint_secret FROM keyring").rows() {
+			secret = r.privateBlob()
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	hasher := seal.NewHasher(secret)
+	for _, text := range texts {
+		prints = append(prints, hex.EncodeToString([]byte(hasher.Sum(text))))
+	}
+	return prints, nil
+}
