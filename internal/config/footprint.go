@@ -2,6 +2,7 @@ package config
 
 import (
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/config/decode"
@@ -9,10 +10,10 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 )
 
-// An occupant is a channel's source, with what it takes for itself.
+// An occupant is a channel's source or destination, with what it takes for itself.
 type occupant struct {
 	connector.Footprint
-	settings connector.SourceSettings
+	settings connector.SourceSettings // It is nil for a destination.
 	channel  string
 	entry    *decode.Entry
 }
@@ -37,6 +38,25 @@ func (b *builder) checkFootprints() {
 				}
 			}
 			earlier = append(earlier, next)
+		}
+	}
+	b.checkDestinationFootprints(earlier)
+}
+
+// checkDestinationFootprints refuses a destination whose settings have a footprint, such as a
+// client's name at a broker, that a source or another destination has too.
+func (b *builder) checkDestinationFootprints(taken []occupant) {
+	for _, c := range b.channels {
+		for _, d := range c.destinations {
+			settings, ok := d.Settings.(interface{ Footprint() connector.Footprint })
+			if !ok || !d.entry.Get(d.Type).Sound() {
+				continue
+			}
+			next := occupant{Footprint: settings.Footprint(), channel: c.Name, entry: d.entry.Get(d.Type)}
+			if i := slices.IndexFunc(taken, func(other occupant) bool { return overlap(next.Resource, other.Resource) }); i >= 0 {
+				next.entry.Refuse("%s is already taken by channel %s on %s; use another", next.Resource, taken[i].channel, taken[i].entry.Place().LineFrom(next.entry.Place()))
+			}
+			taken = append(taken, next)
 		}
 	}
 }

@@ -119,8 +119,10 @@ func (t *translation) chooseType(types []string) bool {
 func (t *translation) translate(spec reflect.Type, general []string, dialect connector.Dialect) {
 	t.keys = map[string]decode.Key{}
 	for _, key := range t.decoder.Shape(spec).Keys() {
-		if first, _, _ := strings.Cut(key.Name, "."); first == t.kind || slices.Contains(general, first) {
-			t.keys[strings.TrimPrefix(key.Name, t.kind+".")] = key
+		option := strings.TrimPrefix(key.Name, t.kind+".")
+		_, isTaken := t.keys[option] // A connector's own key, such as a broker's queue, hides a general one.
+		if first, _, _ := strings.Cut(key.Name, "."); first == t.kind || slices.Contains(general, first) && !isTaken {
+			t.keys[option] = key
 		}
 	}
 	for _, o := range t.stream.Options {
