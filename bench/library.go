@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -287,4 +288,10 @@ func (e *engine) callAPI(ctx context.Context, method, path string, answer any) e
 		return fmt.Errorf("%s %s: %s", method, path, response.Status)
 	}
 	return json.NewDecoder(response.Body).Decode(answer)
+}
+
+// listens reports whether a server has opened its port on loopback.
+func listens(port int) bool {
+	conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
+	return err == nil && conn.Close() == nil
 }
