@@ -51,8 +51,12 @@ func (b *builder) buildChannel(spec channelSpec, e *decode.Entry) *channel {
 			}
 		}
 		b.buildStreamScript(c, string(spec.StreamScript))
+		preparer{b, c, &spec}.buildForStreamScript()
 		b.buildAnswering(c)
 		return c
+	}
+	if limit := e.Get("max_state"); limit.Stated() {
+		limit.Refuse("max_state is for a stream script, and channel %s has none; remove it", c.Name)
 	}
 	c.scripts = js.Source{
 		Channel: c.Name, Shared: b.shared, MaxResult: c.MaxMessageSize,

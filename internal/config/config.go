@@ -168,6 +168,8 @@ type Destination struct {
 	KeepsReply bool
 	// Sink is the stream whose events the destination delivers. It is nil outside a stream script.
 	Sink *streamql.Stream
+	// MaxState is as in [route.Destination].
+	MaxState setting.Size
 
 	Queue       string // a key of [Config.Queues]
 	Interface   string // NAME~VERSION, or empty
@@ -188,7 +190,7 @@ func (w Warning) String() string { return w.Place + ": warning: " + w.Reason }
 
 // Route returns what decides which messages the destination gets.
 func (d Destination) Route() route.Destination {
-	return route.Destination{Name: d.Name, Queue: d.Queue, Filter: d.Filter, Transform: d.Transform, Sink: d.Sink, Uses: d.Uses, After: d.After, EvenIfFailed: d.EvenIfFailed}
+	return route.Destination{Name: d.Name, Queue: d.Queue, Filter: d.Filter, Transform: d.Transform, Sink: d.Sink, Uses: d.Uses, After: d.After, EvenIfFailed: d.EvenIfFailed, MaxState: d.MaxState}
 }
 
 // IsBuiltIn reports whether the destination is @prepare or @start.
@@ -201,6 +203,8 @@ func (d Destination) Target() string {
 		return d.Settings.String()
 	case d.HandTo != "":
 		return "channel " + d.HandTo
+	case d.MaxState > 0:
+		return "the script's queries"
 	case d.Name == message.Prepare:
 		return "the channel's scripts"
 	case d.Name == message.OnStart:

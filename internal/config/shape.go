@@ -27,6 +27,7 @@ type fileSpec struct {
 	MaxBytesInFlight setting.Size             `key:"max_bytes_in_flight" default:"256MB" doc:"The most bytes that arriving messages hold in memory at once, and the most that attempts do. The default rises to the largest max_message_size."`
 	ScriptTimeout    time.Duration            `key:"script_timeout" default:"2s" doc:"The most processor time for one run of a script."`
 	ScriptMemory     setting.Size             `key:"script_memory" default:"512MB" min:"16MB" doc:"The most memory for one run of a script."`
+	MaxState         setting.Size             `key:"max_state" default:"1GB" min:"1KB" doc:"How much state one stream script may hold. Past that, it accepts no message."`
 	Retention        time.Duration            `key:"retention" default:"30d" off:"true" doc:"How long a message is kept once all its deliveries are delivered, cancelled or filtered."`
 	MinFreeDisk      setting.Size             `key:"min_free_disk" default:"256MB" off:"true" doc:"With less than this free on the disk of the SQLite store, no message is accepted."`
 	Defaults         defaultsSpec             `key:"defaults" doc:"What every channel inherits."`
@@ -59,6 +60,7 @@ type channelSpec struct {
 	MaxMessageSize setting.Size               `key:"max_message_size" max:"512MB" doc:"The largest message that this channel accepts."`
 	ScriptTimeout  time.Duration              `key:"script_timeout" doc:"The most processor time for one run of a script in this channel."`
 	ScriptMemory   setting.Size               `key:"script_memory" min:"16MB" doc:"The most memory for one run of a script in this channel."`
+	MaxState       setting.Size               `key:"max_state" min:"1KB" doc:"How much state this channel's stream script may hold."`
 	Index          map[string][]payload.Path  `key:"index" doc:"Values to search by: a path or a list of paths for each name."`
 	Filter         setting.Script             `key:"filter" verbatim:"true" doc:"A JavaScript expression that is true for the messages that any destination may get."`
 	Transform      setting.Script             `key:"transform" verbatim:"true" doc:"JavaScript that changes or splits each message, once for all destinations."`

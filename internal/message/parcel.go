@@ -32,6 +32,14 @@ type Draft struct {
 	// After holds the indexes of the delivery's predecessors among the deliveries that are stored
 	// with it. Each is lower than its own.
 	After []int
+	// Decoded, if not nil, spares an attempt on this node from reading the payload again. It is not stored.
+	Decoded Decoded
+}
+
+// Decoded is the events that a stream script has read from a payload. Only package route looks inside.
+type Decoded interface {
+	// Size returns about how many bytes the events take.
+	Size() int
 }
 
 // Pieces names a large payload that the store was given ahead of its message, piece
@@ -51,6 +59,9 @@ type Routed struct {
 	Stored bool
 	// Emitted holds the messages that its scripts have emitted. They are stored with it.
 	Emitted []*Routed
+	// Timed is set for a message to a stream script that keeps state. The store may then
+	// move Received on, so that it is no earlier than anything which the script has seen.
+	Timed bool
 }
 
 // WithEmitted yields each of the messages that is not nil, followed by all that it has emitted, at any depth.
@@ -94,6 +105,7 @@ type Parcel struct {
 	Event       []byte
 	Input, Part *Payload
 	Workings    Workings
+	Decoded     Decoded
 }
 
 // Original returns the message as the channel's scripts have left it for this delivery.
@@ -142,5 +154,5 @@ func (p *Parcel) Changed() bool { return !bytes.Equal(p.Payload.Bytes, p.Origina
 func (r *Routed) Parcel(i int) Parcel {
 	d := &r.Deliveries[i]
 	sent := cmp.Or(d.Payload, d.Part, &r.Payload)
-	return Parcel{Delivery: d.Delivery, Message: r.Message, Payload: *sent, Event: d.Event, Input: d.Input, Part: d.Part, Workings: d.Workings}
+	return Parcel{Delivery: d.Delivery, Message: r.Message, Payload: *sent, Event: d.Event, Input: d.Input, Part: d.Part, Workings: d.Workings, Decoded: d.Decoded}
 }

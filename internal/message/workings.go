@@ -7,7 +7,7 @@ import (
 
 // The built-in destinations of a channel. No user's name can begin with @.
 const (
-	Prepare = "@prepare" // runs the channel's filter and transform as an attempt
+	Prepare = "@prepare" // runs the channel's filter and transform, or its stateful stream script, as an attempt
 	OnStart = "@start"   // runs the channel's on_start
 )
 

@@ -31,7 +31,9 @@ func (n *Node) apply(cfg *config.Config) error {
 		plan = b.plan(cfg)
 		return b.err
 	})
+	var emptied []string
 	if b.err == nil {
+		emptied = n.reviewStreams(cfg)
 		b.err = n.dispatcher.Apply(plan)
 	}
 	if b.err != nil {
@@ -51,6 +53,7 @@ func (n *Node) apply(cfg *config.Config) error {
 	n.config.Store(cfg)
 	n.intake.Budget.SetLimit(plan.MaxBytesInFlight)
 	n.intake.Apply(b.sources)
+	n.emptyStreams(emptied)
 	for _, w := range cfg.Warnings {
 		n.options.Log.Warn(w.Reason, "at", w.Place)
 	}

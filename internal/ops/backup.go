@@ -50,5 +50,11 @@ func (b Backups) Verify(ctx context.Context) (store.Verification, error) {
 	if err := b.need(auth.Operator); err != nil {
 		return store.Verification{}, err
 	}
-	return b.store.Verify(ctx)
+	v, err := b.store.Verify(ctx)
+	if err != nil {
+		return v, err
+	}
+	faults, err := b.verifyStreams(ctx)
+	v.Faults = append(v.Faults, faults...)
+	return v, err
 }

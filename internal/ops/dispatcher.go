@@ -32,6 +32,7 @@ type Dispatcher interface {
 	MoveFences(old, next []schedule.Fence) error
 	Repair(ctx context.Context, ids []message.ID, repair dispatch.Repairer) (rest []message.ID, err error)
 	WriteState(entries []store.StateEntry) error
+	ResetStream(ctx context.Context, channel string, ids []string) error
 
 	TestAlerts() []deliver.RouteTest
 	Note(channel string, n message.Notice)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/base/phrase"
+	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -40,6 +41,7 @@ const (
 	StoreDamaged NeedKind = iota
 	DiskLow
 	ChannelHalted
+	StateFull
 	QueueBlocked
 	LinesBlocked
 	AwaitsOnStart
@@ -81,6 +83,9 @@ func channelNeeds(c Channel) (needs []Need) {
 		add(ChannelHalted, "is halted", c.Reason, start)
 	case c.State == message.Stopped:
 		add(ChannelStopped, "is stopped", "it takes nothing and sends nothing", start)
+	case c.StateBytes > c.MaxState:
+		add(StateFull, "has passed its max_state of "+setting.Size(c.MaxState).String(),
+			"it accepts no new message until rows expire, a query or a table is reset, or the limit is raised", "sluice state show "+c.Name)
 	case c.PushingBack:
 		add(PushingBack, "is pushing back", "it accepts no new message until its deliveries go", "")
 	}

@@ -41,7 +41,11 @@ func (m Monitor) Readings(ctx context.Context) (Readings, error) {
 	r := Readings{Lanes: map[schedule.Lane]LaneReading{}, Nodes: len(snapshot.Nodes)}
 	for _, c := range snapshot.Channels {
 		if c.Name != alert.Channel {
-			r.Channels = append(r.Channels, m.viewChannel(c, census))
+			view := m.viewChannel(c, census)
+			if err := m.addStreamState(ctx, &view); err != nil {
+				return Readings{}, err
+			}
+			r.Channels = append(r.Channels, view)
 		}
 		for _, d := range c.Destinations {
 			r.Lanes[schedule.Lane{Address: message.Address{Channel: c.Name, Destination: d.Name}, Queue: d.Queue}] = LaneReading{}

@@ -65,6 +65,8 @@ type Channel struct {
 	Restart       time.Time      `json:"restart,omitzero" doc:"When keep_running restarts it."`
 	PushingBack   bool           `json:"pushing_back"`
 	AwaitsOnStart bool           `json:"awaits_on_start,omitempty" doc:"It accepts, and sends nothing until its on_start has run."`
+	StateBytes    int            `json:"state_bytes,omitempty" doc:"How much state its stream script holds."`
+	MaxState      int            `json:"max_state,omitempty" doc:"In bytes. It is absent unless the channel is a stream script that keeps state."`
 	Sources       []Source       `json:"sources"`
 	Destinations  []Destination  `json:"destinations"`
 	Filtered      int            `json:"filtered" doc:"Messages that no destination wanted."`
@@ -160,6 +162,9 @@ func (m Monitor) Status(ctx context.Context) (Status, error) {
 			continue
 		}
 		view.PushingBack = view.PushingBack || c.Gate == connector.Open && !snapshot.DiskLowSince.IsZero()
+		if err := m.addStreamState(ctx, &view); err != nil {
+			return Status{}, err
+		}
 		const latest = 5
 		notices, total, err := m.store.Notices(ctx, c.Name)
 		if err != nil {

@@ -88,13 +88,13 @@ func explain(cfg *config.Config, address string, overrides []policy.Override, ch
 	if d.IsBuiltIn() {
 		limitsLevel = policy.LevelChannel
 	}
-	if d.Name == message.Prepare && d.Queue == address && len(places) == 0 {
+	if d.Name == message.Prepare && d.MaxState == 0 && d.Queue == address && len(places) == 0 {
 		orderLevel = levelDestinations
 		x.Policy = slices.Insert(x.Policy, 1, "The channel states no queue, so this one has the strictest mode among its destinations, and the order_by that they share.")
 	}
 	add("max_concurrency", strconv.Itoa(d.Limits.MaxConcurrency), limitsLevel, d.LimitPlaces, false)
 	add("rate_limit", d.Limits.RateLimit.String(), policy.LevelDestination, d.LimitPlaces, false)
-	if d.BatchSize > 1 {
+	if d.BatchSize > 1 && !d.IsBuiltIn() {
 		x.Policy = slices.Insert(x.Policy, 1, fmt.Sprintf("One attempt takes up to %d waiting deliveries, so a kill can repeat that many.", d.BatchSize))
 		add("batch_size", strconv.Itoa(d.BatchSize), policy.LevelDestination, d.LimitPlaces, false)
 	}

@@ -37,6 +37,10 @@ func describeScripts(d *config.Destination, uses []Resource) (sentences []string
 	switch route := d.Route(); {
 	case d.Name == message.OnStart:
 		say("It runs on_start at each start or change of the channel, and the channel's other deliveries wait for it.")
+	case d.MaxState > 0:
+		say("The stream script keeps state, so it takes its messages after the acknowledgement, in their order and at their times of acceptance.")
+		say("Once it holds more than %s (max_state), the channel pushes back and alerts.", d.MaxState)
+		return sentences
 	case d.Name == message.Prepare && route.Defers():
 		say("The channel's scripts run after the acknowledgement, as an attempt, and the message's other deliveries follow from that.")
 	case d.Name == message.Prepare:

@@ -157,6 +157,12 @@ func (r Repair) move(p message.Parcel, routes *route.Table, now time.Time) (stor
 	if err != nil {
 		return nil, err
 	}
+	if dest.MaxState > 0 && queue != "" && queue != dest.Queue {
+		return nil, fmt.Errorf("delivery %d must stay in queue %s, since its stream script keeps state and takes messages in their order", p.ID, dest.Queue)
+	}
+	if dest.MaxState > 0 && from != p.Address {
+		return nil, fmt.Errorf("delivery %d cannot join the line of a stream script that keeps state; give its payload to a stream with sluice send", p.ID)
+	}
 	if from != p.Address && dest.Sink != nil && p.Event == nil {
 		return nil, fmt.Errorf("delivery %d is not a stream event, so the sink %s cannot take it; give its payload to a stream with sluice send", p.ID, p.Address)
 	}

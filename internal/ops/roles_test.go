@@ -24,8 +24,11 @@ func TestEveryMethodRejectsLesserRoles(t *testing.T) {
 		},
 		"Policies": {"Explain": viewer, "Simulate": viewer, "Overrides": viewer, "SetOverrides": operator, "UnsetOverride": operator},
 		"Sender":   {"Send": operator},
-		"State":    {"List": operator, "Get": operator, "Set": operator, "Delete": operator, "DeleteAll": operator},
-		"Backups":  {"Verify": operator, "Backup": admin},
+		"State": {
+			"List": operator, "Get": operator, "Set": operator, "Delete": operator, "DeleteAll": operator,
+			"Streams": viewer, "Stream": viewer, "Rows": operator, "Reset": operator, "ResetAll": operator,
+		},
+		"Backups": {"Verify": operator, "Backup": admin},
 	}
 	for service := range reflect.TypeFor[Services]().Fields() {
 		as := func(actor auth.Actor) reflect.Value {

@@ -77,6 +77,9 @@ func (sn Sender) Send(ctx context.Context, name string, s Submission) (Receipt, 
 		if shortage := sn.viewDisk(new(sn.dispatcher.Snapshot())).Shortage(); shortage != "" {
 			return Receipt{}, reject.Unavailable.Errorf("%s", shortage)
 		}
+		if state, _ := sn.streamState(ctx, c.Name); state.Bytes > state.MaxState && c.IsStateful() {
+			return Receipt{}, reject.Unavailable.Errorf("channel %s is pushing back, since its state has passed max_state; see sluice state show %[1]s", c.Name)
+		}
 		return Receipt{}, reject.Unavailable.Errorf("channel %s is pushing back until its deliveries go; see sluice status", c.Name)
 	case err != nil:
 		return Receipt{}, reject.Unavailable.Errorf("%v", err)

@@ -167,6 +167,9 @@ func (st State) checkConfigured(resource string) error {
 	if slices.Contains(known, resource) {
 		return nil
 	}
+	if slices.Contains(statefulChannels(st.node.Config()), resource) {
+		return reject.NotFound.Errorf("%s is a stream script, and not a state resource; run: sluice state show %[1]s", resource)
+	}
 	return unknown("state resource", resource, known)
 }
 

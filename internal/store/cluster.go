@@ -81,6 +81,10 @@ type Condition struct {
 	// must be records that belong to no channel; see [Put].
 	Records []string
 	Seen    Serial
+	// State holds entries that must still be as [StateReader.State] gave them.
+	State []StateEntry
+	// Drained, unless it is zero, is a lane in which no delivery may be waiting.
+	Drained schedule.Lane
 	// Void, unless it is nil, must return false. It is called within the commit, when
 	// no other node can come first any more, and must not block.
 	Void func() bool
@@ -114,8 +118,10 @@ type Claim struct {
 	// Followers asks that up to so many further deliveries be claimed for the same attempt:
 	// those that come directly after this one in its line. The run ends at the first that is
 	// in another lane, stands in several lines, is not waiting, has been tried, or is claimed.
-	// Such a claim outlasts a crash, as a durable one does.
+	// Such a claim outlasts a crash, as a durable one does, unless Harmless is set.
 	Followers int
+	// Harmless says that the attempt has no effect besides its outcome, so a crash need not know of it.
+	Harmless bool
 
 	// Results.
 	Granted bool
@@ -165,7 +171,7 @@ func (*Heartbeat) durable() bool { return true }
 func (*Reline) durable() bool    { return true }
 func (*CatchUp) durable() bool   { return false }
 func (*Release) durable() bool   { return false }
-func (c *Claim) durable() bool   { return c.Durable || c.Followers > 0 }
+func (c *Claim) durable() bool   { return c.Durable || c.Followers > 0 && !c.Harmless }
 
 func (g *Guard) durable() bool {
 	for _, step := range g.Steps {

@@ -52,7 +52,7 @@ func (as *Attempts) beginBatch(a *Attempt) {
 	// An ack_script may reject a delivery when those behind it in its line are written already.
 	b := &a.batch
 	b.flight = c.scheduler.Gather(a.Ticket, size, dest.plan.Ack == nil)
-	a.Claim.Followers = b.flight.Followers
+	a.Claim.Followers, a.Claim.Harmless = b.flight.Followers, !dest.plan.reachesOut()
 	for _, t := range b.flight.Tickets {
 		claim := a.Claim
 		claim.ID = t.ID

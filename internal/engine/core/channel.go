@@ -304,5 +304,8 @@ func (cs *Channels) weigh(dest *destination) {
 			load.StoppedQueue = name
 		}
 	}
+	if dest.plan != nil {
+		load.MaxState = dest.plan.MaxState
+	}
 	dest.Load = load
 }

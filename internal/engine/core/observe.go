@@ -3,7 +3,6 @@ package core
 import (
 	"time"
 
-	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
@@ -58,7 +57,7 @@ func (c *Core) Observe(e *store.Effects, now time.Time) {
 // in a queue other than its home queue.
 func (c *Core) count(t *store.Tally, now time.Time) (strayed bool) {
 	to, before := t.Lane.Address, c.tallies.replace(t)
-	if total(t) > total(&before) && to.Destination != message.OnStart {
+	if total(t) > total(&before) && c.Channels.isArrival(to) {
 		if ch := c.Channels.byName[to.Channel]; ch != nil {
 			ch.Received(now)
 		}

@@ -11,15 +11,19 @@ import (
 
 // withPrepareBacklogs returns the plan with a @prepare for each channel that has lost its scripts
 // while deliveries still wait for them. Those then pass unchanged, and keep their order.
+// So do those of a stream script that has ceased to keep state, through its queries.
 func (c *Core) withPrepareBacklogs(plan Plan) Plan {
 	plan.Channels = slices.Clone(plan.Channels)
 	for i, spec := range plan.Channels {
 		to := message.Address{Channel: spec.Name, Destination: message.Prepare}
-		if t := c.tallies.sum(to); t.Waiting+t.Failed == 0 || spec.StreamScript != nil || spec.destination(message.Prepare) != nil {
+		if t := c.tallies.sum(to); t.Waiting+t.Failed == 0 || spec.destination(message.Prepare) != nil {
 			continue
 		}
 		dest := Destination{Target: "the channel's destinations", Rules: spec.Rules}
 		dest.Destination = route.Destination{Name: message.Prepare, Queue: cmp.Or(c.Queues.homes[to.String()], to.String())}
+		if spec.StreamScript != nil {
+			dest.BatchSize = route.StreamBatch
+		}
 		plan.Channels[i].Destinations = slices.Insert(slices.Clone(spec.Destinations), 0, dest)
 	}
 	return plan

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/base/reject"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/rules/route"
 	"github.com/sluice-engine/sluice/internal/rules/schedule"
@@ -117,6 +118,9 @@ func (qs *Queues) layOut(plan *Plan, now time.Time) (steps []store.Step, homes m
 	}
 	for name, s := range plan.Queues {
 		queues[name] = qs.changes[name].Over(s)
+		if plan.feedsStatefulScript(name) { // A person may have changed the mode before the channel had such a script.
+			queues[name] = QueueChange{Priority: qs.changes[name].Priority}.Over(s)
+		}
 	}
 	for name, q := range qs.stored {
 		if _, planned := queues[name]; !planned {
@@ -196,6 +200,9 @@ func (qs *Queues) ProposeChange(name string, change func(QueueChange, schedule.S
 	next, err := change(qs.changes[name], current)
 	if err != nil {
 		return Proposal{}, err
+	}
+	if next.Mode != "" && next.Mode != base.Mode && qs.core.plan.feedsStatefulScript(name) {
+		return Proposal{}, reject.Invalid.Errorf("queue %s must stay %s, since its stream script keeps state and takes messages in their order", name, base.Mode)
 	}
 	changes := map[string]QueueChange{}
 	maps.Copy(changes, qs.changes)

@@ -33,6 +33,7 @@ func (d *Deliverer) attempt(j *job) ending {
 		return d.setAside(j, parcels[0].Delivery)
 	}
 	defer j.closeHost()
+	defer j.endTurn()
 	for j.rules, j.left = &rules, rules.MaxRuntime; ; {
 		results, how := performer{j, d}.perform(ctx, parcels)
 		if how == overruled {

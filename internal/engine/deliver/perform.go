@@ -59,6 +59,8 @@ func (j performer) performUnguarded(ctx context.Context, parcels []message.Parce
 	switch {
 	case p.Begun && j.AtMostOnce:
 		return []result{unanswered("Sluice stopped while it waited for the answer")}, ready
+	case j.stream != nil:
+		return j.runStreamScript(ctx, parcels)
 	case p.Address.Destination == message.Prepare:
 		return []result{j.runChannelScripts(ctx, p)}, ready
 	case p.Deferred:

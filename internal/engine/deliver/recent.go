@@ -27,6 +27,9 @@ func (r *recent) add(m *message.Routed, index int) {
 			size += len(own.Bytes)
 		}
 	}
+	if d.Decoded != nil {
+		size += d.Decoded.Size()
+	}
 	if size > recentBytes || d.Pieces.ID != 0 || d.Awaiting {
 		return
 	}

@@ -38,6 +38,11 @@ func (d *Deliverer) Adopt(plan *core.Plan) {
 	for to, s := range old {
 		d.owner.Go(func() { d.closeSender(to, s) })
 	}
+	for _, c := range plan.Channels {
+		if c.StreamScript != nil && c.StreamScript.Stateful() {
+			d.streamScript(c.Name).nudge.Raise()
+		}
+	}
 	d.replaceResources(plan.Resources)
 	for _, route := range plan.AlertRoutes {
 		d.openRoute(route.Name)

@@ -33,6 +33,7 @@ type brood struct {
 	parcel     *message.Parcel // whose scripts have made the rest
 	prepared   *js.Outcome     // of the channel's scripts, if the parcel is for @prepare
 	set        message.Meta    // what the parcel's own scripts have set, which may be indexed
+	passed     *passed         // what a stream script has made of the parcel
 }
 
 func (b *brood) isEmpty() bool { return len(b.successors) == 0 && b.prepared == nil && len(b.set) == 0 }
@@ -53,6 +54,11 @@ func (s settler) settle(j *job, outcomes []outcome, unwritten core.Unwritten) en
 			}
 		}
 	}
+	var state *store.Guard
+	if outcomes[0].passed != nil {
+		state, build = j.turn.settlement(outcomes)
+		steps = []store.Step{state}
+	}
 	if release := j.Unsent(len(outcomes)); release != nil {
 		steps = append(steps, release)
 	}
@@ -66,8 +72,10 @@ func (s settler) settle(j *job, outcomes []outcome, unwritten core.Unwritten) en
 		return abandoned
 	case !leased:
 		return s.tooLate(&outcomes[0].Step.Delivery)
-	case slices.ContainsFunc(outcomes, func(o outcome) bool { return o.Step.Outdated }):
+	case state != nil && !state.Passed, slices.ContainsFunc(outcomes, func(o outcome) bool { return o.Step.Outdated }):
 		return outdated
+	case state != nil:
+		j.turn.stored()
 	}
 	return settled
 }

@@ -44,6 +44,7 @@ type Deliverer struct {
 	resources  *resources
 	waiters    map[message.ID]*waiter // the senders of the queries that wait for their turn
 	recent     recent
+	streams    map[string]*streamScript    // by channel
 	unstored   map[string]chan alert.Alert // by route: the alerts that the store could not take
 }
 
@@ -52,7 +53,7 @@ func New(o *owner.Owner, cm *commit.Committer) *Deliverer {
 	d := &Deliverer{
 		Meter: unmetered{}, owner: o, committer: cm, settler: settler{o, cm}, room: budget.NewRoom(attemptBounds(0)), idle: make(chan job),
 		filling: make(chan struct{}, 1), hosts: host.NewKeeper(cm.Store, cm.Store.Shared()), resources: newResources(nil, nil),
-		waiters: map[message.ID]*waiter{}, unstored: map[string]chan alert.Alert{},
+		waiters: map[message.ID]*waiter{}, unstored: map[string]chan alert.Alert{}, streams: map[string]*streamScript{},
 	}
 	o.Start, cm.Accepted, cm.Unstored = d.start, d.accepted, d.queueUnstored
 	return d
@@ -63,6 +64,7 @@ type job struct {
 	core.Attempt
 	sender    *sender        // nil unless the destination has a connector
 	resources *resources     // nil unless the destination uses some
+	stream    *streamScript  // nil unless the destination is the @prepare of a stream script
 	waiter    *waiter        // nil unless it is a query
 	recent    recentDelivery // its first delivery, if that is still in memory
 	damage    error          // why the first payload cannot be read
@@ -73,6 +75,7 @@ type job struct {
 	rules   *policy.Rules
 	left    time.Duration    // what remains of max_runtime
 	host    *host.Host       // of the scripts whose products are to be stored next, or nil
+	turn    *turn            // with its stream script, or nil
 	reports []message.Report // the connector's, once it has sent the parcels
 }
 
@@ -101,6 +104,9 @@ func (d *Deliverer) start(a *core.Attempt) {
 	}
 	if a.Plan != nil && len(a.Plan.Uses) > 0 {
 		j.resources = d.resources.borrow()
+	}
+	if to := a.Ticket.Lane.Address; to.Destination == message.Prepare && d.owner.Routes().HasStreamScript(to.Channel) {
+		j.stream = d.streamScript(to.Channel)
 	}
 	d.inFlight.Add(1)
 	select {

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"context"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -14,4 +15,9 @@ func (d *Dispatcher) WriteState(entries []store.StateEntry) error {
 		Delivery: message.Delivery{Updated: time.Now()},
 		Products: store.Products{Changes: store.Changes{Written: entries}},
 	})
+}
+
+// ResetStream is [deliver.Deliverer.ResetStream].
+func (d *Dispatcher) ResetStream(ctx context.Context, channel string, ids []string) error {
+	return d.deliverer.ResetStream(ctx, channel, ids)
 }

@@ -51,6 +51,7 @@ const (
 	Backlog          Kind = "backlog"
 	Idle             Kind = "idle"
 	DiskLow          Kind = "disk_low"
+	StateFull        Kind = "state_full"
 	NodeLost         Kind = "node_lost"
 	Test             Kind = "test"
 )

@@ -71,6 +71,8 @@ func (a Alert) headline() string {
 			return "the disk has been low for " + lasted + ", and no message is accepted"
 		}
 		return "the disk is low, and no message is accepted"
+	case StateFull:
+		return fmt.Sprintf("the state of %s is full, and the channel accepts no message", a.Channel)
 	case NodeLost:
 		return fmt.Sprintf("node %s has died, frozen or lost the database", a.Node)
 	default:
@@ -159,6 +161,8 @@ func (a Alert) advice() string {
 		return "Check that the sending system is running and can reach Sluice." + status
 	case a.Kind == DiskLow:
 		return "Make room on the disk of the data folder, or shorten retention and run sluice reload. Deliveries go on, and Sluice accepts again by itself." + status
+	case a.Kind == StateFull:
+		return "Nothing is lost. The channel accepts again once rows have expired, a query or a table is reset, or max_state is raised. See what holds the state:\n\n    sluice state show " + a.Channel
 	case a.Kind == NodeLost:
 		return "The other nodes take over what they are configured for, and send its attempts in flight again. Check its machine and its log, and start it again." + status
 	default:

@@ -91,6 +91,8 @@ func (d *Destination) tick(now time.Time) {
 		d.raise(alert.Backlog, alert.Alert{Count: load.Waiting, Since: s.Backlog.Since}, now)
 	}
 
+	d.tickFullness(now)
+
 	channelStopped := c.State.Status == message.Stopped && load.Waiting > 0
 	if c.watch(&s.Suspended, r.AlertRepeat != 0 && (channelStopped || load.StoppedQueue != ""), r.AlertRepeat, r.AlertRepeat, now) {
 		a := alert.Alert{Count: load.Waiting, Since: s.Suspended.Since, Error: "the channel is stopped"}

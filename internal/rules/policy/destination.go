@@ -3,6 +3,7 @@ package policy
 import (
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/rules/alert"
 	"github.com/sluice-engine/sluice/internal/rules/schedule"
@@ -51,6 +52,7 @@ type DestinationState struct {
 	Backlog   Watch    `json:"backlog,omitzero"`
 	Suspended Watch    `json:"suspended,omitzero"`
 	Blocked   Watch    `json:"blocked,omitzero"`
+	Full      Fullness `json:"full,omitzero"`
 }
 
 // Load is what the store holds for a destination.
@@ -67,6 +69,8 @@ type Load struct {
 	Unsent          int
 	LastUnsent      message.ID
 	LastUnsentCause string
+	// MaxState is zero unless the destination is a stream script that keeps state.
+	MaxState setting.Size
 }
 
 // AddDestination adds a destination to the channel. The name is empty for the destination that
@@ -206,7 +210,7 @@ func (d *Destination) Probing() bool { return d.State.Errors >= probeAfter && d.
 
 // Throttle returns how many attempts the destination may have, and when.
 func (d *Destination) Throttle() schedule.Throttle {
-	g := schedule.Throttle{Open: d.channel.Running(), Width: d.width, NotBefore: d.State.RetryAfter}
+	g := schedule.Throttle{Open: d.channel.Running() && !d.IsOverfull(), Width: d.width, NotBefore: d.State.RetryAfter}
 	if d.Probing() {
 		g.Width, g.Probing = 1, true
 	}
@@ -235,7 +239,7 @@ func (d *Destination) Due(t schedule.Ticket, now time.Time) time.Time {
 // PushesBack reports whether the channel must take no new message because of
 // this destination.
 func (d *Destination) PushesBack() bool {
-	return d.Rules.OnError == Wait && d.Load.Retrying > 0 || reached(d.Load.Waiting, d.Rules.MaxBacklog)
+	return d.Rules.OnError == Wait && d.Load.Retrying > 0 || reached(d.Load.Waiting, d.Rules.MaxBacklog) || d.IsFull()
 }
 
 func later(a, b time.Time) time.Time {

@@ -95,6 +95,9 @@ func (b *Batch) route(o opened, refuseMisfits bool) (*message.Routed, Rest, erro
 	case o.channel.StreamScript == nil:
 		r, err := b.routeWhole(o)
 		return r, Rest{}, err
+	case o.channel.defers():
+		r, err := o.channel.awaitMachine(o.arrived, refuseMisfits)
+		return r, Rest{}, err
 	}
 	run, err := o.channel.runStreamScript(o.arrived, refuseMisfits)
 	if err != nil {

@@ -3,6 +3,7 @@ package route
 import (
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/lang/js"
 	"github.com/sluice-engine/sluice/internal/lang/streamql"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -22,6 +23,8 @@ type Destination struct {
 	// After names the destinations whose deliveries its own wait for.
 	After        []string
 	EvenIfFailed bool
+	// MaxState is zero except for the @prepare of a stream script that keeps state.
+	MaxState setting.Size
 
 	clock time.Time // It is zero unless [Table.At] has set it.
 }
@@ -31,7 +34,7 @@ func (dest *Destination) HasScripts() bool { return dest.Filter != nil || dest.T
 
 // Defers reports whether the destination's deliveries are [message.Marks.Deferred] at first.
 func (dest *Destination) Defers() bool {
-	return len(dest.After) > 0 || len(dest.Uses) > 0 && dest.HasScripts()
+	return len(dest.After) > 0 || len(dest.Uses) > 0 && dest.HasScripts() || dest.MaxState > 0
 }
 
 func (dest *Destination) draft(m message.Message) message.Draft {

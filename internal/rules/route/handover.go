@@ -22,9 +22,14 @@ func HandOver(p *message.Parcel, channel string, now time.Time) message.Message 
 
 // Opening returns the message that a channel's on_start sees.
 func Opening(channel string, now time.Time) message.Message {
+	return clockMessage(channel, "on_start", now)
+}
+
+// clockMessage returns a message that comes from Sluice itself, and holds only the time.
+func clockMessage(channel, source string, now time.Time) message.Message {
 	body := fmt.Appendf(nil, `{"time":%q}`, now.UTC().Format(time.RFC3339Nano))
 	return message.Message{
-		Channel: channel, Received: now, Meta: message.Meta{message.MetaSource: "on_start"},
+		Channel: channel, Received: now, Meta: message.Meta{message.MetaSource: source},
 		Payload: message.Payload{Bytes: body, Format: message.JSON, ContentType: "application/json"},
 	}
 }

@@ -95,7 +95,9 @@ func (t *Table) Check(m message.Message) error {
 		return err
 	}
 	if c.StreamScript != nil {
-		_, err := c.runStreamScript(m, true)
+		if m, err = c.withStream(m); err == nil {
+			_, err = readInput(c.StreamScript, m, true)
+		}
 		return err
 	}
 	original, _, err := c.index(m)

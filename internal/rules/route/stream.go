@@ -1,15 +1,11 @@
 package route
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/sluice-engine/sluice/internal/lang/streamql"
-	"github.com/sluice-engine/sluice/internal/lang/streamql/syntax"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/rules/policy"
 )
@@ -51,31 +47,31 @@ func (t *Table) HasStreamScript(channel string) bool {
 	return c != nil && c.StreamScript != nil
 }
 
-// runStreamScript runs the channel's script on m. It returns an error if m cannot be read at
-// all, or if refuseMisfits is set and one of its events does not fit the stream.
+// runStreamScript runs the channel's script, which keeps no state, on m. Its error is that of [readInput].
 func (c *Channel) runStreamScript(m message.Message, refuseMisfits bool) (*streamScriptRun, error) {
-	if m.Meta[message.MetaStream] == "" {
-		if len(c.StreamScript.Inputs()) != 1 {
-			return nil, message.Problemf("the message names no stream, and channel %s has several; send it again to one of them", m.Channel)
-		}
-		m.Meta = m.Meta.With(message.MetaStream, c.StreamScript.Inputs()[0].Name)
-	}
-	result, misfits, err := runQueries(c.StreamScript, m)
+	m, err := c.withStream(m)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(misfits, func(m streamql.Misfit) bool { return !m.Filtered }); i >= 0 && refuseMisfits {
-		return nil, misfits[i].Problem
+	in, err := readInput(c.StreamScript, m, refuseMisfits)
+	if err != nil {
+		return nil, err
 	}
-	if n := mostForOneSink(result); n > 1 && m.Meta[message.MetaFilename] != "" {
+	result, err := in.run(c.StreamScript, m)
+	if err != nil {
+		return nil, err
+	}
+	if n := mostForOneSink(result.Outputs); n > 1 && m.Meta[message.MetaFilename] != "" {
 		m.Meta = m.Meta.With(message.MetaEvents, strconv.Itoa(n))
 	}
-	return &streamScriptRun{m, c, result.Outputs, result.Failures, misfits}, nil
+	return &streamScriptRun{m, c, result.Outputs, result.Failures, in.misfits}, nil
 }
 
-// len returns the number of deliveries. There is one for each event that reached a sink,
-// failed on the way or did not fit. If there is no such event, one filtered delivery records that.
-func (r *streamScriptRun) len() int { return max(len(r.outputs)+len(r.failures)+len(r.misfits), 1) }
+// events returns how many events reached a sink, failed on the way or did not fit.
+func (r *streamScriptRun) events() int { return len(r.outputs) + len(r.failures) + len(r.misfits) }
+
+// len returns the number of deliveries. There is one for each of the events, or else one that is filtered.
+func (r *streamScriptRun) len() int { return max(r.events(), 1) }
 
 // routed returns the message with its deliveries from one index up to another.
 func (r *streamScriptRun) routed(t *Table, from, to int) *message.Routed {
@@ -134,70 +130,16 @@ func (r *streamScriptRun) misfitDraft(m streamql.Misfit) message.Draft {
 }
 
 // mostForOneSink returns the largest number of events that a sink gets.
-func mostForOneSink(result streamql.Result) (most int) {
-	if len(result.Outputs) < 2 {
-		return len(result.Outputs)
+func mostForOneSink(outputs []streamql.Record) (most int) {
+	if len(outputs) < 2 {
+		return len(outputs)
 	}
 	counts := map[*streamql.Stream]int{}
-	for _, out := range result.Outputs {
+	for _, out := range outputs {
 		counts[out.Stream]++
 		most = max(most, counts[out.Stream])
 	}
 	return most
-}
-
-// runQueries passes the events of a message through the queries. Its meta says
-// which stream they are for, and what form they have.
-func runQueries(app *streamql.App, m message.Message) (result streamql.Result, misfits []streamql.Misfit, err error) {
-	s, err := app.Stream(m.Meta[message.MetaStream])
-	if err != nil {
-		return result, nil, err
-	}
-	var events []streamql.Event
-	switch sinkName, isFault := strings.CutPrefix(s.Name, syntax.FaultPrefix); {
-	case m.Meta[message.MetaStreamQuery] != "":
-		e, err := s.Unmarshal(m.Payload.Bytes)
-		if err == nil {
-			result, err = app.Resume(s, m.Meta[message.MetaStreamQuery], e)
-		}
-		return result, nil, err
-	case isFault:
-		sink, _ := app.Stream(sinkName) // The sink exists, since its fault stream does.
-		e, err := sink.Unmarshal(m.Payload.Bytes)
-		if err == nil {
-			result, err = app.Fault(sink, e, m.Meta[message.MetaError])
-		}
-		return result, nil, err
-	case m.Meta[message.MetaSource] == message.SourceAPI:
-		if events, misfits, err = s.Read(m.Payload, properties(s, m)); err != nil {
-			return result, nil, misfitError(s, err)
-		}
-	default:
-		events, misfits = s.Decode(m.Payload, properties(s, m))
-		for i := range misfits {
-			misfits[i].Problem = misfitError(s, misfits[i].Problem)
-		}
-	}
-	return app.Run(s, events), misfits, nil
-}
-
-func misfitError(s *streamql.Stream, err error) message.Problem {
-	return message.ProblemOf(fmt.Errorf("stream %s: %w", s.Name, err))
-}
-
-// properties returns the value of each trp:NAME that a stream reads. That is the message's
-// header of that name, or else its meta.NAME.
-func properties(s *streamql.Stream, m message.Message) message.Meta {
-	var found message.Meta
-	for _, name := range s.Properties() {
-		if found == nil {
-			found = message.Meta{}
-		}
-		if v := cmp.Or(m.Meta[message.HeaderKey(name)], Meta(m, "")[strings.ToLower(name)]); v != "" {
-			found[name] = v
-		}
-	}
-	return found
 }
 
 func eventPayload(event []byte) message.Payload {

@@ -112,7 +112,9 @@ func (w acceptor) insertMessage(m *message.Routed) {
 		w.check(errors.New("a message has no delivery"))
 		return
 	}
-	m.ID = 0
+	if m.ID = 0; m.Timed {
+		stateKeeper(w).stamp(m)
+	}
 	w.insertDeliveries(m)
 	stager(w).adopt(m.Pieces)
 	w.write(insertMessage).id(m.ID).text(m.Channel).time(m.Received).private(encodeMeta(m.Meta)).private(encodeIndex(m.Index)).

@@ -36,6 +36,8 @@ type openCommit struct {
 	// doubtful names the queues whose head may have failed. They are blocked only at the
 	// end, because a backlog that is half relined has heads that do not last.
 	doubtful []string
+	// clocks holds the clocks of the stream scripts that the commit has read; see [stateKeeper.stamp].
+	clocks map[store.StateKey]int64
 }
 
 // Commit implements [store.Committer].
@@ -242,7 +244,7 @@ func (w *openCommit) unload() {
 func (w *openCommit) holds(c store.Condition) bool {
 	changed := w.partitions[0].changedByOthers // only a change to the catalog adds to it
 	return (c.Lease == 0 || w.held[c.Lease]) && (c.Void == nil || !c.Void()) &&
-		!slices.ContainsFunc(c.Records, func(key string) bool { return changed[key] > c.Seen })
+		!slices.ContainsFunc(c.Records, func(key string) bool { return changed[key] > c.Seen }) && stateKeeper{w}.holdsState(&c)
 }
 
 func (w *openCommit) guard(s *store.Guard) {

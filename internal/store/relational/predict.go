@@ -30,7 +30,9 @@ func (p *prediction) steps(steps []store.Step) {
 	for _, step := range steps {
 		switch s := step.(type) {
 		case *store.Guard:
-			p.steps(s.Steps)
+			if p.steps(s.Steps); s.Drained.Queue != "" {
+				p.needs |= p.layout.lanes[s.Drained]
+			}
 		case *store.Accept:
 			p.accept(s)
 		case *store.Claim:
@@ -87,6 +89,9 @@ func (p *prediction) messages(messages ...*message.Routed) {
 		for i := range m.Deliveries {
 			p.delivery(&m.Deliveries[i].Delivery)
 			hasPieces = hasPieces || m.Deliveries[i].Pieces.ID != 0 || m.Deliveries[i].PartPieces.ID != 0
+		}
+		if m.Timed {
+			p.needs |= p.catalog.ofScope(store.ClockOf(m.Channel).Scope).bit
 		}
 		if hasPieces {
 			p.needs |= housekeeping

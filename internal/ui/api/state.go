@@ -68,6 +68,7 @@ func (v *newValue) ttl() (time.Duration, error) {
 }
 
 func (s *server) stateRoutes() {
+	s.streamStateRoutes()
 	handle(s, operation("GET /state/{name}", "list-state", "The entries of a state resource, by key"),
 		func(ctx context.Context, in *entriesParams) (ops.Entries, error) {
 			return services(ctx).State.List(ctx, in.Name, in.after, in.Limit)

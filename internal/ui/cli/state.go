@@ -12,10 +12,13 @@ import (
 
 func stateCommand() *cli.Command {
 	return &cli.Command{
-		Name: "state", Category: groupRepair, Usage: "Look at and mend what scripts keep in a state resource",
-		Description: examples("A resource that has left the configuration can still be listed and emptied.",
-			"sluice state list visits", "sluice state set visits 7001 3"),
+		Name: "state", Category: groupRepair, Usage: "Look at and mend what stream scripts and state resources keep",
+		Description: examples("show and reset are for stream scripts, and the others for state resources. What has left the configuration can still be listed and emptied.",
+			"sluice state show", "sluice state reset fevers recent", "sluice state list visits", "sluice state set visits 7001 3"),
+		Action: showAllStreams,
 		Commands: []*cli.Command{
+			showStreamCommand(),
+			resetStreamCommand(),
 			{
 				Name: "list", Usage: "List the keys with their values", ArgsUsage: "RESOURCE",
 				Description: examples("The table shortens long values, and --json does not.", "sluice state list visits", "sluice state list visits --limit 0 --json > visits.jsonl"),

@@ -115,7 +115,7 @@ var looks = map[string][2]string{
 	"alert": {"bell", "busy"}, "receive_error": {"triangle", "warn"}, "outage": {"octagon", "bad"}, "recovered": {"check", "good"},
 	"delivery_failed": {"cross", "bad"}, "queue_blocked": {"barred", "bad"}, "channel_halted": {"octagon", "bad"},
 	"channel_restarted": {"play", "good"}, "backlog": {"layers", "warn"}, "idle": {"clock", "warn"}, "disk_low": {"triangle", "bad"},
-	"node_lost": {"octagon", "bad"}, "damaged": {"octagon", "bad"},
+	"state_full": {"layers", "bad"}, "node_lost": {"octagon", "bad"}, "damaged": {"octagon", "bad"},
 }
 
 // lookOf returns the look of a state, which may be of any string type.

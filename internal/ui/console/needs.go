@@ -55,7 +55,7 @@ func (v *visit) offer(n ops.Need) (state string, _ []action) {
 		return "stopped", v.forOperator(v.startChannelAction(n.Channel))
 	case ops.AwaitsOnStart:
 		return "waiting", []action{goTo("See its on_start", link.With("/deliveries", "destination", to)).primary()}
-	case ops.PushingBack:
+	case ops.PushingBack, ops.StateFull:
 		return "pushing_back", nil
 	case ops.SourceFailing:
 		return "failing", nil

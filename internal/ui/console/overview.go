@@ -120,6 +120,7 @@ type channelPage struct {
 	Needs   []need
 	Channel channelCard
 	Span    time.Duration
+	State   ops.StreamState // It has no parts unless the channel is a stream script that keeps state.
 }
 
 func showChannel(v *visit) error {
@@ -141,6 +142,11 @@ func showChannel(v *visit) error {
 	}
 	if p.Channel, err = v.drawChannel(status, c); err != nil {
 		return err
+	}
+	if c.MaxState > 0 {
+		if p.State, err = v.services.State.Stream(v.ctx, name); err != nil {
+			return err
+		}
 	}
 	for _, l := range p.Channel.Lanes {
 		p.Span = l.Trend.Span

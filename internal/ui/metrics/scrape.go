@@ -51,6 +51,8 @@ func gauges(r ops.Readings) *prometheus.Registry {
 		channelState = gauge("sluice_channel_state", "1 for the state that a channel is in, and 0 for the others.", "channel", "state")
 		pushingBack  = gauge("sluice_channel_pushing_back", "1 while a channel takes nothing until its deliveries go.", channelLabels...)
 		awaiting     = gauge("sluice_channel_awaiting_on_start", "1 while a channel sends nothing until its on_start has run.", channelLabels...)
+		stateBytes   = gauge("sluice_stream_state_bytes", "How much state a stream script holds.", channelLabels...)
+		maxState     = gauge("sluice_stream_max_state_bytes", "The max_state of a stream script that keeps state.", channelLabels...)
 		queueState   = gauge("sluice_queue_state", "1 for the state that a queue is in, and 0 for the others.", "queue", "state")
 		blockedLines = gauge("sluice_queue_blocked_lines", "Lines of a queue with order_by that a failed delivery blocks.", "queue")
 	)
@@ -71,6 +73,10 @@ func gauges(r ops.Readings) *prometheus.Registry {
 		}
 		pushingBack.WithLabelValues(c.Name).Set(oneIf(c.PushingBack))
 		awaiting.WithLabelValues(c.Name).Set(oneIf(c.AwaitsOnStart))
+		if c.MaxState > 0 {
+			stateBytes.WithLabelValues(c.Name).Set(float64(c.StateBytes))
+			maxState.WithLabelValues(c.Name).Set(float64(c.MaxState))
+		}
 	}
 	for _, q := range r.Queues {
 		for _, state := range []message.Status{message.Running, message.Stopped, message.Blocked} {

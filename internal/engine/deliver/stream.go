@@ -1,0 +1,218 @@
+package deliver
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/engine/core"
+	"github.com/sluice-engine/sluice/internal/engine/owner"
+	"github.com/sluice-engine/sluice/internal/engine/streamstate"
+	"github.com/sluice-engine/sluice/internal/lang/streamql"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/rules/route"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// turnDeliveries is how many new deliveries end a commit of a stream script. The message or the
+// instant that passes it is still stored whole.
+const turnDeliveries = 4096
+
+// errOverruled ends a turn whose commit was not known to be applied. Another node or a person has
+// come first, an earlier try that seemed to fail has stored it, or the engine is stopping.
+var errOverruled = errors.New("the script's state is no longer as it was read")
+
+// A streamScript is what a node holds of one channel's stream script.
+type streamScript struct {
+	deliverer *Deliverer
+	channel   string
+	// nudge has the script's clock look at it again.
+	nudge owner.Signal
+	// idle holds the script's memory while no turn has it. A channel lets its waiters in by their order.
+	idle chan streamMemory
+}
+
+// A streamMemory is a script's state as it is stored. Any of it may be nil, and is then read again.
+type streamMemory struct {
+	journal *streamstate.Journal
+	app     *streamql.App
+	machine *streamql.Machine // it runs app
+	used    time.Time         // when the journal was last known to be current
+	swelled bool              // the last timers that fired by themselves have added to the state
+}
+
+// streamScript returns the stream script of a channel. The core must be locked.
+func (d *Deliverer) streamScript(channel string) *streamScript {
+	s := d.streams[channel]
+	if s == nil {
+		s = &streamScript{deliverer: d, channel: channel, nudge: owner.NewSignal(), idle: make(chan streamMemory, 1)}
+		s.idle <- streamMemory{}
+		d.streams[channel] = s
+		d.owner.Go(s.keepTime)
+	}
+	return s
+}
+
+// A turn is the sole use of a script's memory on this node, by an attempt, the script's clock or a person.
+type turn struct {
+	*streamScript
+	streamMemory
+	routes *route.Channel // nil if the channel has no stream script any more
+	lease  store.Token
+	// isAhead is set from the first change to the memory until that is known to be stored.
+	isAhead bool
+}
+
+// begin waits for the script's memory. The turn must be ended.
+func (s *streamScript) begin(lease store.Token) *turn {
+	t := &turn{streamScript: s, streamMemory: <-s.idle, lease: lease}
+	if routes := s.deliverer.owner.Routes(); routes.HasStreamScript(s.channel) {
+		t.routes = routes.Channels[s.channel]
+	}
+	if t.routes == nil || t.routes.StreamScript != t.app {
+		t.app, t.machine = nil, nil
+	}
+	return t
+}
+
+// end tells the core how large the state is, and gives the memory back. If that is ahead of the store, it is forgotten.
+func (t *turn) end() {
+	if t.isAhead {
+		t.streamMemory = streamMemory{}
+	}
+	t.measure()
+	t.idle <- t.streamMemory
+}
+
+func (t *turn) measure() {
+	if t.journal != nil && t.routes != nil {
+		bytes := t.journal.Bytes(t.routes.StreamScript)
+		t.deliverer.owner.Do(func(c *core.Core, now time.Time) { c.Channels.StreamMeasured(t.channel, bytes, now) })
+	}
+}
+
+// read calls f until the store answers. It returns errOverruled if ctx ends first.
+func (t *turn) read(ctx context.Context, f func() error) (err error) {
+	answered := t.deliverer.committer.Persist("read the state of a stream script", func() error {
+		err = f()
+		if _, isDamage := errors.AsType[*streamstate.DamageError](err); isDamage || errors.Is(err, store.ErrDamaged) || ctx.Err() != nil {
+			return nil
+		}
+		return err
+	})
+	if !answered || ctx.Err() != nil {
+		return errOverruled
+	}
+	return err
+}
+
+// open reads the journal, unless the memory has it.
+func (t *turn) open(ctx context.Context) error {
+	if t.journal != nil {
+		return nil
+	}
+	return t.read(ctx, func() error {
+		journal, err := streamstate.Open(ctx, t.deliverer.committer.Store, t.channel)
+		if err == nil {
+			t.journal, t.used = journal, time.Now()
+		}
+		return err
+	})
+}
+
+// restore makes the machine ready to be changed. If it must be restored, its new parts start at the given time.
+func (t *turn) restore(ctx context.Context, start time.Time) error {
+	if t.isAhead = true; t.machine != nil {
+		return nil
+	}
+	t.journal, t.app = nil, t.routes.StreamScript // The journal is read anew, since another node may have replaced a log.
+	return t.read(ctx, func() error {
+		return streamstate.View(ctx, t.deliverer.committer.Store, t.channel, func(j *streamstate.Journal) (err error) {
+			t.journal = j
+			t.machine, err = j.Restore(ctx, t.app, t.app.Parts(), start)
+			return err
+		})
+	})
+}
+
+// fire moves the machine towards a time, and returns what its timers have made on the way. It stops
+// early if that fills a commit, or takes so long that others should have a turn.
+func (t *turn) fire(until time.Time) (made []*route.Passage, arrived bool) {
+	const patience = time.Second
+	until = until.Truncate(time.Millisecond) // This also drops the monotonic reading, which a stored time lacks.
+	for began, deliveries := time.Now(), 0; !arrived && deliveries < turnDeliveries && time.Since(began) < patience; {
+		var p *route.Passage
+		if p, arrived = t.routes.Fire(t.machine, t.channel, until); p != nil {
+			made, deliveries = append(made, p), deliveries+p.Len()
+		}
+	}
+	return made, arrived
+}
+
+// commitTimers stores the machine's changes with what its timers have made.
+func (t *turn) commitTimers(made []*route.Passage) error {
+	t.journal.Record(t.app, t.machine, time.Now())
+	accept := &store.Accept{}
+	guard := t.journal.Commit(time.Now(), accept)
+	return t.write(guard, func(routes *route.Table) []*message.Routed {
+		accept.Messages = t.deliverer.settler.routeTimers(routes, made)
+		return accept.Messages
+	})
+}
+
+// write commits a guard of the journal's under the turn's lease; see [settler.write].
+func (t *turn) write(guard *store.Guard, build func(*route.Table) []*message.Routed) error {
+	passed, err := t.try(guard, build)
+	if err == nil && !passed {
+		err = errOverruled
+	}
+	return err
+}
+
+// try commits a guard under the turn's lease, and reports whether it has passed.
+func (t *turn) try(guard *store.Guard, build func(*route.Table) []*message.Routed) (passed bool, _ error) {
+	d := t.deliverer
+	if !d.committer.Persist("store the state of a stream script", func() error {
+		_, err := d.settler.write(t.lease, []store.Step{guard}, build, &core.Unwritten{})
+		return err
+	}) {
+		return false, errOverruled
+	}
+	return guard.Passed, nil
+}
+
+// stored notes that the store has all that the memory has.
+func (t *turn) stored() { t.isAhead, t.used = false, time.Now() }
+
+// ResetStream gives up the state of those parts of a channel's stream script that have one of the IDs.
+// With no IDs, it gives up all the state, and the script's clock too. The script may run on any node, or on none.
+func (d *Deliverer) ResetStream(ctx context.Context, channel string, ids []string) error {
+	d.owner.Lock()
+	s := d.streams[channel]
+	d.owner.Unlock()
+	isRunning := false
+	if s != nil {
+		t := s.begin(0)
+		defer s.nudge.Raise()
+		defer t.end()
+		t.streamMemory, isRunning = streamMemory{}, t.routes != nil && t.routes.StreamScript.Stateful()
+	}
+	for isReset := false; ; {
+		j, err := streamstate.Open(ctx, d.committer.Store, channel)
+		if err != nil && (j == nil || len(ids) > 0) {
+			return err
+		}
+		switch {
+		case isReset && (isRunning || len(j.Litter) == 0): // A script that runs removes its own litter.
+			return nil
+		case !isReset:
+			j.Reset(ids)
+		}
+		j.Sweep()
+		guard := j.Commit(time.Now())
+		if err := d.committer.Do(guard); err != nil {
+			return err
+		}
+		isReset = isReset || guard.Passed
+	}
+}

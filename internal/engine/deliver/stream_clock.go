@@ -1,0 +1,173 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/base/bug"
+	"github.com/sluice-engine/sluice/internal/engine/core"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+const (
+	// clockRest is the least time between two looks at a script, and between a commit of its messages and one of
+	// its timers alone. A sliding window may have a timer for every millisecond, and each commit is synced.
+	clockRest = 50 * time.Millisecond
+	// clockPoll is the most time between two looks. It bounds how late a script learns that the system's
+	// clock was set, that its lease has come, or that a person has changed its state through another node.
+	clockPoll = 500 * time.Millisecond
+	// clockRetry is the wait after the state has turned out to be damaged.
+	clockRetry = time.Minute
+	// longestChurn is the longest that rows stay in a log after they have left their part, unless retention is shorter.
+	longestChurn = 24 * time.Hour
+)
+
+func (s *streamScript) standing() core.StreamStanding {
+	c := s.deliverer.owner.Lock()
+	defer s.deliverer.owner.Unlock()
+	return c.Channels.StreamStanding(s.channel, time.Now())
+}
+
+// keepTime fires the script's timers while no message does, and keeps its logs short. It runs until the engine is cut off.
+func (s *streamScript) keepTime() {
+	ctx := s.deliverer.owner.Context()
+	for {
+		wait := clockRetry
+		if crash := bug.Catch(func() { wait = s.tend(ctx) }); crash != nil {
+			crash.Log(s.deliverer.owner.Log, "channel", s.channel)
+		}
+		if wait > 0 {
+			rested := time.After(clockRest)
+			select {
+			case <-time.After(wait):
+			case <-s.nudge:
+			case <-ctx.Done():
+			}
+			select {
+			case <-rested:
+			case <-ctx.Done():
+			}
+		}
+		if ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+// tend takes one turn with the script, and returns how long to wait for the next.
+func (s *streamScript) tend(ctx context.Context) time.Duration {
+	t := s.begin(0)
+	defer t.end()
+	standing := s.standing()
+	if t.lease = standing.Lease; t.lease == 0 || t.routes == nil {
+		t.streamMemory = streamMemory{}
+		return clockPoll
+	}
+	wait, err := t.keepUp(ctx, standing)
+	if err == nil {
+		wait, err = t.tidy(ctx, wait)
+	}
+	switch {
+	case errors.Is(err, errOverruled):
+		return clockRest
+	case err != nil:
+		s.deliverer.owner.Log.Error("the timers of a stream script cannot fire", "channel", s.channel, "error", err)
+		return clockRetry
+	}
+	return wait
+}
+
+// keepUp fires the timers that are due, and returns how long it is until the next.
+func (t *turn) keepUp(ctx context.Context, standing core.StreamStanding) (wait time.Duration, _ error) {
+	if t.journal != nil && t.deliverer.committer.Store.Shared() && time.Since(t.used) >= clockPoll {
+		if isCurrent, err := t.journal.IsCurrent(ctx); !isCurrent && err == nil {
+			t.streamMemory = streamMemory{}
+		}
+	}
+	if err := t.open(ctx); err != nil || !standing.MayFire() || standing.IsOverfull && t.swelled {
+		return clockPoll, err
+	}
+	if t.machine != nil {
+		if wait := max(t.untilTimer(), clockRest-time.Since(t.used)); wait > 0 {
+			return wait, nil
+		}
+	}
+	if err := t.restore(ctx, time.Now()); err != nil {
+		return 0, err
+	}
+	return t.tick(standing)
+}
+
+// tick fires the timers that are due now.
+func (t *turn) tick(standing core.StreamStanding) (wait time.Duration, _ error) {
+	// The time is claimed before the machine moves. A message that comes first then costs a commit, and not the machine.
+	until, err := t.claimTime(standing)
+	if err != nil || until.IsZero() {
+		t.isAhead = err != nil || !t.journal.Fits(t.app)
+		return clockRest, err
+	}
+	made, arrived := t.fire(until)
+	before := t.journal.Bytes(t.app)
+	if err := t.commitTimers(made); err != nil {
+		return 0, err
+	}
+	t.stored()
+	if t.swelled = t.machine.Bytes() > before; !arrived {
+		return 0, nil
+	}
+	return max(t.untilTimer(), clockRest), nil
+}
+
+// claimTime stores that no message can come before the present any more, and returns that time.
+// It returns zero if a message has come first.
+func (t *turn) claimTime(standing core.StreamStanding) (time.Time, error) {
+	now := time.Now().Truncate(time.Millisecond)
+	if clock := t.machine.Now(); now.Before(clock) {
+		now = clock
+	}
+	step := &store.Produce{}
+	step.Changes.Timers = []store.Timer{{StateKey: store.ClockOf(t.channel), Due: now}}
+	if passed, err := t.try(&store.Guard{Condition: store.Condition{Drained: standing.Lane}, Steps: []store.Step{step}}, nil); !passed {
+		return time.Time{}, err
+	}
+	return now, nil
+}
+
+// untilTimer returns how long it is until the next timer, or clockPoll if that is shorter.
+func (t *turn) untilTimer() time.Duration {
+	if due, ok := t.machine.NextTimer(); ok {
+		return min(time.Until(due.Round(0)), clockPoll)
+	}
+	return clockPoll
+}
+
+// tidy compacts one log, or else removes some litter. It returns wait, or less if there may be more to do.
+func (t *turn) tidy(ctx context.Context, wait time.Duration) (time.Duration, error) {
+	if t.isAhead {
+		return wait, nil
+	}
+	retention := t.deliverer.owner.Lock().Plan().Retention
+	t.deliverer.owner.Unlock()
+	commit := func() error {
+		if t.standing().Lease != t.lease { // The node is stopping, or gives the script up.
+			return errOverruled
+		}
+		return t.write(t.journal.Commit(time.Now()), nil)
+	}
+	var err error
+	switch part := t.journal.Overgrown(time.Now(), min(cmp.Or(retention, longestChurn), longestChurn)); {
+	case len(t.journal.Litter) > 0:
+		t.isAhead = true
+		t.journal.Sweep()
+		err = commit()
+	case part != nil:
+		t.isAhead = true
+		err = t.journal.Compact(ctx, part, commit)
+	default:
+		return wait, nil
+	}
+	t.isAhead = err != nil
+	return 0, err
+}

@@ -1,0 +1,63 @@
+package policy
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/base/setting"
+	"github.com/sluice-engine/sluice/internal/rules/alert"
+)
+
+// A stream script whose state has passed max_state takes no new message. It still works through those that it
+// has accepted, since its timers, which may free the state, cannot pass them. Only far beyond the limit does it pause.
+const (
+	// leastLeeway is the least by which the accepted messages may take the state past max_state.
+	leastLeeway = 256 * setting.MB
+	// fullEvery is the least time between two alerts about a state that hovers at its limit.
+	fullEvery = time.Minute
+)
+
+// Fullness is what is remembered of a stream script whose state has passed max_state.
+type Fullness struct {
+	Bytes setting.Size `json:"bytes,omitempty"` // zero while the state is within the limit
+	Watch
+	LastAlerted time.Time `json:"last_alerted,omitzero"` // It outlasts the Watch.
+}
+
+// Measured reports how many bytes of state the destination holds, and returns whether that is news to the policy.
+func (d *Destination) Measured(bytes int64) (changed bool) {
+	size := setting.Size(bytes)
+	if size <= d.Load.MaxState {
+		size = 0
+	}
+	changed, d.State.Full.Bytes = size != d.State.Full.Bytes, size
+	return changed
+}
+
+// IsFull reports whether the destination's state has passed max_state.
+func (d *Destination) IsFull() bool {
+	return d.Load.MaxState > 0 && d.State.Full.Bytes > d.Load.MaxState
+}
+
+// IsOverfull reports whether the state must not grow even by the messages that have been accepted.
+func (d *Destination) IsOverfull() bool {
+	return d.IsFull() && d.State.Full.Bytes-d.Load.MaxState > max(d.Load.MaxState, leastLeeway)
+}
+
+func (d *Destination) tickFullness(now time.Time) {
+	f, isFull := &d.State.Full, d.IsFull()
+	if !isFull && !f.Alerted.IsZero() {
+		d.raise(alert.Recovered, alert.Alert{Since: f.Since}, now)
+	}
+	if isFull && f.Since.IsZero() {
+		f.Since = now
+	}
+	var after time.Duration
+	if quiet := f.LastAlerted.Add(fullEvery); quiet.After(f.Since) && !f.LastAlerted.After(now) {
+		after = quiet.Sub(f.Since)
+	}
+	if d.channel.watch(&f.Watch, isFull, after, d.Rules.AlertRepeat, now) {
+		f.LastAlerted = now
+		d.raise(alert.StateFull, alert.Alert{Since: f.Since, Error: fmt.Sprintf("it holds %s, and max_state is %s", f.Bytes.Rounded(), d.Load.MaxState)}, now)
+	}
+}

@@ -1,0 +1,131 @@
+package route
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/lang/streamql"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// A stream script that keeps state must see its messages one after another, on one node. So at its
+// acceptance a message gets only a delivery to @prepare, whose attempt passes it through the script's machine.
+
+// StreamBatch is the most messages that pass a machine in one attempt, and so share a commit.
+const StreamBatch = 512
+
+// awaitMachine returns m with its one delivery to @prepare. Its error is that of [readInput].
+func (c *Channel) awaitMachine(m message.Message, refuseMisfits bool) (*message.Routed, error) {
+	m, err := c.withStream(m)
+	if err != nil {
+		return nil, err
+	}
+	d := c.prepare.draft(m)
+	d.State, d.Key = message.Queued, message.NewKey()
+	if refuseMisfits { // Otherwise nobody waits to hear whether the events fit, and they are read later.
+		in, err := readInput(c.StreamScript, m, true)
+		if err != nil {
+			return nil, err
+		}
+		if len(in.stream.Properties()) == 0 { // A property may be the time of acceptance, which is not settled yet.
+			d.Decoded = in
+		}
+	}
+	return &message.Routed{Message: m, Deliveries: []message.Draft{d}, Timed: true}, nil
+}
+
+// A Passage is what a script's machine has made of one message, or of the timers of one instant.
+type Passage struct {
+	run streamScriptRun
+	// correction is what a person has put in place of the message's payload, or nil.
+	correction *message.Payload
+	isTimer    bool
+}
+
+// Pass runs the events of a delivery to @prepare through the machine of the channel's script, at the machine's time.
+func (c *Channel) Pass(machine *streamql.Machine, p *message.Parcel) *Passage {
+	passage := &Passage{run: streamScriptRun{message: p.Message, channel: c}}
+	if p.Edited {
+		passage.correction = new(p.Payload)
+	}
+	if err := passage.pass(machine, p); err != nil {
+		passage.run.misfits = []streamql.Misfit{{Problem: message.ProblemOf(err)}}
+	}
+	return passage
+}
+
+func (ps *Passage) pass(machine *streamql.Machine, p *message.Parcel) error {
+	c := ps.run.channel
+	m, err := c.withStream(p.Message)
+	if err != nil {
+		return err
+	}
+	m.Payload = p.Payload
+	in, ok := p.Decoded.(*streamInput)
+	if !ok || in.app != c.StreamScript {
+		if in, err = readInput(c.StreamScript, m, false); err != nil {
+			return err
+		}
+	}
+	result, err := in.run(machine, m)
+	ps.keep(result)
+	ps.run.misfits = in.misfits
+	return err
+}
+
+// keep copies a result's lists, which the machine uses again.
+func (ps *Passage) keep(result streamql.Result) {
+	ps.run.outputs, ps.run.failures = slices.Clone(result.Outputs), slices.Clone(result.Failures)
+}
+
+// Fire moves the machine of the channel's script towards a time. It stops at the first instant whose timers make
+// anything, and returns that, or else after a bounded amount of work. It reports whether the machine has arrived.
+func (c *Channel) Fire(machine *streamql.Machine, name string, until time.Time) (_ *Passage, arrived bool) {
+	const mostInstants = 1000
+	for range mostInstants {
+		to := until
+		if due, ok := machine.NextTimer(); ok && due.Before(until) {
+			to = due
+		}
+		result, reached := machine.Advance(to)
+		if arrived = reached && to.Equal(until); len(result.Outputs)+len(result.Failures) > 0 {
+			passage := &Passage{run: streamScriptRun{message: clockMessage(name, "timer", machine.Now()), channel: c}, isTimer: true}
+			passage.keep(result)
+			return passage, arrived
+		}
+		if arrived || !reached {
+			break
+		}
+	}
+	return nil, arrived
+}
+
+// Len returns how many deliveries the passage makes.
+func (ps *Passage) Len() int { return ps.run.events() }
+
+// Routed returns the passage's deliveries, with the queues and lines that t gives them. Those of a
+// message extend it. Those of timers have a new message of their own, which holds the time.
+func (ps *Passage) Routed(t *Table) *message.Routed {
+	r := ps.run.routed(t, 0, ps.Len())
+	r.Stored = !ps.isTimer
+	var meta message.Meta
+	if n := mostForOneSink(ps.run.outputs); n > 1 && r.Meta[message.MetaFilename] != "" {
+		meta = message.Meta{message.MetaEvents: strconv.Itoa(n)}
+	}
+	for i := range r.Deliveries {
+		d := &r.Deliveries[i]
+		if d.Workings.ChannelMeta = meta; d.Payload == nil {
+			d.Payload = ps.correction
+		}
+	}
+	return r
+}
+
+// Lost returns a delivery for the error queue in place of those that [Passage.Routed] should have made.
+// A retry of it must not give the script the message again, so it has a payload that is no event.
+func (ps *Passage) Lost(err error) *message.Routed {
+	r := Unreadable(ps.run.message, err)
+	r.Stored, r.Deliveries[0].Payload = !ps.isTimer, &message.Payload{Format: message.Binary}
+	return r
+}

@@ -1,0 +1,40 @@
+package relational
+
+import (
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// stamp makes the time of a new message and the clock of its channel agree, at the later of the two; see [store.ClockOf].
+func (w stateKeeper) stamp(m *message.Routed) {
+	key := store.ClockOf(m.Channel)
+	if !w.need(w.ofScope(key.Scope).bit) {
+		return
+	}
+	clock, known := w.clocks[key]
+	if !known {
+		clock = w.sql("SELECT due FROM timers WHERE scope = ? AND key = ?").text(key.Scope).key(key.Key).scalar()
+	}
+	if received := nanos(m.Received); received > clock {
+		clock = received
+		w.saveTimer(store.Timer{StateKey: key, Due: m.Received})
+	} else {
+		m.Received = time.Unix(0, clock)
+	}
+	if w.clocks == nil {
+		w.clocks = map[store.StateKey]int64{}
+	}
+	w.clocks[key] = clock
+}
+
+// holdsState reports whether the parts of a condition hold that concern state and lanes.
+func (w stateKeeper) holdsState(c *store.Condition) bool {
+	if c.Drained.Queue != "" {
+		if l := w.lanes[c.Drained]; l != nil && (!w.need(l.partition.bit) || l.Waiting > 0) {
+			return false
+		}
+	}
+	return len(c.State) == 0 || w.isUnchanged(&store.Changes{Read: c.State})
+}

@@ -1,0 +1,78 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/sluice-engine/sluice/internal/ops"
+)
+
+// A PartName picks one part of a stream script.
+type PartName struct {
+	Name string `path:"name"`
+	Part string `path:"part" doc:"The name of a query, table, named window, trigger or partition."`
+}
+
+// MaxRows is the most rows in a page. Each page reads its whole table, so it is large.
+const MaxRows = 100_000
+
+type rowsParams struct {
+	PartName
+	Offset int `query:"offset" minimum:"0" doc:"How many rows to skip."`
+	Limit  int `query:"limit" default:"100" minimum:"1" maximum:"100000" doc:"A page of large rows is shorter."`
+}
+
+func (s *server) streamStateRoutes() {
+	handle(s, operation("GET /state", "list-stream-states", "The sizes of every stream script that keeps state"),
+		func(ctx context.Context, _ *struct{}) ([]ops.StreamState, error) {
+			return services(ctx).State.Streams(ctx)
+		})
+	handle(s, operation("GET /channels/{name}/state", "get-stream-state", "The sizes of a stream script's queries and tables"),
+		func(ctx context.Context, in *named) (ops.StreamState, error) {
+			return services(ctx).State.Stream(ctx, in.Name)
+		})
+	handle(s, operation("DELETE /channels/{name}/state", "reset-stream-state", "Make a stream script start afresh"),
+		func(ctx context.Context, in *named) (ops.WasReset, error) {
+			return services(ctx).State.ResetAll(ctx, in.Name)
+		})
+	handle(s, operation("GET /channels/{name}/state/{part}", "list-stream-rows", "The rows of a stream script's table or named window"),
+		func(ctx context.Context, in *rowsParams) (ops.Rows, error) {
+			return services(ctx).State.Rows(ctx, in.Name, in.Part, in.Offset, in.Limit)
+		})
+	handle(s, operation("DELETE /channels/{name}/state/{part}", "reset-stream-part", "Make one query or table of a stream script start afresh"),
+		func(ctx context.Context, in *PartName) (ops.WasReset, error) {
+			return services(ctx).State.Reset(ctx, in.Name, in.Part)
+		})
+}
+
+func streamStatePath(channel string) string { return "/channels/" + url.PathEscape(channel) + "/state" }
+
+func partPath(channel, part string) string {
+	return streamStatePath(channel) + "/" + url.PathEscape(part)
+}
+
+// StreamStates calls [ops.State.Streams].
+func (c *Client) StreamStates(ctx context.Context) ([]ops.StreamState, error) {
+	return call[[]ops.StreamState](ctx, c, get("/state", nil))
+}
+
+// StreamState calls [ops.State.Stream].
+func (c *Client) StreamState(ctx context.Context, channel string) (ops.StreamState, error) {
+	return call[ops.StreamState](ctx, c, get(streamStatePath(channel), nil))
+}
+
+// StreamRows calls [ops.State.Rows].
+func (c *Client) StreamRows(ctx context.Context, channel, part string, offset, limit int) (ops.Rows, error) {
+	return call[ops.Rows](ctx, c, get(partPath(channel, part), url.Values{"offset": {strconv.Itoa(offset)}, "limit": {strconv.Itoa(limit)}}))
+}
+
+// ResetStream calls [ops.State.Reset], or [ops.State.ResetAll] if part is nil.
+func (c *Client) ResetStream(ctx context.Context, channel string, part *string) (ops.WasReset, error) {
+	path := streamStatePath(channel)
+	if part != nil {
+		path = partPath(channel, *part)
+	}
+	return call[ops.WasReset](ctx, c, request{method: http.MethodDelete, path: path})
+}
