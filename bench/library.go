@@ -37,7 +37,8 @@ type outsideSystem interface {
 // As a source, each side empties a place that was filled beforehand. The library appends each message
 // to a file and syncs that before it acknowledges. Sluice stores them for a queue that is stopped, and
 // may share a sync between messages. As a destination, each side sends a backlog and waits for the
-// server to confirm each batch. Both then note their progress in a file, without waiting for a sync.
+// server to confirm each batch. The library then notes its progress in a file, and is measured both with and
+// without a sync of that. Sluice lies between the two: it writes each outcome at once, and syncs within 100 ms.
 // The time to connect is counted. What arrived is checked afterwards, outside the time.
 type libraryTrial struct {
 	connector, library string // their names, for the table
@@ -49,36 +50,48 @@ type libraryTrial struct {
 }
 
 // againstLibrary returns the lines of a trial.
-func (b *bench) againstLibrary(ctx context.Context, t libraryTrial) (lines []line, _ error) {
+func (b *bench) againstLibrary(ctx context.Context, t libraryTrial) ([]line, error) {
 	t.messages = b.scaled(t.messages)
-	measure := func(work string, sluice, library func() (*side, error)) error {
-		ours, err := sluice()
+	lines, err := t.asSource(ctx, b)
+	for _, size := range append([]int{1}, t.batchSizes...) {
 		if err != nil {
-			return err
+			break
 		}
-		theirs, err := library()
-		if err != nil {
-			return err
-		}
-		if err := b.alternate(ctx, perSecond, ours, theirs); err != nil {
-			return err
-		}
-		lines = append(lines, compare(work, perSecond, ours.figures.median(), t.library, theirs.figures.median(), atLeast(0.5)))
-		return nil
+		var more []line
+		more, err = t.asDestination(ctx, b, size)
+		lines = append(lines, more...)
 	}
-	if err := measure(t.connector+" source; the library syncs each message",
-		func() (*side, error) { return t.sluiceTaking(ctx, b) },
-		func() (*side, error) { return t.libraryTaking(ctx, b) }); err != nil {
+	return lines, err
+}
+
+func (t libraryTrial) asSource(ctx context.Context, b *bench) ([]line, error) {
+	sluice, sluiceErr := t.sluiceTaking(ctx, b)
+	library, libraryErr := t.libraryTaking(ctx, b)
+	if err := errors.Join(sluiceErr, libraryErr); err != nil {
 		return nil, err
 	}
-	for _, size := range append([]int{1}, t.batchSizes...) {
-		if err := measure(fmt.Sprintf("%s destination, %d at a time", t.connector, size),
-			func() (*side, error) { return t.sluiceSending(ctx, b, size) },
-			func() (*side, error) { return t.librarySending(ctx, b, size) }); err != nil {
-			return nil, err
-		}
+	if err := b.alternate(ctx, perSecond, sluice, library); err != nil {
+		return nil, err
 	}
-	return lines, nil
+	return []line{t.compare("source", sluice, "syncing each message", library)}, nil
+}
+
+func (t libraryTrial) asDestination(ctx context.Context, b *bench, batchSize int) ([]line, error) {
+	sluice, sluiceErr := t.sluiceSending(ctx, b, batchSize)
+	syncing, syncingErr := t.librarySending(ctx, b, batchSize, "syncing", (*os.File).Sync)
+	hasty, hastyErr := t.librarySending(ctx, b, batchSize, "hasty", func(*os.File) error { return nil })
+	if err := errors.Join(sluiceErr, syncingErr, hastyErr); err != nil {
+		return nil, err
+	}
+	if err := b.alternate(ctx, perSecond, sluice, syncing, hasty); err != nil {
+		return nil, err
+	}
+	role := fmt.Sprintf("destination, %d at a time", batchSize)
+	return []line{t.compare(role, sluice, "syncing its progress", syncing), t.compare(role, sluice, "with no sync", hasty)}, nil
+}
+
+func (t libraryTrial) compare(role string, sluice *side, how string, library *side) line {
+	return compare(t.connector+" "+role, perSecond, sluice.figures.median(), t.library+", "+how, library.figures.median(), atLeast(0.5))
 }
 
 // A station is what one side of a trial has to itself.
@@ -183,8 +196,8 @@ func (t libraryTrial) libraryTaking(ctx context.Context, b *bench) (*side, error
 	}), err
 }
 
-func (t libraryTrial) librarySending(ctx context.Context, b *bench, batchSize int) (*side, error) {
-	s, err := t.station(ctx, b, fmt.Sprint("librarysends", batchSize))
+func (t libraryTrial) librarySending(ctx context.Context, b *bench, batchSize int, name string, sync func(*os.File) error) (*side, error) {
+	s, err := t.station(ctx, b, fmt.Sprint(name, batchSize))
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +207,7 @@ func (t libraryTrial) librarySending(ctx context.Context, b *bench, batchSize in
 		return s.timeSending(ctx, func(ctx context.Context) error {
 			return t.system.put(ctx, s.place, batches, func() error {
 				_, err := journal.WriteString("sent\n")
-				return err
+				return errors.Join(err, sync(journal))
 			})
 		})
 	}), err

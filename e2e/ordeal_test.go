@@ -114,8 +114,10 @@ func startLoad(t *testing.T, system outsideSystem, bodies []string) *steadyLoad 
 			case <-ctx.Done():
 				return
 			}
-			for system.put(ctx, body) != nil {
-				load.resent.Add(1)
+			for isFirst := true; system.put(ctx, body) != nil; isFirst = false {
+				if isFirst {
+					load.resent.Add(1)
+				}
 				select {
 				case <-time.After(50 * time.Millisecond):
 				case <-ctx.Done():
