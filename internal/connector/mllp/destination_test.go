@@ -253,7 +253,7 @@ func TestDestinationSpeaksTLS(t *testing.T) {
 	s.deliver(p, 2, reply("MSA|AA|1"), reply("MSA|AA|2"))
 	s.deliver(p, 3, reply("MSA|AA|3"))
 
-	l := listen(t, SourceSettings{TLS: certs.Server()})
+	l := listen(t, SourceSettings{Listener: wire.Listener{TLS: certs.Server()}})
 	d := newDestination(t, DestinationSettings{Address: l.address, TLS: ct.NewCerts(t).Client()}, ct.NewInlet())
 	r := d.Send(t.Context(), ct.Request(1, ct.Sample(1)))
 	if wantProblem(t, r.Problem, "TLS certificate", ""); r.Outcome != message.SendError || r.Unanswered {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/connector"
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
+	"github.com/sluice-engine/sluice/internal/connector/wire"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -39,7 +40,7 @@ func TestFramesArriveInAnyPieces(t *testing.T) {
 }
 
 func TestMessageIsStoredAsItCame(t *testing.T) {
-	l := listen(t, SourceSettings{Charset: "latin2"})
+	l := listen(t, SourceSettings{Listener: wire.Listener{Charset: "latin2"}})
 	raw := "\xef\xbb\xbf\nMSH|^~\\&|\xb3|||||||7\nPID|1\r\n\n"
 	p := l.dial()
 	p.write(frame(raw), frame(raw))

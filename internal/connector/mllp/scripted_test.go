@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
+	"github.com/sluice-engine/sluice/internal/connector/wire"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -90,7 +91,7 @@ func TestScriptedBodyIsInTheSendersCharset(t *testing.T) {
 		{"", ascii, "8859/1", "ë", "PID|\xeb\r"},
 		{"iso-8859-1", ascii, "", "ł", "MSA|AA|1|the message is stored"},
 	} {
-		l := listen(t, SourceSettings{Charset: test.charset, Answering: byScript})
+		l := listen(t, SourceSettings{Listener: wire.Listener{Charset: test.charset}, Answering: byScript})
 		l.Answer(bodyAnswer(ascii+"||||||"+test.label+"\nPID|"+test.letter), nil)
 		p := l.dial()
 		p.write(frame(test.sent))
@@ -151,6 +152,6 @@ func TestAnsweringSourceTakesOneMessageAtATime(t *testing.T) {
 
 func TestSilentSourceCannotAnswer(t *testing.T) {
 	for key, answering := range map[string]connector.Answering{"reply": byScript, "reply_from": byDestination, "reply_after": {ReplyAfter: []string{"lab"}}} {
-		ct.WantBlame(t, (&SourceSettings{Listen: ":2575", Ack: AckNever, Answering: answering}).Check(), key, "never")
+		ct.WantBlame(t, (&SourceSettings{Listener: wire.Listener{Listen: ":2575"}, Ack: AckNever, Answering: answering}).Check(), key, "never")
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
-	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/connector/wire"
 )
 
@@ -22,18 +21,15 @@ const (
 
 // SourceSettings are the settings of an MLLP source.
 type SourceSettings struct {
-	Listen  string            `key:"listen" required:"true" doc:"The host and port to listen on, such as 127.0.0.1:2575."`
-	Ack     SourceAck         `key:"ack" default:"always" oneof:"always,enhanced,never" doc:"Whether to answer every message with AA, to answer with CA and AA as MSH-15 and MSH-16 ask, or to stay silent."`
-	Allow   secure.Allow      `key:"allow" doc:"The IP addresses and ranges that may connect; by default, all."`
-	TLS     *secure.ServerTLS `key:"tls" doc:"The certificate with which to serve TLS."`
-	Charset string            `key:"charset" doc:"The character set that senders use, whatever MSH-18 says."`
+	wire.Listener
+	Ack SourceAck `key:"ack" default:"always" oneof:"always,enhanced,never" doc:"Whether to answer every message with AA, to answer with CA and AA as MSH-15 and MSH-16 ask, or to stay silent."`
 	connector.Answering
 }
 
 // Check implements [setting.Checker].
 func (s *SourceSettings) Check() error {
-	if err := secure.CheckListen(s.Listen); err != nil {
-		return setting.Errorf("listen", "%v", err)
+	if err := s.CheckListen(); err != nil {
+		return err
 	}
 	if s.Ack == AckNever {
 		switch {
@@ -48,18 +44,10 @@ func (s *SourceSettings) Check() error {
 	return checkCharset(s.Charset)
 }
 
-// ListenAddress implements [connector.Listening].
-func (s *SourceSettings) ListenAddress() string { return s.Listen }
-
-// Footprint implements [connector.SourceSettings].
-func (s *SourceSettings) Footprint() connector.Footprint {
-	return connector.Footprint{Resource: secure.PortResource(s.Listen)}
-}
-
 // NewSource implements [connector.SourceSettings].
 func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {
 	server, err := wire.NewServer(wire.Endpoint{
-		Name: name, Listen: s.Listen, Allow: s.Allow, TLS: s.TLS, Framing: framing,
+		Name: name, Listener: s.Listener, Framing: framing,
 		IfUnframed: "skipped bytes outside an MLLP frame; check that the sender uses MLLP, and TLS only if the source does",
 		IfUnread:   "closed the connection of a sender that reads no acknowledgements; if it wants none, set ack to never",
 	}, env)

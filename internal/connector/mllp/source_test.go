@@ -96,7 +96,7 @@ func TestSourceConforms(t *testing.T) {
 	ct.SourceSuite{New: func(t *testing.T, in *ct.Inlet) ct.SourceRig {
 		address := testenv.FreeAddress(t)
 		return ct.SourceRig{
-			Source: newSource(t, SourceSettings{Listen: address}, in),
+			Source: newSource(t, SourceSettings{Listener: wire.Listener{Listen: address}}, in),
 			Send: func(ctx context.Context, body []byte) error {
 				d := newDestination(t, DestinationSettings{Address: address}, in)
 				defer d.Close()
@@ -114,8 +114,8 @@ func TestSourceConforms(t *testing.T) {
 }
 
 func TestSourceSettings(t *testing.T) {
-	ct.WantBlame(t, (&SourceSettings{Listen: "2575"}).Check(), "listen", "only a port")
-	ct.WantBlame(t, (&SourceSettings{Listen: ":2575", Charset: "utf-16"}).Check(), "charset", "not a known character set")
+	ct.WantBlame(t, (&SourceSettings{Listener: wire.Listener{Listen: "2575"}}).Check(), "listen", "only a port")
+	ct.WantBlame(t, (&SourceSettings{Listener: wire.Listener{Listen: ":2575", Charset: "utf-16"}}).Check(), "charset", "not a known character set")
 	s := Type().Source.New().(*SourceSettings)
 	s.Listen = "localhost:2575"
 	if got, want := s.Footprint(), (connector.Footprint{Resource: "port 127.0.0.1:2575"}); got != want {
@@ -199,7 +199,7 @@ func TestAllow(t *testing.T) {
 	allow := func(network string) SourceSettings {
 		var n secure.Network
 		ct.Must(t, n.UnmarshalText([]byte(network)))
-		return SourceSettings{Allow: secure.Allow{n}}
+		return SourceSettings{Listener: wire.Listener{Allow: secure.Allow}, {n}}
 	}
 	listen(t, allow("127.0.0.0/8")).dial().deliver(1)
 
@@ -211,7 +211,7 @@ func TestAllow(t *testing.T) {
 
 func TestSourceServesTLS(t *testing.T) {
 	certs := ct.NewCerts(t)
-	l := listen(t, SourceSettings{TLS: certs.MutualServer()})
+	l := listen(t, SourceSettings{Listener: wire.Listener{TLS: certs.MutualServer()}})
 	dial := func(settings *secure.ClientTLS) *peer {
 		conn, err := tls.Dial("tcp", l.address, ct.TLSConfig(t, settings))
 		ct.Must(t, err)

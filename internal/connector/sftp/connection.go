@@ -17,14 +17,10 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
-	"github.com/sluice-engine/sluice/internal/connector/file"
+	"github.com/sluice-engine/sluice/internal/connector/folder"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/message"
 )
-
-// probeTimeout is short enough to leave an attempt time for a new connection
-// after it has found that a firewall forgot the old one.
-const probeTimeout = 5 * time.Second
 
 // A connection is one SFTP session. It serves one caller at a time.
 type connection struct {
@@ -36,10 +32,10 @@ type connection struct {
 	// watchdog aborts the connection. It runs during a call, and starts again
 	// with each part of the answer, so a slow transfer is not a dead one.
 	watchdog *time.Timer
-	aborted  atomic.Pointer[file.UnreachableError]
+	aborted  atomic.Pointer[folder.UnreachableError]
 }
 
-// dial connects and logs in. Its error is a [*file.UnreachableError].
+// dial connects and logs in. Its error is a [*folder.UnreachableError].
 //
 // A server presents one of its keys, and a fingerprint does not say which type to
 // ask for. So dial asks first for the likeliest type, if it is given one, and after
@@ -47,7 +43,7 @@ type connection struct {
 func dial(ctx context.Context, server *Server, likeliest string) (*connection, error) {
 	config, trust, err := server.clientConfig()
 	if err != nil {
-		return nil, &file.UnreachableError{Problem: message.ProblemOf(err)}
+		return nil, &folder.UnreachableError{Problem: message.ProblemOf(err)}
 	}
 	var untrusted error // the error about the first key, which is the one that ssh would show
 	for config.HostKeyAlgorithms = trust.algorithms(likeliest); len(config.HostKeyAlgorithms) > 0; {
@@ -77,14 +73,14 @@ func (c *connection) open(ctx context.Context, config ssh.ClientConfig, trust *t
 	}
 	dialer := net.Dialer{Timeout: c.server.Timeout}
 	if c.socket, err = dialer.DialContext(ctx, "tcp", c.server.hostPort()); err != nil {
-		return &file.UnreachableError{Problem: c.describe(err)}
+		return &folder.UnreachableError{Problem: c.describe(err)}
 	}
-	defer c.bind(ctx)()
+	defer context.AfterFunc(ctx, func() { c.Abort(context.Cause(ctx)) })()
 	c.watchdog = time.AfterFunc(c.server.Timeout, c.timeOut)
 	defer c.watchdog.Stop()
 	if err := c.logIn(&config); err != nil {
-		c.abort(err)
-		return c.failure()
+		c.Abort(err)
+		return c.Failure()
 	}
 	return nil
 }
@@ -139,37 +135,27 @@ func (p pipe) Write(b []byte) (int, error) {
 	return n, err
 }
 
-// bind makes the end of ctx abort the connection. release undoes that, and returns false if ctx has
-// already ended.
-func (c *connection) bind(ctx context.Context) (release func() bool) {
-	return context.AfterFunc(ctx, func() { c.abort(context.Cause(ctx)) })
-}
-
 func (c *connection) timeOut() {
-	c.abort(message.Problemf("%s did not answer for %s (timeout)", c.server.hostPort(), setting.FormatDuration(c.server.Timeout)))
+	c.Abort(message.Problemf("%s did not answer for %s (timeout)", c.server.hostPort(), setting.FormatDuration(c.server.Timeout)))
 }
 
-// abort closes the connection, which ends any call on it. The first cause is kept.
-func (c *connection) abort(cause error) {
-	c.aborted.CompareAndSwap(nil, &file.UnreachableError{Problem: c.describe(cause)})
+// Abort implements [folder.Connection].
+func (c *connection) Abort(cause error) {
+	c.aborted.CompareAndSwap(nil, &folder.UnreachableError{Problem: c.describe(cause)})
 	c.socket.Close()
 }
 
-// failure returns why the connection was aborted, or nil.
-func (c *connection) failure() error {
+// Failure implements [folder.Connection].
+func (c *connection) Failure() error {
 	if cause := c.aborted.Load(); cause != nil {
 		return cause
 	}
 	return nil
 }
 
-// answers reports whether an idle connection is alive. If not, it is aborted.
-func (c *connection) answers(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	release := c.bind(ctx)
+// Ping implements [folder.Connection].
+func (c *connection) Ping() {
 	_ = c.call(func() error { _, err := c.client.RealPath("."); return err }) // a refusal is an answer too
-	return release() && c.failure() == nil
 }
 
 // call runs f, which talks to the server, under the watchdog. Any error but the
@@ -185,17 +171,12 @@ func (c *connection) call(f func() error) error {
 		return err
 	case isStatus && status.FxCode() == sftp.ErrSSHFxOpUnsupported:
 		return errors.ErrUnsupported
-	case isStatus: // The status's text may name a file, so it is private.
-		return unexplained{message.ProblemOf(file.ErrUnexplained).With(status.Error())}
+	case isStatus:
+		return folder.Unexplained(status.Error())
 	}
-	c.abort(err)
-	return c.failure()
+	c.Abort(err)
+	return c.Failure()
 }
-
-// unexplained is [file.ErrUnexplained] with the server's own words.
-type unexplained struct{ message.Problem }
-
-func (e unexplained) Unwrap() []error { return []error{e.Problem, file.ErrUnexplained} }
 
 func (c *connection) describe(err error) message.Problem {
 	address := c.server.hostPort()

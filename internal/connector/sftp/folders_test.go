@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/connector"
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
+	"github.com/sluice-engine/sluice/internal/connector/folder"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -30,7 +31,7 @@ func TestALinkOnTheServerIsSeenBeforeItsFolderHasBeenPolled(t *testing.T) {
 	ct.Must(t, errors.Join(os.Mkdir(s.path("in"), 0o755), os.Symlink("in", s.path("out"))))
 	for _, polled := range []string{"in", s.path("in")} {
 		circuit := new(connector.Circuit)
-		circuit.AddPoller("a", (&SourceSettings{Server: s.server, Dir: polled, Pattern: "*"}).Folders("", "")[0])
+		circuit.AddPoller("a", (&SourceSettings{Server: s.server, Dir: polled, Taking: folder.Taking{Pattern: "*"}}).Folders("", "")[0])
 		circuit.AddWay("a", "a/out")
 		env := connector.Env{Loops: connector.LoopGuard{Stop: "a/out", Circuit: func() *connector.Circuit { return circuit }}}
 		d := ct.Open(t, &DestinationSettings{Server: s.server, Dir: "out"}, env)

@@ -10,10 +10,10 @@ import (
 
 	"github.com/pkg/sftp"
 
-	"github.com/sluice-engine/sluice/internal/connector/file"
+	"github.com/sluice-engine/sluice/internal/connector/folder"
 )
 
-// A remote is a connection as a [file.FS]. Only syncing needs more than
+// A remote is a connection as a [folder.Tree]. Only syncing needs more than
 // version 3 of the protocol.
 type remote struct {
 	*connection
@@ -30,7 +30,7 @@ func fetch[T any](c *connection, f func(path string) (T, error), path string) (v
 }
 
 // Within has nothing to confine paths with: SFTP can only show links, to a caller who looks.
-func (r remote) Within(_ string, work func(file.FS) error) error { return work(r) }
+func (r remote) Within(_ string, work func(folder.FS) error) error { return work(r) }
 
 func (r remote) List(dir string) (names []string, err error) {
 	infos, err := fetch(r.connection, r.client.ReadDir, dir)
@@ -46,16 +46,16 @@ func (r remote) List(dir string) (names []string, err error) {
 // servers may give, counts as a lack of permission.
 func (r remote) Lstat(path string) (fs.FileInfo, error) {
 	info, err := fetch(r.connection, r.client.Lstat, path)
-	if file.IsForbidden(err) || errors.Is(err, file.ErrUnexplained) {
+	if folder.IsForbidden(err) || errors.Is(err, folder.ErrUnexplained) {
 		info, err = fetch(r.connection, r.client.Stat, path)
 	}
-	if errors.Is(err, file.ErrUnexplained) {
+	if errors.Is(err, folder.ErrUnexplained) {
 		return nil, fmt.Errorf("%w: %w", fs.ErrPermission, err)
 	}
 	return info, err
 }
 
-func (r remote) Open(path string) (file.File, error) {
+func (r remote) Open(path string) (folder.File, error) {
 	f, err := fetch(r.connection, r.client.Open, path)
 	return remoteFile{r, f}, err
 }
@@ -63,7 +63,7 @@ func (r remote) Open(path string) (file.File, error) {
 var errCannotSync = errors.New("the server cannot sync a file to its disk, so a power cut there could lose one that counts as delivered; " +
 	"set allow_unsynced to true to accept that")
 
-func (r remote) Edit(path string, flag int) (file.EditableFile, error) {
+func (r remote) Edit(path string, flag int) (folder.EditableFile, error) {
 	if !r.syncs() && !r.allowUnsynced {
 		return nil, errCannotSync
 	}
@@ -114,7 +114,7 @@ func (r remote) Rename(from, to string) error {
 // checkFree returns nil if nothing is to be seen at path.
 func (r remote) checkFree(path string) error {
 	_, err := r.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) || file.IsForbidden(err) {
+	if errors.Is(err, fs.ErrNotExist) || folder.IsForbidden(err) {
 		return nil
 	}
 	return cmp.Or(err, fs.ErrExist)
@@ -124,27 +124,13 @@ func (r remote) checkFree(path string) error {
 // Elsewhere it removes the old file first, so for a moment there is none.
 func (r remote) Replace(from, to string) error {
 	if _, ok := r.client.HasExtension("posix-rename@openssh.com"); ok {
-		if err := r.call(func() error { return r.client.PosixRename(from, to) }); !file.IsForbidden(err) {
+		if err := r.call(func() error { return r.client.PosixRename(from, to) }); !folder.IsForbidden(err) {
 			return err
 		}
 	}
-	rename := func() error { return r.client.Rename(from, to) }
-	err := r.call(rename)
-	if !errors.Is(err, file.ErrUnexplained) {
-		return err
-	}
-	// The old file goes only once renaming is known to work.
-	proven := from + ".tmp"
-	if err := r.Rename(from, proven); err != nil {
-		return err
-	}
-	if err := r.Rename(proven, from); err != nil {
-		return err
-	}
-	if err := r.Remove(to); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return r.call(rename)
+	return folder.ReplaceByRenaming(r, from, to, func() error {
+		return r.call(func() error { return r.client.Rename(from, to) })
+	})
 }
 
 func (r remote) Link(from, to string) error {
@@ -182,7 +168,7 @@ func (r remote) SyncDir(dir string) error {
 		return cmp.Or(f.Sync(), f.Close())
 	})
 	if err != nil {
-		return r.failure()
+		return r.Failure()
 	}
 	return nil
 }

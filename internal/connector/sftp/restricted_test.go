@@ -15,7 +15,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/connector"
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
-	"github.com/sluice-engine/sluice/internal/connector/file"
+	"github.com/sluice-engine/sluice/internal/connector/folder"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -25,9 +25,9 @@ const (
 )
 
 // open returns a destination whose notices go to the inlet.
-func (s *site) open(name string, temp file.TempFile) (connector.Destination, *ct.Inlet) {
+func (s *site) open(name string, temp folder.TempFile) (connector.Destination, *ct.Inlet) {
 	in := ct.NewInlet()
-	settings := &DestinationSettings{Server: s.server, Dir: s.dir, Name: ct.Template(s.t, name), AllowUnsynced: s.sshd == nil, Writing: file.Writing{TempFile: temp}}
+	settings := &DestinationSettings{Server: s.server, Dir: s.dir, Name: ct.Template(s.t, name), AllowUnsynced: s.sshd == nil, Writing: folder.Writing{TempFile: temp}}
 	return ct.Open(s.t, settings, in.Env()), in
 }
 
@@ -62,7 +62,7 @@ func TestDeliversToAnAccountThatMayDoLittle(t *testing.T) {
 			t.Parallel()
 			s := newSite(t)
 			s.sshd.Deny(denied)
-			d, in := s.open("", file.TempAuto)
+			d, in := s.open("", folder.TempAuto)
 			for _, n := range []int{1, 2, 2} { // as when an outcome was lost
 				ct.WantReport(t, send(t, d, n), message.Success, "")
 			}
@@ -82,7 +82,7 @@ func TestDeliversToAnAccountThatMayOnlyWrite(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.sshd.Configure("ForceCommand internal-sftp -p open,write,close,fsync")
-	d, _ := s.open("a.hl7", file.TempAuto)
+	d, _ := s.open("a.hl7", folder.TempAuto)
 	ct.WantReport(t, send(t, d, 1), message.Success, "")
 	s.wantFiles(map[string]string{"a.hl7": string(ct.Sample(1).Bytes)})
 	s.wantNoStrays()
@@ -93,9 +93,9 @@ func TestAnAccountThatMayDoLittleOverwritesNothing(t *testing.T) {
 	for _, denied := range []string{noStat, noRename, noRename + "," + noStat, "remove,rmdir"} {
 		s := newSite(t)
 		s.sshd.Deny(denied)
-		first, _ := s.open("a.hl7", file.TempAuto)
+		first, _ := s.open("a.hl7", folder.TempAuto)
 		ct.WantReport(t, send(t, first, 1), message.Success, "")
-		restarted, _ := s.open("a.hl7", file.TempAuto)
+		restarted, _ := s.open("a.hl7", folder.TempAuto)
 		for _, d := range []connector.Destination{first, restarted} {
 			ct.WantReport(t, send(t, d, 2), message.Refusal, "taken")
 		}
@@ -110,7 +110,7 @@ func TestTempFileAlwaysWaitsForRenaming(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.sshd.Deny(noRename + ",remove,rmdir")
-	d, _ := s.open("", file.TempAlways)
+	d, _ := s.open("", folder.TempAlways)
 	ct.WantReport(t, send(t, d, 1), message.SendError, "cannot be renamed")
 	s.wantFiles(nil)
 	s.wantNoStrays()
@@ -119,7 +119,7 @@ func TestTempFileAlwaysWaitsForRenaming(t *testing.T) {
 func TestARenameThatHasWorkedIsNotGivenUp(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	d, _ := s.open("", file.TempAuto)
+	d, _ := s.open("", folder.TempAuto)
 	ct.WantReport(t, send(t, d, 1), message.Success, "")
 	s.sshd.Stop()
 	s.sshd.Deny(noRename)
@@ -146,7 +146,7 @@ func (g gateway) Filewrite(r *sftp.Request) (io.WriterAt, error) {
 
 func TestAServerThatGivesNoReasonGetsOneTemporaryFileAtMost(t *testing.T) {
 	t.Parallel()
-	for temp, want := range map[file.TempFile]int32{file.TempAuto: 1, file.TempNever: 0} {
+	for temp, want := range map[folder.TempFile]int32{folder.TempAuto: 1, folder.TempNever: 0} {
 		g := gateway{sftp.InMemHandler(), new(atomic.Int32)}
 		s := newSiteServedBy(t, func(session io.ReadWriteCloser) {
 			_ = sftp.NewRequestServer(session, sftp.Handlers{FileGet: g.FileGet, FilePut: g, FileCmd: g, FileList: g.FileList}).Serve()
@@ -176,7 +176,7 @@ func TestAWriteThatIsCutIsCompletedAndLeavesNoCopy(t *testing.T) {
 		s.relay().Tap(func() ct.Tap {
 			return func(piece []byte) ([]byte, bool) { return piece, left.Add(-1) != 0 }
 		})
-		d, _ := s.open("{{meta.id}}", file.TempAuto)
+		d, _ := s.open("{{meta.id}}", folder.TempAuto)
 		want := map[string]string{}
 		for n := range 9 { // the first is not cut, and leaves a connection
 			name, req := strconv.Itoa(n), ct.Request(n, ct.Sample(n))

@@ -3,15 +3,14 @@ package sftp
 import (
 	"errors"
 	"net"
-	"net/url"
 	"os"
-	"path"
 	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
+	"github.com/sluice-engine/sluice/internal/connector/folder"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 )
 
@@ -29,20 +28,9 @@ type Server struct {
 	Timeout    time.Duration  `key:"timeout" default:"30s" doc:"How long the server may stay silent before its connection counts as dead."`
 }
 
-func (s *Server) hostPort() string {
-	if !strings.Contains(s.Address, ":") || strings.HasSuffix(s.Address, "]") {
-		return s.Address + ":22"
-	}
-	return s.Address
-}
+func (s *Server) hostPort() string { return folder.HostPort(s.Address, "22") }
 
-// folderURL writes the login's own folder as ~.
-func (s *Server) folderURL(dir string) string {
-	if !path.IsAbs(dir) {
-		dir = "/~/" + path.Clean(dir)
-	}
-	return "sftp://" + url.User(s.Username).String() + "@" + strings.ToLower(s.hostPort()) + path.Clean(dir)
-}
+func (s *Server) folderURL(dir string) string { return folder.URL(name, s.Username, s.hostPort(), dir) }
 
 func (s *Server) check() error {
 	if err := secure.CheckAddress(s.hostPort()); err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
+	"github.com/sluice-engine/sluice/internal/connector/folder"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/testenv"
 )
@@ -228,12 +229,12 @@ func TestSettings(t *testing.T) {
 		{func(s *SourceSettings) { s.PrivateKey = writeFile(t, key) }, "private_key", "without .pub"},
 		{func(s *SourceSettings) { s.DoneDir = "./in/" }, "done_dir", "same folder"},
 	} {
-		s := SourceSettings{Server: Server{Address: "localhost", Username: "lab", Password: password, HostKey: []string{key}}, Dir: "in", Pattern: "*"}
+		s := SourceSettings{Server: Server{Address: "localhost", Username: "lab", Password: password, HostKey: []string{key}}, Dir: "in", Taking: folder.Taking{Pattern: "*"}}
 		test.change(&s)
 		ct.WantBlame(t, s.Check(), test.key, test.words)
 	}
 
-	s := SourceSettings{Server: Server{Address: "LocalHost", Username: "lab"}, Dir: "in/", Pattern: "*"}
+	s := SourceSettings{Server: Server{Address: "LocalHost", Username: "lab"}, Dir: "in/", Taking: folder.Taking{Pattern: "*"}}
 	if got, want := s.Footprint(), (connector.Footprint{Resource: "folder sftp://lab@localhost:22/~/in", Part: "*"}); got != want {
 		t.Errorf("got the footprint %v, want %v", got, want)
 	}

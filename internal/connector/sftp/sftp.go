@@ -1,17 +1,14 @@
 // Package sftp takes messages from the files in a folder on an SFTP server, and
-// delivers messages as files there. The rules are those of package file: this
-// package only makes a server into a [file.Volume].
+// delivers messages as files there. The rules are those of package folder: this
+// package only makes a server into a [folder.Volume].
 package sftp
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
-	"github.com/sluice-engine/sluice/internal/connector/file"
+	"github.com/sluice-engine/sluice/internal/connector/folder"
 	"github.com/sluice-engine/sluice/internal/format/payload"
 	"github.com/sluice-engine/sluice/internal/message"
 )
@@ -42,24 +39,14 @@ func Type() connector.Type {
 // SourceSettings configure an SFTP source.
 type SourceSettings struct {
 	Server
-	Dir       string        `key:"dir" required:"true" doc:"The folder on the server to take files from; without a leading slash it is within the login's own."`
-	Pattern   string        `key:"pattern" default:"*" doc:"The names to take, such as *.csv, in any letter case."`
-	Poll      time.Duration `key:"poll" default:"1m" doc:"How often to look at the server."`
-	StableFor time.Duration `key:"stable_for" default:"2s" off:"true" doc:"How long a file must be seen unchanged before it is taken."`
-	ByName    bool          `key:"by_name" doc:"Takes the files that are there in the order of their names, in any letter case, and not the oldest first."`
-	DoneDir   string        `key:"done_dir" doc:"The folder on the server where a file goes once its messages are stored: by default done inside dir; off leaves it in place."`
+	Dir string `key:"dir" required:"true" doc:"The folder on the server to take files from; without a leading slash it is within the login's own."`
+	folder.Taking
+	Poll    time.Duration `key:"poll" default:"1m" doc:"How often to look at the server."`
+	DoneDir string        `key:"done_dir" doc:"The folder on the server where a file goes once its messages are stored: by default done inside dir; off leaves it in place."`
 }
 
-func (s *SourceSettings) folder() file.SourceFolder {
-	folder := file.SourceFolder{
-		Type: name, Volume: newVolume(&s.Server, false), Dir: s.Dir, DoneDir: s.DoneDir,
-		Pattern: s.Pattern, Poll: s.Poll, StableFor: s.StableFor, ByName: s.ByName,
-	}
-	// Package config turns these words into off only for a setting.Path, which is a local path.
-	if slices.Contains([]string{setting.Off, "false", "none"}, strings.ToLower(s.DoneDir)) {
-		folder.DoneDir = setting.Off
-	}
-	return folder
+func (s *SourceSettings) folder() folder.Source {
+	return folder.Source{Type: name, Volume: newVolume(&s.Server, false), Dir: s.Dir, DoneDir: s.DoneDir, Poll: s.Poll, Taking: s.Taking}
 }
 
 // Check implements [setting.Checker].
@@ -70,7 +57,7 @@ func (s *SourceSettings) Footprint() connector.Footprint { return s.folder().Foo
 
 // NewSource implements [connector.SourceSettings].
 func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {
-	return s.folder().Source(env), nil
+	return s.folder().New(env), nil
 }
 
 // DestinationSettings configure an SFTP destination.
@@ -79,11 +66,11 @@ type DestinationSettings struct {
 	Dir           string           `key:"dir" required:"true" doc:"The folder on the server to write to, which must exist; without a leading slash it is within the login's own."`
 	Name          payload.Template `key:"name" doc:"The file's name, with any subfolders, in which {{PATH}} takes a value from the message; by default as for a file destination."`
 	AllowUnsynced bool             `key:"allow_unsynced" doc:"Accepts a server that cannot sync a file to its disk, where a power cut may lose one that counts as delivered."`
-	file.Writing
+	folder.Writing
 }
 
-func (s *DestinationSettings) folder() file.DestinationFolder {
-	return file.DestinationFolder{Volume: newVolume(&s.Server, s.AllowUnsynced), Dir: s.Dir, Name: s.Name, Writing: s.Writing}
+func (s *DestinationSettings) folder() folder.Destination {
+	return folder.Destination{Volume: newVolume(&s.Server, s.AllowUnsynced), Dir: s.Dir, Name: s.Name, Writing: s.Writing}
 }
 
 // Check implements [setting.Checker].
@@ -91,7 +78,7 @@ func (s *DestinationSettings) Check() error { return cmp.Or(s.check(), s.folder(
 
 // NewDestination implements [connector.DestinationSettings].
 func (s *DestinationSettings) NewDestination(env connector.Env) (connector.Destination, error) {
-	return s.folder().Destination(env), nil
+	return s.folder().New(env), nil
 }
 
 func (s *DestinationSettings) String() string { return s.folder().Volume.Address(s.Dir) }
@@ -101,11 +88,11 @@ type ResourceSettings struct {
 	Server
 	Dir           string `key:"dir" required:"true" doc:"The folder on the server that scripts reach, which must exist; without a leading slash it is within the login's own."`
 	AllowUnsynced bool   `key:"allow_unsynced" doc:"Accepts a server that cannot sync a file to its disk, where a power cut may lose one that was written."`
-	file.ResourceWriting
+	folder.ResourceWriting
 }
 
-func (s *ResourceSettings) folder() file.ResourceFolder {
-	return file.ResourceFolder{Volume: newVolume(&s.Server, s.AllowUnsynced), Dir: s.Dir, ResourceWriting: s.ResourceWriting}
+func (s *ResourceSettings) folder() folder.Resource {
+	return folder.Resource{Volume: newVolume(&s.Server, s.AllowUnsynced), Dir: s.Dir, ResourceWriting: s.ResourceWriting}
 }
 
 // Check implements [setting.Checker].
@@ -113,7 +100,7 @@ func (s *ResourceSettings) Check() error { return cmp.Or(s.check(), s.folder().C
 
 // NewResource implements [connector.ResourceSettings].
 func (s *ResourceSettings) NewResource(env connector.Env) (connector.Resource, error) {
-	return s.folder().Resource(env), nil
+	return s.folder().New(env), nil
 }
 
 func (s *ResourceSettings) String() string { return s.folderURL(s.Dir) }

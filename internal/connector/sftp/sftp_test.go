@@ -17,7 +17,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
-	"github.com/sluice-engine/sluice/internal/connector/file"
+	"github.com/sluice-engine/sluice/internal/connector/folder"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/testenv"
 )
@@ -46,7 +46,7 @@ func (s *site) relay() *ct.Relay {
 }
 
 func (s *site) source(in *ct.Inlet) connector.Source {
-	settings := &SourceSettings{Server: s.server, Dir: s.dir, Pattern: "*", Poll: 5 * time.Millisecond}
+	settings := &SourceSettings{Server: s.server, Dir: s.dir, Taking: folder.Taking{Pattern: "*"}, Poll: 5 * time.Millisecond}
 	ct.Must(s.t, settings.Check())
 	source, err := settings.NewSource(in.Env())
 	ct.Must(s.t, err)
@@ -300,7 +300,7 @@ func TestASilentServerIsGivenUpOn(t *testing.T) {
 	defer v.Disconnect()
 	stat := func(ctx context.Context, timeout time.Duration) error {
 		defer silent.Store(false)
-		return v.Use(ctx, func(fsys file.FS) error {
+		return v.Use(ctx, func(fsys folder.FS) error {
 			silent.Store(true)
 			s.server.Timeout = timeout
 			_, err := fsys.Lstat(s.dir)

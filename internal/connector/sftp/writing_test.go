@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector"
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
 	"github.com/sluice-engine/sluice/internal/connector/file"
+	"github.com/sluice-engine/sluice/internal/connector/folder"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -22,8 +23,8 @@ func onBothVolumes(t *testing.T, test func(*testing.T, *site)) {
 	t.Run("file", func(t *testing.T) { test(t, &site{t: t, dir: t.TempDir()}) })
 }
 
-func (s *site) writer(name string, ifExists file.IfExists) connector.Destination {
-	template, writing, env := ct.Template(s.t, name), file.Writing{IfExists: ifExists}, ct.NewInlet().Env()
+func (s *site) writer(name string, ifExists folder.IfExists) connector.Destination {
+	template, writing, env := ct.Template(s.t, name), folder.Writing{IfExists: ifExists}, ct.NewInlet().Env()
 	if s.server.Address == "" {
 		return ct.Open(s.t, &file.DestinationSettings{Dir: setting.Path(s.dir), Name: template, Writing: writing}, env)
 	}
@@ -63,12 +64,12 @@ func wantEachOnce(t *testing.T, text string, n int) {
 func TestAnAppendThatIsCutAtAnyRequestArrivesOnce(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	other := s.writer("a.hl7", file.Append)
+	other := s.writer("a.hl7", folder.Append)
 	var left atomic.Int32 // requests until the cut
 	s.relay().Tap(func() ct.Tap {
 		return func(piece []byte) ([]byte, bool) { return piece, left.Add(-1) != 0 }
 	})
-	d, n := s.writer("a.hl7", file.Append), 1
+	d, n := s.writer("a.hl7", folder.Append), 1
 	ct.WantReport(t, send(t, d, 0), message.Success, "")
 	for cut, reached := int32(1), true; reached; cut, n = cut+1, n+2 {
 		left.Store(cut)
@@ -92,7 +93,7 @@ func TestWritersShareAFile(t *testing.T) {
 			if s.sshd != nil {
 				s.relay() // Under another address, a writer meets the others only in the ledger, as another node does.
 			}
-			d := s.writer("day/a.hl7", file.Append)
+			d := s.writer("day/a.hl7", folder.Append)
 			group.Go(func() {
 				for n := range 10 {
 					ct.WantReport(t, send(t, d, (n+5*w)%15), message.Success, "") // Each goes by two writers.
@@ -107,7 +108,7 @@ func TestWritersShareAFile(t *testing.T) {
 func TestAppendsOnAServerWithNoExtensions(t *testing.T) {
 	t.Parallel()
 	s := newPlainSite(t)
-	d := s.writer("a.hl7", file.Append)
+	d := s.writer("a.hl7", folder.Append)
 	for _, n := range []int{0, 1, 0} {
 		ct.WantReport(t, send(t, d, n), message.Success, "")
 	}
@@ -119,7 +120,7 @@ func TestReplaces(t *testing.T) {
 	for denied, inPlace := range map[string]bool{"symlink": false, "posix-rename": false, noRename + "," + noStat: true} {
 		s := newSite(t)
 		s.sshd.Deny(denied)
-		d := s.writer("out/a.hl7", file.Replace)
+		d := s.writer("out/a.hl7", folder.Replace)
 		ct.WantReport(t, send(t, d, 100), message.Success, "")
 		ct.Must(t, os.Link(s.path("out/a.hl7"), s.path("reader")))
 		ct.WantReport(t, send(t, d, 2), message.Success, "")
@@ -134,7 +135,7 @@ func TestNoLinkIsFollowed(t *testing.T) {
 	onBothVolumes(t, func(t *testing.T, s *site) {
 		outside := &site{t: t, dir: t.TempDir()}
 		ct.Must(t, errors.Join(outside.put("a", "kept"), os.Symlink(outside.dir, s.path("folder")), os.Symlink(outside.path("a"), s.path("file"))))
-		for name, ifExists := range map[string]file.IfExists{"folder/new/a": file.Fail, "folder/a": file.Replace, "file": file.Append} {
+		for name, ifExists := range map[string]folder.IfExists{"folder/new/a": folder.Fail, "folder/a": folder.Replace, "file": folder.Append} {
 			ct.WantReport(t, send(t, s.writer(name, ifExists), 1), message.Refusal, "link")
 		}
 		call := s.resource()
@@ -161,7 +162,7 @@ func TestResource(t *testing.T) {
 		for _, name := range []string{"b.json", "a", "c.tmp", "in/deep/d", "b.json"} {
 			must(message.Write, name, `{"a": "`+name+`"}`)
 		}
-		ct.WantReport(t, send(t, s.writer("log", file.Append), 1), message.Success, "")
+		ct.WantReport(t, send(t, s.writer("log", folder.Append), 1), message.Success, "")
 		if got := must(message.Read, "b.json", "").Reply.Payload; string(got.Bytes) != `{"a": "b.json"}` || got.Format != message.JSON {
 			t.Errorf("read %+v", got)
 		}
@@ -192,6 +193,6 @@ func TestAMissingDirIsNeitherMadeNorTakenForEmpty(t *testing.T) {
 		for _, method := range []message.Method{message.Read, message.Write, message.List, message.Remove} {
 			ct.WantReport(t, call(method, "in/a", "").Report, message.SendError, "share does not exist")
 		}
-		ct.WantReport(t, send(t, s.writer("a", file.Append), 1), message.SendError, "share does not exist")
+		ct.WantReport(t, send(t, s.writer("a", folder.Append), 1), message.SendError, "share does not exist")
 	})
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
-	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/connector/wire"
 	"github.com/sluice-engine/sluice/internal/format/payload"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -13,20 +12,17 @@ import (
 
 // SourceSettings are the settings of a TCP source.
 type SourceSettings struct {
-	Listen string `key:"listen" required:"true" doc:"The host and port to listen on, such as 127.0.0.1:5000."`
+	wire.Listener
 	Frames
-	Ack     string            `key:"ack" doc:"The text to answer with, in a frame, once a message is stored; by default, none."`
-	Nak     string            `key:"nak" doc:"The text to answer with, in a frame, if a message is unreadable, too large or rejected; by default, none."`
-	Allow   secure.Allow      `key:"allow" doc:"The IP addresses and ranges that may connect; by default, all."`
-	TLS     *secure.ServerTLS `key:"tls" doc:"The certificate with which to serve TLS."`
-	Charset string            `key:"charset" doc:"The character set that senders use."`
+	Ack string `key:"ack" doc:"The text to answer with, in a frame, once a message is stored; by default, none."`
+	Nak string `key:"nak" doc:"The text to answer with, in a frame, if a message is unreadable, too large or rejected; by default, none."`
 	connector.Answering
 }
 
 // Check implements [setting.Checker].
 func (s *SourceSettings) Check() error {
-	if err := secure.CheckListen(s.Listen); err != nil {
-		return setting.Errorf("listen", "%v", err)
+	if err := s.CheckListen(); err != nil {
+		return err
 	}
 	framing, err := s.framing()
 	if err != nil {
@@ -52,14 +48,6 @@ func (s *SourceSettings) encode(text string) ([]byte, error) {
 	return payload.Encode(message.Payload{Format: message.Text, Charset: s.Charset}, text)
 }
 
-// ListenAddress implements [connector.Listening].
-func (s *SourceSettings) ListenAddress() string { return s.Listen }
-
-// Footprint implements [connector.SourceSettings].
-func (s *SourceSettings) Footprint() connector.Footprint {
-	return connector.Footprint{Resource: secure.PortResource(s.Listen)}
-}
-
 // NewSource implements [connector.SourceSettings].
 func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) {
 	framing, err := s.framing()
@@ -67,7 +55,7 @@ func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) 
 		return nil, err
 	}
 	server, err := wire.NewServer(wire.Endpoint{
-		Name: name, Listen: s.Listen, Allow: s.Allow, TLS: s.TLS, Framing: framing,
+		Name: name, Listener: s.Listener, Framing: framing,
 		IfUnframed: "skipped bytes outside a frame; check start, and that the sender uses TLS only if the source does",
 		IfUnread:   "closed the connection of a sender that reads no answers; if it wants none, remove ack and the reply keys",
 	}, env)

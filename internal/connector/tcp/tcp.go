@@ -18,12 +18,14 @@ func Type() connector.Type {
 	return connector.Type{
 		Name: name,
 		Source: connector.SourceRole{
-			Doc: "Listens for messages of any format on a TCP port.",
-			New: func() connector.SourceSettings { return new(SourceSettings) },
+			Doc:     "Listens for messages of any format on a TCP port.",
+			New:     func() connector.SourceSettings { return new(SourceSettings) },
+			Dialect: connector.Dialect{"context": refuseContext},
 		},
 		Destination: connector.DestinationRole{
-			Doc: "Sends each message over a TCP connection.",
-			New: func() connector.DestinationSettings { return new(DestinationSettings) },
+			Doc:     "Sends each message over a TCP connection.",
+			New:     func() connector.DestinationSettings { return new(DestinationSettings) },
+			Dialect: connector.Dialect{"url": translateURL, "sync": translateSync},
 		},
 	}
 }

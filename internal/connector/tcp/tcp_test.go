@@ -30,7 +30,7 @@ func TestSourceConforms(t *testing.T) {
 		t.Run(name, ct.SourceSuite{New: func(t *testing.T, in *ct.Inlet) ct.SourceRig {
 			address := testenv.FreeAddress(t)
 			return ct.SourceRig{
-				Source: newSource(t, SourceSettings{Listen: address, Frames: frames, Ack: "OK"}, in),
+				Source: newSource(t, SourceSettings{Listener: wire.Listener{Listen: address}, Frames: frames, Ack: "OK"}, in),
 				Send: func(ctx context.Context, body []byte) error {
 					d := ct.Open(t, &DestinationSettings{Address: address, Frames: frames, Expect: "OK"}, connector.Env{})
 					defer d.Close()
@@ -145,7 +145,7 @@ func TestCheck(t *testing.T) {
 		"length_prefix":     {Frames: Frames{End: "03", LengthPrefix: 2}},
 		"end_after_silence": {Frames: Frames{End: "03", EndAfterSilence: time.Second}},
 		"ack":               {Frames: Frames{End: "0A"}, Ack: "OK\n"},
-		"charset":           {Charset: "runes"},
+		"charset":           {Listener: wire.Listener{Charset: "runes"}},
 	} {
 		s.Listen = "127.0.0.1:5000"
 		ct.WantBlame(t, s.Check(), key, ";")

@@ -17,10 +17,8 @@ import (
 // An Endpoint is what a connector states about the port of its source.
 type Endpoint struct {
 	// Name is the connector's, for addresses and metadata.
-	Name    string
-	Listen  string
-	Allow   secure.Allow
-	TLS     *secure.ServerTLS
+	Name string
+	Listener
 	Framing Framing
 	// IfUnframed and IfUnread are the notices for a sender whose bytes are in no frame, and for one that reads no answers.
 	IfUnframed, IfUnread string
