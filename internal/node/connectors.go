@@ -10,9 +10,11 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/connector/email"
 	"github.com/sluice-engine/sluice/internal/connector/file"
+	"github.com/sluice-engine/sluice/internal/connector/ftp"
 	"github.com/sluice-engine/sluice/internal/connector/http"
 	"github.com/sluice-engine/sluice/internal/connector/log"
 	"github.com/sluice-engine/sluice/internal/connector/mllp"
+	"github.com/sluice-engine/sluice/internal/connector/s3"
 	"github.com/sluice-engine/sluice/internal/connector/sftp"
 	"github.com/sluice-engine/sluice/internal/connector/sql"
 	"github.com/sluice-engine/sluice/internal/connector/tcp"
@@ -28,6 +30,8 @@ func connectors() []connector.Type {
 		tcp.Type(),
 		file.Type(),
 		sftp.Type(),
+		ftp.Type(),
+		s3.Type(),
 		sql.Type(),
 		timer.Type(),
 		log.Type(),

@@ -1,7 +1,6 @@
 package testenv
 
 import (
-	"context"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -10,10 +9,8 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -28,10 +25,7 @@ type SSHServer struct {
 	HostKeys   []string // Ed25519 and ECDSA, as in a .pub file
 	Dir        string   // an empty folder that the user may write to
 
-	t       testing.TB
-	program string
-	site    *site
-	stop    func()
+	*inetd
 }
 
 const sshdConfig = `HostKey %[1]s/ed25519
@@ -48,14 +42,7 @@ ForceCommand internal-sftp
 // SSHD starts a server that runs until the test ends.
 func SSHD(t testing.TB) *SSHServer {
 	t.Helper()
-	needSiteTools(t)
-	s := &SSHServer{t: t, program: Program(t, "/usr/sbin/sshd", "openssh-server")}
-	s.User = siteUser(t)
-	var err error
-	if s.site, err = newSite(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(s.site.remove)
+	s := &SSHServer{inetd: newInetd(t, Program(t, "/usr/sbin/sshd", "openssh-server"), "-i", "-f", "config", "-E", "log"), User: siteUser(t)}
 	s.Address, s.PrivateKey, s.Dir = s.site.address(), s.site.path("user"), s.site.path("files")
 
 	// These fail only if the system has no randomness.
@@ -64,7 +51,6 @@ func SSHD(t testing.TB) *SSHServer {
 	ecKey, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	s.HostKeys = []string{s.writeKey("ed25519", edKey), s.writeKey("ecdsa", ecKey)}
 	if err := errors.Join(
-		s.site.keep(nil, "read -r _", ""),
 		s.site.write("authorized_keys", s.writeKey("user", userKey)),
 		os.Mkdir(s.Dir, 0o755), handOver(s.Dir),
 	); err != nil {
@@ -72,12 +58,6 @@ func SSHD(t testing.TB) *SSHServer {
 	}
 	s.Configure()
 	s.Start()
-	t.Cleanup(func() {
-		if s.Stop(); t.Failed() {
-			log, _ := os.ReadFile(s.site.path("log"))
-			t.Logf("sshd logged:\n%s", log)
-		}
-	})
 	return s
 }
 
@@ -109,49 +89,4 @@ func (s *SSHServer) writeKey(name string, key crypto.Signer) string {
 		s.t.Fatal(err)
 	}
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(public)))
-}
-
-// Start brings a stopped server back.
-func (s *SSHServer) Start() {
-	s.t.Helper()
-	listener, err := listenAgain(s.Address)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			running.Go(func() { s.serve(ctx, conn.(*net.TCPConn)) })
-		}
-	})
-	s.stop = func() {
-		listener.Close()
-		cancel()
-		running.Wait()
-	}
-}
-
-// Stop cuts every connection, and refuses new ones.
-func (s *SSHServer) Stop() { s.stop() }
-
-func (s *SSHServer) serve(ctx context.Context, conn *net.TCPConn) {
-	defer conn.Close()
-	socket, err := conn.File()
-	if err != nil {
-		s.t.Error(err)
-		return
-	}
-	defer socket.Close()
-	// Closing our descriptor would leave sshd's open.
-	defer context.AfterFunc(ctx, func() { _, _ = conn.CloseWrite(), conn.CloseRead() })()
-	cmd := s.site.command(s.program, "-i", "-f", "config", "-E", "log")
-	cmd.Stdin, cmd.Stdout = socket, socket
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		s.t.Error(err)
-	}
 }

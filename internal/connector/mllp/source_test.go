@@ -199,7 +199,7 @@ func TestAllow(t *testing.T) {
 	allow := func(network string) SourceSettings {
 		var n secure.Network
 		ct.Must(t, n.UnmarshalText([]byte(network)))
-		return SourceSettings{Listener: wire.Listener{Allow: secure.Allow}, {n}}
+		return SourceSettings{Listener: wire.Listener{Allow: secure.Allow{n}}}
 	}
 	listen(t, allow("127.0.0.0/8")).dial().deliver(1)
 

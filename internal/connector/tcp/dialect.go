@@ -26,12 +26,9 @@ func translateURL(t connector.Translation, o connector.Option) {
 }
 
 func translateSync(t connector.Translation, o connector.Option) {
-	switch strings.ToLower(o.Value) {
-	case "true":
-		t.Set(o, "ack", string(AckAny))
-	case "false":
-		t.Set(o, "ack", string(AckNone))
-	default:
-		t.Refuse(o.ValuePos, "%s must be 'true' or 'false'", o.Spelling)
+	ack := AckNone
+	if connector.IsTrue(t, o) {
+		ack = AckAny
 	}
+	t.Set(o, "ack", string(ack))
 }
