@@ -125,7 +125,7 @@ func (t *turn) restore(ctx context.Context, start time.Time) error {
 	if t.isAhead = true; t.machine != nil {
 		return nil
 	}
-	t.journal, t.app = nil, t.routes.StreamScript // The journal is read anew, since another node may have replaced a log.
+	t.journal, t.app = nil, t.routes.StreamScript // The journal is read anew, since another node may have changed it.
 	return t.read(ctx, func() error {
 		return streamstate.View(ctx, t.deliverer.committer.Store, t.channel, func(j *streamstate.Journal) (err error) {
 			t.journal = j
@@ -151,7 +151,7 @@ func (t *turn) fire(until time.Time) (made []*route.Passage, arrived bool) {
 
 // commitTimers stores the machine's changes with what its timers have made.
 func (t *turn) commitTimers(made []*route.Passage) error {
-	t.journal.Record(t.app, t.machine, time.Now())
+	t.journal.Record(t.app, t.machine)
 	accept := &store.Accept{}
 	guard := t.journal.Commit(time.Now(), accept)
 	return t.write(guard, func(routes *route.Table) []*message.Routed {
@@ -208,7 +208,9 @@ func (d *Deliverer) ResetStream(ctx context.Context, channel string, ids []strin
 		case !isReset:
 			j.Reset(ids)
 		}
-		j.Sweep()
+		if err := j.Sweep(ctx); err != nil {
+			return err
+		}
 		guard := j.Commit(time.Now())
 		if err := d.committer.Do(guard); err != nil {
 			return err

@@ -51,7 +51,7 @@ func (t *turn) pass(ctx context.Context, parcels []message.Parcel) (results []re
 		r.ByScript, r.passed = true, &passed{before: timers, message: t.routes.Pass(t.machine, &parcels[i])}
 		results, deliveries = append(results, r), deliveries+r.passed.deliveries()
 	}
-	t.journal.Record(t.app, t.machine, time.Now())
+	t.journal.Record(t.app, t.machine)
 	return results, nil
 }
 

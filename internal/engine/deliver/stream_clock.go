@@ -1,7 +1,6 @@
 package deliver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,8 +19,6 @@ const (
 	clockPoll = 500 * time.Millisecond
 	// clockRetry is the wait after the state has turned out to be damaged.
 	clockRetry = time.Minute
-	// longestChurn is the longest that rows stay in a log after they have left their part, unless retention is shorter.
-	longestChurn = 24 * time.Hour
 )
 
 func (s *streamScript) standing() core.StreamStanding {
@@ -30,7 +27,7 @@ func (s *streamScript) standing() core.StreamStanding {
 	return c.Channels.StreamStanding(s.channel, time.Now())
 }
 
-// keepTime fires the script's timers while no message does, and keeps its logs short. It runs until the engine is cut off.
+// keepTime fires the script's timers while no message does, and removes its litter. It runs until the engine is cut off.
 func (s *streamScript) keepTime() {
 	ctx := s.deliverer.owner.Context()
 	for {
@@ -66,8 +63,8 @@ func (s *streamScript) tend(ctx context.Context) time.Duration {
 		return clockPoll
 	}
 	wait, err := t.keepUp(ctx, standing)
-	if err == nil {
-		wait, err = t.tidy(ctx, wait)
+	if err == nil && !t.isAhead && len(t.journal.Litter) > 0 {
+		wait, err = 0, t.sweep(ctx)
 	}
 	switch {
 	case errors.Is(err, errOverruled):
@@ -143,31 +140,13 @@ func (t *turn) untilTimer() time.Duration {
 	return clockPoll
 }
 
-// tidy compacts one log, or else removes some litter. It returns wait, or less if there may be more to do.
-func (t *turn) tidy(ctx context.Context, wait time.Duration) (time.Duration, error) {
-	if t.isAhead {
-		return wait, nil
-	}
-	retention := t.deliverer.owner.Lock().Plan().Retention
-	t.deliverer.owner.Unlock()
-	commit := func() error {
-		if t.standing().Lease != t.lease { // The node is stopping, or gives the script up.
-			return errOverruled
-		}
-		return t.write(t.journal.Commit(time.Now()), nil)
-	}
-	var err error
-	switch part := t.journal.Overgrown(time.Now(), min(cmp.Or(retention, longestChurn), longestChurn)); {
-	case len(t.journal.Litter) > 0:
-		t.isAhead = true
-		t.journal.Sweep()
-		err = commit()
-	case part != nil:
-		t.isAhead = true
-		err = t.journal.Compact(ctx, part, commit)
-	default:
-		return wait, nil
+// sweep removes some of the entries of dropped parts.
+func (t *turn) sweep(ctx context.Context) error {
+	t.isAhead = true
+	err := t.read(ctx, func() error { return t.journal.Sweep(ctx) })
+	if err == nil {
+		err = t.write(t.journal.Commit(time.Now()), nil)
 	}
 	t.isAhead = err != nil
-	return 0, err
+	return err
 }

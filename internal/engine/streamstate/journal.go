@@ -1,14 +1,14 @@
 // Package streamstate keeps the state of stream scripts in the store.
 //
-// Each part of a script, such as a query or a table, has a log. A commit appends one segment to the
-// log of each part that has changed, so it costs in proportion to the change, and not to the state.
-// A log that has outgrown its part is replaced by one that has only what the part still holds.
+// The script's machine says which entries have changed, and each part, such as a query or a table, has a
+// scope for its own. The script's head lists the parts, and holds the script's clock. Every commit
+// replaces the head, on condition that it is as it was read. So of two that have read the same state only
+// one can change it, whether they are two nodes, a node and a person, or a commit and its own repeat.
 //
-// The script's head lists the logs, and holds the script's clock. Every commit replaces the head, on
-// condition that it is as it was read. So of two that have read the same state only one can change it,
-// whether they are two nodes, a node and a person, or a commit and its own repeat.
+// A part is dropped at once, however large it is, by striking it from the head. Its entries are then
+// litter, which later commits remove.
 //
-// The scope, the keys, the head's JSON and the form of a segment are part of the store's format.
+// The scopes, the keys, the checksums and the head's JSON are part of the store's format.
 package streamstate
 
 import (
@@ -16,7 +16,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"iter"
 	"slices"
 	"time"
 
@@ -24,15 +23,8 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// A Reader is as much of a [store.StateReader] as a journal needs.
-type Reader interface {
-	State(context.Context, store.StateKey) (store.StateEntry, error)
-}
-
-func scope(channel string) string { return store.ClockOf(channel).Scope }
-
 func headKey(channel string) store.StateKey {
-	return store.StateKey{Scope: scope(channel), Key: "head"}
+	return store.StateKey{Scope: store.ClockOf(channel).Scope, Key: "head"}
 }
 
 // A Head says what the store holds of one script.
@@ -41,9 +33,9 @@ type Head struct {
 	Timer time.Time `json:"timer,omitzero"` // when its next timer is due, or zero if it has none
 	Parts []Part    `json:"parts,omitempty"`
 
-	Edition int64 `json:"edition"`          // it rises with each commit
-	LastLog int64 `json:"last_log"`         // the highest number that a log has had
-	Litter  []log `json:"litter,omitempty"` // the logs that belong to no part, and are to be removed
+	Edition    int64   `json:"edition"`          // it rises with each commit
+	LastNumber int64   `json:"last_number"`      // the highest number that a part has had
+	Litter     []int64 `json:"litter,omitempty"` // the numbers of the dropped parts that may still have entries
 }
 
 // A Part is a [streamql.Part] as the store has it.
@@ -53,12 +45,8 @@ type Part struct {
 	Kind  streamql.PartKind `json:"kind"`
 	Rows  int64             `json:"rows"`
 	Bytes int64             `json:"bytes"` // of memory
-
-	Log log `json:"log"`
-	// Churn weighs what has been appended to the log, or has left the part, since the log was last compacted.
-	// ChurnSince is when the first of that was stored.
-	Churn      int64     `json:"churn,omitempty"`
-	ChurnSince time.Time `json:"churn_since,omitzero"`
+	// Number names its scope. A part that starts afresh gets a new one.
+	Number int64 `json:"number"`
 }
 
 // Part returns the part that has an ID, or nil.
@@ -90,29 +78,29 @@ func (h *Head) Bytes(app *streamql.App) (sum int64) {
 type Journal struct {
 	Head
 
-	store   Reader
+	store   store.StateReader
 	channel string
 	stored  store.StateEntry // the head as the store has it
 	changes store.Changes
 }
 
 // Open reads the head of a channel's script. With a [*DamageError] it returns an empty journal, which can replace the head.
-func Open(ctx context.Context, r Reader, channel string) (*Journal, error) {
+func Open(ctx context.Context, r store.StateReader, channel string) (*Journal, error) {
 	stored, err := r.State(ctx, headKey(channel))
 	if err != nil {
 		return nil, err
 	}
 	j := &Journal{store: r, channel: channel, stored: stored}
 	if stored.Value != nil && json.Unmarshal(stored.Value, &j.Head) != nil {
-		j.Head = Head{}
+		j.Head = Head{LastNumber: time.Now().UnixMilli()} // The numbers that are in use are not known.
 		return j, &DamageError{Channel: channel}
 	}
 	return j, nil
 }
 
 // View calls look with a script's journal, for a reader that does not hold the script still. If the
-// script has meanwhile removed a log that look needed, look is called again.
-func View(ctx context.Context, r Reader, channel string, look func(*Journal) error) error {
+// script has meanwhile dropped a part that look was reading, look is called again.
+func View(ctx context.Context, r store.StateReader, channel string, look func(*Journal) error) error {
 	var damaged []Part
 	for {
 		j, err := Open(ctx, r, channel)
@@ -120,8 +108,8 @@ func View(ctx context.Context, r Reader, channel string, look func(*Journal) err
 			return err
 		}
 		err = look(j)
-		sameLog := func(a, b Part) bool { return a.Log.Number == b.Log.Number }
-		if _, isDamage := errors.AsType[*DamageError](err); !isDamage || slices.EqualFunc(damaged, j.Parts, sameLog) {
+		sameScope := func(a, b Part) bool { return a.Number == b.Number }
+		if _, isDamage := errors.AsType[*DamageError](err); !isDamage || slices.EqualFunc(damaged, j.Parts, sameScope) {
 			return err
 		}
 		damaged = j.Parts
@@ -134,68 +122,22 @@ func (j *Journal) IsCurrent(ctx context.Context) (bool, error) {
 	return bytes.Equal(stored.Value, j.stored.Value), err
 }
 
-// Restore returns a machine with the stored state of some of a script's parts. The others start
-// afresh at start, or at the script's clock if that is later.
-func (j *Journal) Restore(ctx context.Context, app *streamql.App, parts []streamql.Part, start time.Time) (*streamql.Machine, error) {
-	if start = start.Truncate(time.Millisecond); start.Before(j.Clock) {
-		start = j.Clock
-	}
-	now := j.Clock
-	if !j.Fits(app) && (j.Timer.IsZero() || start.Before(j.Timer)) { // No timer is passed over.
-		now = start
-	}
-	var readErr error
-	machine, err := app.Restore(now, j.entries(ctx, parts, &readErr))
-	switch {
-	case readErr != nil:
-		return nil, readErr
-	case err != nil:
-		return nil, &DamageError{Channel: j.channel}
-	}
-	return machine, nil
-}
-
-// entries yields what some parts hold. If it cannot read them all, it ends early and sets err.
-func (j *Journal) entries(ctx context.Context, parts []streamql.Part, err *error) iter.Seq[streamql.Entry] {
-	return func(yield func(streamql.Entry) bool) {
-		wanted := true
-		for _, part := range parts {
-			if p := j.Part(part.ID); p != nil && wanted && *err == nil {
-				*err = j.walk(ctx, p, func(e streamql.Entry) bool {
-					wanted = yield(e)
-					return wanted
-				})
-			}
-		}
-	}
-}
-
-// Verify reads every log.
-func (j *Journal) Verify(ctx context.Context) error {
-	for i := range j.Parts {
-		if err := j.walk(ctx, &j.Parts[i], func(streamql.Entry) bool { return true }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Record takes the changes of a machine that runs app. It drops the parts that app does not have.
-func (j *Journal) Record(app *streamql.App, machine *streamql.Machine, now time.Time) {
+func (j *Journal) Record(app *streamql.App, machine *streamql.Machine) {
 	parts := app.Parts()
 	j.drop(func(p Part) bool {
 		return !slices.ContainsFunc(parts, func(kept streamql.Part) bool { return kept.ID == p.ID })
 	})
-	changes := machine.Changes()
 	for _, part := range parts {
 		if j.Part(part.ID) == nil {
-			j.Parts = append(j.Parts, Part{ID: part.ID, Log: j.newLog()})
+			j.LastNumber++
+			j.Parts = append(j.Parts, Part{ID: part.ID, Number: j.LastNumber})
 		}
 		p, size := j.Part(part.ID), machine.Size(part.ID)
-		if p.Churn += j.appendChanges(p, changes) + max(p.Bytes-size.Bytes, 0); p.Churn > 0 && p.ChurnSince.IsZero() {
-			p.ChurnSince = now
-		}
 		p.Name, p.Kind, p.Rows, p.Bytes = part.Name, part.Kind, size.Rows, size.Bytes
+	}
+	for _, e := range machine.Changes() {
+		j.changes.Written = append(j.changes.Written, j.stateEntry(j.Part(e.Part), e))
 	}
 	j.Clock, j.Timer = machine.Now(), time.Time{}
 	if due, ok := machine.NextTimer(); ok {
@@ -203,36 +145,10 @@ func (j *Journal) Record(app *streamql.App, machine *streamql.Machine, now time.
 	}
 }
 
-// appendChanges appends to a part's log those changes that are its own, and returns their weight.
-func (j *Journal) appendChanges(p *Part, changes []streamql.Entry) (weight int64) {
-	var s segment
-	for i, e := range changes {
-		if e.Part == p.ID {
-			s = s.with(e)
-		}
-		if len(s) >= segmentBytes || len(s) > 0 && i == len(changes)-1 {
-			weight += int64(len(s)) + segmentWeight
-			j.append(&p.Log, s)
-			s = nil
-		}
-	}
-	return weight
-}
-
-func (j *Journal) newLog() log {
-	j.LastLog++
-	return log{Number: j.LastLog}
-}
-
-func (j *Journal) append(l *log, s segment) {
-	j.changes.Written = append(j.changes.Written, store.StateEntry{StateKey: l.key(j.channel, l.Segments), Value: s.sealed()})
-	l.Segments++
-}
-
 func (j *Journal) drop(picked func(Part) bool) {
 	for _, p := range j.Parts {
 		if picked(p) {
-			j.Litter = append(j.Litter, p.Log)
+			j.Litter = append(j.Litter, p.Number)
 		}
 	}
 	j.Parts = slices.DeleteFunc(j.Parts, picked)

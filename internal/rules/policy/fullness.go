@@ -53,7 +53,7 @@ func (d *Destination) tickFullness(now time.Time) {
 		f.Since = now
 	}
 	var after time.Duration
-	if quiet := f.LastAlerted.Add(fullEvery); quiet.After(f.Since) && !f.LastAlerted.After(now) {
+	if quiet := f.LastAlerted.Add(fullEvery); quiet.After(f.Since) {
 		after = quiet.Sub(f.Since)
 	}
 	if d.channel.watch(&f.Watch, isFull, after, d.Rules.AlertRepeat, now) {

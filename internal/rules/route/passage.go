@@ -1,7 +1,6 @@
 package route
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
@@ -68,15 +67,23 @@ func (ps *Passage) pass(machine *streamql.Machine, p *message.Parcel) error {
 			return err
 		}
 	}
-	result, err := in.run(machine, m)
-	ps.keep(result)
+	// Each event is a batch of its own, as in sluice eval. An aggregate would otherwise give one row for all of them.
+	one := *in
+	for i := range in.events {
+		one.events = in.events[i : i+1]
+		result, err := one.run(machine, m)
+		if err != nil {
+			return err
+		}
+		ps.keep(result)
+	}
 	ps.run.misfits = in.misfits
-	return err
+	return nil
 }
 
 // keep copies a result's lists, which the machine uses again.
 func (ps *Passage) keep(result streamql.Result) {
-	ps.run.outputs, ps.run.failures = slices.Clone(result.Outputs), slices.Clone(result.Failures)
+	ps.run.outputs, ps.run.failures = append(ps.run.outputs, result.Outputs...), append(ps.run.failures, result.Failures...)
 }
 
 // Fire moves the machine of the channel's script towards a time. It stops at the first instant whose timers make

@@ -2,6 +2,7 @@ package relational
 
 import (
 	"hash/fnv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -79,7 +80,11 @@ func (c *catalog) named(kind, name string) *partition {
 func (c *catalog) ofChannel(name string) *partition { return c.named("channel ", name) }
 
 // ofScope returns the partition of a scope's state and timers.
-func (c *catalog) ofScope(name string) *partition { return c.named("scope ", name) }
+// Scopes that differ only after a slash share one.
+func (c *catalog) ofScope(name string) *partition {
+	owner, _, _ := strings.Cut(name, "/")
+	return c.named("scope ", owner)
+}
 
 // ofQueue returns the partition of an ordered queue's lanes.
 func (c *catalog) ofQueue(name string) *partition { return c.named("queue ", name) }

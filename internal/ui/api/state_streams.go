@@ -53,26 +53,32 @@ func partPath(channel, part string) string {
 	return streamStatePath(channel) + "/" + url.PathEscape(part)
 }
 
-// StreamStates calls [ops.State.Streams].
-func (c *Client) StreamStates(ctx context.Context) ([]ops.StreamState, error) {
-	return call[[]ops.StreamState](ctx, c, get("/state", nil))
+// A StreamClient is the part of a [Client] that concerns the state of stream scripts.
+type StreamClient struct{ client *Client }
+
+// Streams returns the calls for the state of stream scripts.
+func (c *Client) Streams() StreamClient { return StreamClient{c} }
+
+// States calls [ops.State.Streams].
+func (s StreamClient) States(ctx context.Context) ([]ops.StreamState, error) {
+	return call[[]ops.StreamState](ctx, s.client, get("/state", nil))
 }
 
-// StreamState calls [ops.State.Stream].
-func (c *Client) StreamState(ctx context.Context, channel string) (ops.StreamState, error) {
-	return call[ops.StreamState](ctx, c, get(streamStatePath(channel), nil))
+// State calls [ops.State.Stream].
+func (s StreamClient) State(ctx context.Context, channel string) (ops.StreamState, error) {
+	return call[ops.StreamState](ctx, s.client, get(streamStatePath(channel), nil))
 }
 
-// StreamRows calls [ops.State.Rows].
-func (c *Client) StreamRows(ctx context.Context, channel, part string, offset, limit int) (ops.Rows, error) {
-	return call[ops.Rows](ctx, c, get(partPath(channel, part), url.Values{"offset": {strconv.Itoa(offset)}, "limit": {strconv.Itoa(limit)}}))
+// Rows calls [ops.State.Rows].
+func (s StreamClient) Rows(ctx context.Context, channel, part string, offset, limit int) (ops.Rows, error) {
+	return call[ops.Rows](ctx, s.client, get(partPath(channel, part), url.Values{"offset": {strconv.Itoa(offset)}, "limit": {strconv.Itoa(limit)}}))
 }
 
-// ResetStream calls [ops.State.Reset], or [ops.State.ResetAll] if part is nil.
-func (c *Client) ResetStream(ctx context.Context, channel string, part *string) (ops.WasReset, error) {
+// Reset calls [ops.State.Reset], or [ops.State.ResetAll] if part is nil.
+func (s StreamClient) Reset(ctx context.Context, channel string, part *string) (ops.WasReset, error) {
 	path := streamStatePath(channel)
 	if part != nil {
 		path = partPath(channel, *part)
 	}
-	return call[ops.WasReset](ctx, c, request{method: http.MethodDelete, path: path})
+	return call[ops.WasReset](ctx, s.client, request{method: http.MethodDelete, path: path})
 }

@@ -56,13 +56,13 @@ func showStreams(ctx context.Context, c *cli.Command, engine *api.Client) error 
 	case part != "":
 		return showRows(ctx, c, engine, channel, part)
 	case channel != "":
-		state, err := engine.StreamState(ctx, channel)
+		state, err := engine.Streams().State(ctx, channel)
 		if err != nil {
 			return err
 		}
 		return show(c, state, func(p *printer) { p.streamState(state) })
 	}
-	states, err := engine.StreamStates(ctx)
+	states, err := engine.Streams().States(ctx)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func showRows(ctx context.Context, c *cli.Command, engine *api.Client, channel, 
 	end := offset + cmp.Or(c.Int("limit"), math.MaxInt32)
 	return pages[json.RawMessage]{
 		fetch: func(*json.RawMessage, int) ([]json.RawMessage, bool, error) {
-			page, err := engine.StreamRows(ctx, channel, table, offset, min(end-offset, api.MaxRows))
+			page, err := engine.Streams().Rows(ctx, channel, table, offset, min(end-offset, api.MaxRows))
 			columns, offset = page.Columns, offset+len(page.Rows)
 			return page.Rows, page.More, err
 		},
@@ -137,7 +137,7 @@ func resetStream(ctx context.Context, c *cli.Command, engine *api.Client) error 
 	case name != "":
 		part = &name
 	}
-	reset, err := engine.ResetStream(ctx, channel, part)
+	reset, err := engine.Streams().Reset(ctx, channel, part)
 	if err != nil {
 		return err
 	}
