@@ -43,6 +43,7 @@ var rows = []row{
 	{"files", (*bench).filesRow},
 	{"search", (*bench).searchRow},
 	{"sql", (*bench).sqlRow},
+	{"amqp", (*bench).amqpRow},
 	{"slow-sync", (*bench).slowSyncRow},
 	{"idle", (*bench).idleRow},
 	{"backlog", (*bench).backlogRow},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/amqp"
 	"github.com/sluice-engine/sluice/internal/connector/email"
 	"github.com/sluice-engine/sluice/internal/connector/file"
 	"github.com/sluice-engine/sluice/internal/connector/ftp"
@@ -33,6 +34,7 @@ func connectors() []connector.Type {
 		ftp.Type(),
 		s3.Type(),
 		sql.Type(),
+		amqp.Type(),
 		timer.Type(),
 		log.Type(),
 		email.Type(),
