@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector/http"
 	"github.com/sluice-engine/sluice/internal/connector/log"
 	"github.com/sluice-engine/sluice/internal/connector/mllp"
+	"github.com/sluice-engine/sluice/internal/connector/mqtt"
 	"github.com/sluice-engine/sluice/internal/connector/s3"
 	"github.com/sluice-engine/sluice/internal/connector/sftp"
 	"github.com/sluice-engine/sluice/internal/connector/sql"
@@ -35,6 +36,7 @@ func connectors() []connector.Type {
 		s3.Type(),
 		sql.Type(),
 		amqp.Type(),
+		mqtt.Type(),
 		timer.Type(),
 		log.Type(),
 		email.Type(),
