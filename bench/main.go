@@ -44,6 +44,7 @@ var rows = []row{
 	{"search", (*bench).searchRow},
 	{"sql", (*bench).sqlRow},
 	{"amqp", (*bench).amqpRow},
+	{"mqtt", (*bench).mqttRow},
 	{"slow-sync", (*bench).slowSyncRow},
 	{"idle", (*bench).idleRow},
 	{"backlog", (*bench).backlogRow},
