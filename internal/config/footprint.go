@@ -40,13 +40,13 @@ func (b *builder) checkFootprints() {
 			earlier = append(earlier, next)
 		}
 	}
-	b.checkDestinationFootprints(earlier)
+	checkDestinationFootprints(b.channels, earlier)
 }
 
 // checkDestinationFootprints refuses a destination whose settings have a footprint, such as a
 // client's name at a broker, that a source or another destination has too.
-func (b *builder) checkDestinationFootprints(taken []occupant) {
-	for _, c := range b.channels {
+func checkDestinationFootprints(channels []*channel, taken []occupant) {
+	for _, c := range channels {
 		for _, d := range c.destinations {
 			settings, ok := d.Settings.(interface{ Footprint() connector.Footprint })
 			if !ok || !d.entry.Get(d.Type).Sound() {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
-	"github.com/sluice-engine/sluice/internal/connector/broker/brokertest"
 	"github.com/sluice-engine/sluice/internal/connector/connectortest"
+	"github.com/sluice-engine/sluice/internal/connector/connectortest/brokertest"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/format/payload"
 	"github.com/sluice-engine/sluice/internal/message"
