@@ -14,9 +14,12 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// turnDeliveries is how many new deliveries end a commit of a stream script. The message or the
-// instant that passes it is still stored whole.
-const turnDeliveries = 4096
+// A commit of a stream script ends once it has this many new deliveries, or this many bytes of
+// new state. The message or the instant that passes the mark is still stored whole.
+const (
+	turnDeliveries = 4096
+	turnGrowth     = 16 << 20
+)
 
 // errOverruled ends a turn whose commit was not known to be applied. Another node or a person has
 // come first, an earlier try that seemed to fail has stored it, or the engine is stopping.
@@ -140,7 +143,8 @@ func (t *turn) restore(ctx context.Context, start time.Time) error {
 func (t *turn) fire(until time.Time) (made []*route.Passage, arrived bool) {
 	const patience = time.Second
 	until = until.Truncate(time.Millisecond) // This also drops the monotonic reading, which a stored time lacks.
-	for began, deliveries := time.Now(), 0; !arrived && deliveries < turnDeliveries && time.Since(began) < patience; {
+	ceiling := t.machine.Bytes() + turnGrowth
+	for began, deliveries := time.Now(), 0; !arrived && deliveries < turnDeliveries && t.machine.Bytes() < ceiling && time.Since(began) < patience; {
 		var p *route.Passage
 		if p, arrived = t.routes.Fire(t.machine, t.channel, until); p != nil {
 			made, deliveries = append(made, p), deliveries+p.Len()

@@ -39,7 +39,8 @@ func (t *turn) pass(ctx context.Context, parcels []message.Parcel) (results []re
 	if err != nil {
 		return nil, err
 	}
-	for i, deliveries := 0, 0; i < len(parcels) && deliveries < turnDeliveries; i++ {
+	ceiling := t.machine.Bytes() + turnGrowth
+	for i, deliveries := 0, 0; i < len(parcels) && deliveries < turnDeliveries && t.machine.Bytes() < ceiling; i++ {
 		if i > 0 {
 			var arrived bool
 			if timers, arrived = t.fire(parcels[i].Message.Received); !arrived {

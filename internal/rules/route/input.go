@@ -23,6 +23,9 @@ type streamInput struct {
 	isFault  bool   // stream is a sink that could not deliver it
 }
 
+// everyQuery is where an event resumes that no query has seen. It is part of the store's format.
+const everyQuery = "#0"
+
 // queries are those of a script, with or without state.
 type queries interface {
 	Run(s *streamql.Stream, batch []streamql.Event) streamql.Result
@@ -81,7 +84,7 @@ func readInput(app *streamql.App, m message.Message, refuseMisfits bool) (*strea
 // run passes the events through the queries. m is the message that they were read from.
 func (in *streamInput) run(q queries, m message.Message) (streamql.Result, error) {
 	switch {
-	case in.resumeAt != "":
+	case in.resumeAt != "" && in.resumeAt != everyQuery:
 		return q.Resume(in.stream, in.resumeAt, in.events[0])
 	case in.isFault:
 		return q.Fault(in.stream, in.events[0], m.Meta[message.MetaError])

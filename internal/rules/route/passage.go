@@ -67,19 +67,38 @@ func (ps *Passage) pass(machine *streamql.Machine, p *message.Parcel) error {
 			return err
 		}
 	}
-	// Each event is a batch of its own, as in sluice eval. An aggregate would otherwise give one row for all of them.
-	one := *in
-	for i := range in.events {
-		one.events = in.events[i : i+1]
-		result, err := one.run(machine, m)
+	ps.run.misfits = in.misfits
+	return ps.passEvents(machine, *in, m)
+}
+
+// passEvents makes each event a batch of its own, as sluice eval does. An aggregate would otherwise give one
+// row for all of them. Once they have made too much, the rest go to the error queue, and the script has not seen them.
+func (ps *Passage) passEvents(machine *streamql.Machine, in streamInput, m message.Message) error {
+	const outputWeight, eventAllowance = 256, 1 << 10
+	events := in.events
+	room := streamql.MaxGrowth + eventAllowance*len(events) + in.Size()
+	ceiling := machine.Bytes() + max(int64(ps.run.channel.prepare.MaxState), streamql.MaxGrowth)
+	for i, e := range events {
+		if room < 0 || machine.Bytes() > ceiling {
+			unseen := streamql.Failure{Record: streamql.Record{Stream: in.stream, Event: e}, Query: streamql.Query{Name: everyQuery}, Problem: errTooMuch}
+			ps.run.failures = append(ps.run.failures, unseen)
+			continue
+		}
+		in.events = events[i : i+1]
+		result, err := in.run(machine, m)
 		if err != nil {
 			return err
 		}
 		ps.keep(result)
+		for _, out := range result.Outputs {
+			room -= outputWeight + out.Event.Size()
+		}
+		room -= outputWeight * len(result.Failures)
 	}
-	ps.run.misfits = in.misfits
 	return nil
 }
+
+var errTooMuch = message.Problemf("the earlier events of its message have made too many deliveries or too much state, so no query has seen it; retry it")
 
 // keep copies a result's lists, which the machine uses again.
 func (ps *Passage) keep(result streamql.Result) {

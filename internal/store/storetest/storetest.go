@@ -62,6 +62,8 @@ func RunQuick(t *testing.T, create func(*testing.T) Database) {
 		{"an outdated settle ends its batch", testOutdatedBatch},
 		{"expired state", testExpiredState},
 		{"listing state", testStates},
+		{"the times of a stream script's messages", testTimedMessages},
+		{"conditions on state and lanes", testConditionsOnStateAndLanes},
 		{"parts", testParts},
 		{"large parts", testLargeParts},
 		{"workings and runs", testWorkingsAndRuns},
