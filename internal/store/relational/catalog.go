@@ -2,15 +2,17 @@ package relational
 
 import (
 	"hash/fnv"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/base/seal"
 	"github.com/sluice-engine/sluice/internal/rules/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // A catalog is a node's copy of what commits in every partition rely on: the queues,
-// which lanes there are, the nodes and their leases. Any commit may read it. Only a
+// which lanes there are, the nodes, their leases and the keyring. Any commit may read it. Only a
 // commit that holds all partitions changes it, in the database or in memory.
 type catalog struct {
 	shared     bool
@@ -32,6 +34,9 @@ type catalog struct {
 	latency   atomic.Int64 // see [store.Committer]
 	published atomic.Pointer[layout]
 	swept     atomic.Int64 // see [counters]
+
+	ring     atomic.Pointer[seal.Ring] // the keys that this node was given
+	unlocked atomic.Pointer[vault]     // what they make of the keyring
 }
 
 // A layout is a snapshot of a catalog, from which the partitions of a commit are predicted.
@@ -54,6 +59,7 @@ func newCatalog(shared bool) *catalog {
 	for number := range c.all.Numbers() {
 		c.partitions = append(c.partitions, newPartition(number))
 	}
+	c.ring.Store(seal.NewRing())
 	c.publish()
 	return c
 }
@@ -74,7 +80,11 @@ func (c *catalog) named(kind, name string) *partition {
 func (c *catalog) ofChannel(name string) *partition { return c.named("channel ", name) }
 
 // ofScope returns the partition of a scope's state and timers.
-func (c *catalog) ofScope(name string) *partition { return c.named("scope ", name) }
+// Scopes that differ only after a slash share one.
+func (c *catalog) ofScope(name string) *partition {
+	owner, _, _ := strings.Cut(name, "/")
+	return c.named("scope ", owner)
+}
 
 // ofQueue returns the partition of an ordered queue's lanes.
 func (c *catalog) ofQueue(name string) *partition { return c.named("queue ", name) }
