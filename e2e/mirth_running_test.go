@@ -95,6 +95,7 @@ func TestAnImportedListenerRunsOnlyWithItsPassword(t *testing.T) {
 	p.write("hall.xml", mirthChannel("hall", "RAW", [2]string{"Channel Reader"}, mirthFileWriter(p.path("out"), "${message.encodedData}")))
 	p.run("import", "mirth", "door.xml", "hall.xml")
 	contains(t, p.run("check"), "is valid: 0 channels")
+	contains(t, p.run("check", "--json"), "name its file with --env-file")
 	p.write("half.env", "SECRET_FILE_GIVEN=true")
 	contains(t, p.refused(1, "check", "--env-file", "half.env"), "SECRET_DOOR_PASSWORD is not set")
 

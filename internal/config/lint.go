@@ -31,7 +31,7 @@ func (b *builder) warn(at decode.Position, format string, args ...any) {
 // lint returns the warnings for a file that has no faults, one at most for each place.
 func (b *builder) lint() []Warning {
 	if len(b.channels) == 0 {
-		b.warn(b.root.Get("channels").Place(), "every channel is disabled, so nothing will run")
+		warnOfNoChannel(b)
 	}
 	b.warnOfUnused()
 	b.warnOfIdleRules()
@@ -62,6 +62,18 @@ func (b *builder) lint() []Warning {
 		warnings = append(warnings, Warning{w.at.String(), w.reason})
 	}
 	return warnings
+}
+
+// warnOfNoChannel points at a variable that has disabled a channel, since its file may have been forgotten.
+func warnOfNoChannel(b *builder) {
+	const nothingRuns = "every channel is disabled, so nothing will run"
+	for c := range b.root.Get("channels").All() {
+		if enabled := c.Get("enabled"); enabled.HasVariable() {
+			b.warn(enabled.Place(), nothingRuns+"; a variable disables this one, so set that, or name its file with --env-file, as in --env-file secrets.env")
+			return
+		}
+	}
+	b.warn(b.root.Get("channels").Place(), nothingRuns)
 }
 
 // warnOfMissingFolder warns of a folder that does not exist. That is not an error, since

@@ -87,6 +87,9 @@ func (e *Entry) Place() Position { return e.place }
 // Text returns a scalar's text, expanded, or "" for anything else.
 func (e *Entry) Text() string { return e.text }
 
+// HasVariable reports whether a scalar's text came from a variable, or from the default for one.
+func (e *Entry) HasVariable() bool { return e.node != nil && e.node.Value != e.text }
+
 // Stated reports whether the entry is in the file.
 func (e *Entry) Stated() bool { return e.stated }
 

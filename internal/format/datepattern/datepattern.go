@@ -69,7 +69,7 @@ func (p Pattern) Format(t time.Time) string {
 		case f.letter == 0:
 			text = append(text, f.literal...)
 		case f.isNumber():
-			text = fmt.Appendf(text, "%0*d", f.width, f.number(t))
+			text = fmt.Appendf(text, "%0*d", f.width, Number(t, f.letter, f.width))
 		default:
 			text = t.AppendFormat(text, f.layout())
 		}
@@ -77,10 +77,11 @@ func (p Pattern) Format(t time.Time) string {
 	return string(text)
 }
 
-func (f field) number(t time.Time) int {
-	switch f.letter {
+// Number returns the part of t that a run of one letter stands for. The letter is one of yMLdDuHkKhmsS.
+func Number(t time.Time, letter byte, width int) int {
+	switch letter {
 	case 'y':
-		if f.width == 2 {
+		if width == 2 {
 			return t.Year() % 100
 		}
 		return t.Year()

@@ -121,7 +121,7 @@ func (w *world) read(text string, t *datatype.Type, isMessage bool) (goja.Value,
 		return nil, err
 	}
 	if isMessage {
-		w.xml.SetDefaultNamespace(root.LookupURI(""))
+		w.xml.Names.SetDefaultNamespace(root.LookupURI(""))
 	}
 	return w.xml.Wrap(root), nil
 }

@@ -1,11 +1,11 @@
 package mirth
 
 import (
-	"net/url"
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/lang/mirth/datatype"
 	"github.com/sluice-engine/sluice/internal/lang/mirth/java"
+	"github.com/sluice-engine/sluice/internal/lang/mirth/java/jdk"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -72,15 +72,12 @@ func (d destination) compose(out *datatype.Type) (err error) {
 	return err
 }
 
-// javaEscapes turn Go's encoding of a form into Java's.
-var javaEscapes = strings.NewReplacer("%2A", "*", "~", "%7E")
-
 func (d destination) parameters() string {
 	pairs := make([]string, len(d.Destination.Parameters))
 	for i, p := range d.Destination.Parameters {
-		pairs[i] = url.QueryEscape(d.fill(p.Name)) + "=" + url.QueryEscape(d.fill(p.Value))
+		pairs[i] = jdk.URLEncode(d.fill(p.Name)) + "=" + jdk.URLEncode(d.fill(p.Value))
 	}
-	return javaEscapes.Replace(strings.Join(pairs, "&"))
+	return strings.Join(pairs, "&")
 }
 
 // onward returns what a Channel Writer gives to the other channel's source.

@@ -1,16 +1,11 @@
 package mirth
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"hash/crc32"
 	"iter"
 	"maps"
 	"slices"
 
 	"github.com/sluice-engine/sluice/internal/lang/mirth/java"
-	"github.com/sluice-engine/sluice/internal/message"
 )
 
 // A value is what a map holds.
@@ -258,122 +253,6 @@ func (r *run) responseUnder(key string) *response {
 	if d := r.Channel.find(func(d member) bool { return d.responseKey() == key }); d != nil {
 		if m := r.history.connector(d.ID); m != nil {
 			return m.Response
-		}
-	}
-	return nil
-}
-
-// A state is the shelf of a global map. A script may change an object that it has
-// been given, so what it has touched is written back at the end of the run.
-type state struct {
-	run      *run
-	resource string
-	entries  map[string]*stateEntry
-	touched  []string // the keys of entries, in the order of their first use
-}
-
-type stateEntry struct {
-	stored  json.RawMessage // nil if the resource has no value
-	value   value
-	present bool
-}
-
-// The resource cannot list its keys, so they are noted in it, spread over pages to keep each small.
-const keyPages = 32
-
-func keyPage(n uint32) string { return fmt.Sprintf("@keys/%d", n%keyPages) }
-
-func (s *scopes) state(resource string) *state {
-	if s.states == nil {
-		s.states = map[string]*state{}
-	}
-	if s.states[resource] == nil {
-		s.states[resource] = &state{run: s.run, resource: resource, entries: map[string]*stateEntry{}}
-	}
-	return s.states[resource]
-}
-
-func (s *state) ask(method message.Method, key string, encoded json.RawMessage) json.RawMessage {
-	return s.run.Call(message.Call{Resource: s.resource, Method: method, Target: key, Value: encoded}).Value
-}
-
-func (s *state) entry(key string) *stateEntry {
-	if e := s.entries[key]; e != nil {
-		return e
-	}
-	e := &stateEntry{stored: s.ask(message.Get, key, nil)}
-	if e.present = len(e.stored) > 0; e.present {
-		var err error
-		if e.value, err = s.run.js().java.Decode(e.stored); err != nil {
-			s.run.js().java.Throw(fmt.Errorf("the key %s of resource %s: %w", key, s.resource, err))
-		}
-	}
-	s.entries[key], s.touched = e, append(s.touched, key)
-	return e
-}
-
-func (s *state) find(_ *run, key string) (value, bool) {
-	return s.entry(key).value, s.entry(key).present
-}
-
-// put takes null for a removal, as Mirth's global maps do.
-func (s *state) put(key string, v value) { s.entry(key).value, s.entry(key).present = v, v != nil }
-
-func (s *state) remove(key string) { s.put(key, nil) }
-
-func (s *state) page(name string) (keys []string) {
-	_ = json.Unmarshal(s.ask(message.Get, name, nil), &keys) // A page that is missing has no keys.
-	return keys
-}
-
-func (s *state) keys() []string {
-	keys := slices.Clone(s.touched)
-	for n := range uint32(keyPages) {
-		keys = append(keys, s.page(keyPage(n))...)
-	}
-	slices.Sort(keys)
-	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return s.entries[key] != nil && !s.entries[key].present })
-}
-
-// store writes what the run has changed.
-func (s *state) store() error {
-	pages := map[string][]string{}
-	for _, key := range s.touched {
-		e := s.entries[key]
-		if e.present {
-			encoded, err := s.run.js().java.Encode(e.value)
-			if err != nil {
-				return failed(fmt.Errorf("%s: %w", key, err), "a value of a global map cannot be stored in resource %s", s.resource)
-			}
-			if !bytes.Equal(encoded, e.stored) {
-				s.ask(message.Set, key, encoded)
-			}
-		} else if len(e.stored) > 0 {
-			s.ask(message.Delete, key, nil)
-		}
-		if name := keyPage(crc32.ChecksumIEEE([]byte(key))); e.present != (len(e.stored) > 0) {
-			if _, read := pages[name]; !read {
-				pages[name] = s.page(name)
-			}
-			if pages[name] = slices.DeleteFunc(pages[name], func(other string) bool { return other == key }); e.present {
-				pages[name] = append(pages[name], key)
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(pages)) {
-		if encoded, _ := json.Marshal(pages[name]); len(pages[name]) > 0 { // Strings always encode.
-			s.ask(message.Set, name, encoded)
-		} else {
-			s.ask(message.Delete, name, nil)
-		}
-	}
-	return nil
-}
-
-func (s *scopes) storeGlobals() error {
-	for _, resource := range slices.Sorted(maps.Keys(s.states)) {
-		if err := s.states[resource].store(); err != nil {
-			return err
 		}
 	}
 	return nil

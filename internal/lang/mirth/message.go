@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/lang/mirth/java"
+	"github.com/sluice-engine/sluice/internal/lang/mirth/java/jdk"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -117,7 +118,7 @@ func (m *connectorMessage) get(c content) *string {
 }
 
 // latest returns the encoded data, or else the raw.
-func (m *connectorMessage) latest() string { return orEmpty(cmp.Or(m.get(encoded), m.get(raw))) }
+func (m *connectorMessage) latest() string { return java.OrEmpty(cmp.Or(m.get(encoded), m.get(raw))) }
 
 // kept returns as much of the message as later runs may ask for, or nil if that is nothing.
 func (m *connectorMessage) kept() *connectorMessage {
@@ -215,7 +216,7 @@ func messageMethods() java.Members {
 			}
 			return keys
 		},
-		"getReceivedDate": func(rt *java.Runtime, _ value) value { return calendarAt(rt, runOf(rt).received()) },
+		"getReceivedDate": func(rt *java.Runtime, _ value) value { return jdk.NewCalendar(runOf(rt).received()) },
 	}
 }
 
@@ -227,7 +228,7 @@ func connectorMethods() java.Members {
 		"getMetaDataId":      func(m *connectorMessage) int { return m.ID },
 		"getConnectorName":   (*connectorMessage).name,
 		"getStatus":          func(m *connectorMessage) value { return m.Status.enum() },
-		"getProcessingError": func(m *connectorMessage) *string { return orNull(m.Error) },
+		"getProcessingError": func(m *connectorMessage) *string { return java.OrNull(m.Error) },
 		"getResponseError":   func(*connectorMessage) *string { return nil },
 		"getResponseData":    func(m *connectorMessage) *response { return m.Response },
 		"getSendAttempts": func(m *connectorMessage) int {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/format/payload"
 	"github.com/sluice-engine/sluice/internal/lang/mirth/java"
+	"github.com/sluice-engine/sluice/internal/lang/mirth/java/commons"
 	"github.com/sluice-engine/sluice/internal/lang/mirth/tree"
-	"github.com/sluice-engine/sluice/internal/lang/mirth/userutil"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -111,7 +111,7 @@ func (r *run) rawText() (string, error) {
 	}
 	text := textOf(p)
 	if isBinary {
-		text = userutil.Encode(p.Bytes)
+		text = commons.ChunkedBase64(p.Bytes)
 	}
 	if media, _ := payload.ParseContentType(p.ContentType); isRequest && media == formType {
 		r.arrival.Form, r.arrival.IsOwn = text, true

@@ -1,7 +1,6 @@
 package mirth
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -80,18 +79,9 @@ func responseOf(v value) *response {
 	return &response{Status: sent, Message: java.ToString(v)}
 }
 
-func orEmpty(text *string) string { return *cmp.Or(text, new("")) }
-
-func orNull(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}
-
 func responseClasses() []*java.Class {
 	factory := func(s status) func(*string) *response {
-		return func(text *string) *response { return &response{Status: s, Message: orEmpty(text)} }
+		return func(text *string) *response { return &response{Status: s, Message: java.OrEmpty(text)} }
 	}
 	getStatus := func(r *response) value { return r.Status.enum() }
 	return []*java.Class{
@@ -104,18 +94,18 @@ func responseClasses() []*java.Class {
 				factory(""),
 				func(s value, text *string, more ...*string) *response {
 					more = append(more, nil, nil)
-					return &response{statusOf(s), orEmpty(text), orEmpty(more[0]), orEmpty(more[1])}
+					return &response{statusOf(s), java.OrEmpty(text), java.OrEmpty(more[0]), java.OrEmpty(more[1])}
 				},
 			},
 			Methods: java.Members{
 				"getStatus": getStatus, "getNewMessageStatus": getStatus,
 				"getMessage":       func(r *response) string { return r.Message },
-				"getStatusMessage": func(r *response) *string { return orNull(r.StatusMessage) },
-				"getError":         func(r *response) *string { return orNull(r.Error) },
+				"getStatusMessage": func(r *response) *string { return java.OrNull(r.StatusMessage) },
+				"getError":         func(r *response) *string { return java.OrNull(r.Error) },
 				"setStatus":        func(r *response, s value) { r.Status = statusOf(s) },
-				"setMessage":       func(r *response, text *string) { r.Message = orEmpty(text) },
-				"setStatusMessage": func(r *response, text *string) { r.StatusMessage = orEmpty(text) },
-				"setError":         func(r *response, text *string) { r.Error = orEmpty(text) },
+				"setMessage":       func(r *response, text *string) { r.Message = java.OrEmpty(text) },
+				"setStatusMessage": func(r *response, text *string) { r.StatusMessage = java.OrEmpty(text) },
+				"setError":         func(r *response, text *string) { r.Error = java.OrEmpty(text) },
 			},
 			Save: func(v value) []value {
 				r := v.(*response)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/lang/mirth/datatype"
 	"github.com/sluice-engine/sluice/internal/lang/mirth/java"
-	"github.com/sluice-engine/sluice/internal/lang/mirth/userutil"
+	"github.com/sluice-engine/sluice/internal/lang/mirth/java/commons"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -70,7 +70,7 @@ func newRawMessage(data goja.Value, more ...value) *rawMessage {
 	more = append(more, nil, nil)
 	m := &rawMessage{text: data.String(), destinations: more[0]}
 	if bytes, ok := java.Unwrap(data).(*java.Array); ok {
-		m.text = userutil.Encode(bytes.Bytes)
+		m.text = commons.ChunkedBase64(bytes.Bytes)
 	}
 	m.setVariables(more[1])
 	return m

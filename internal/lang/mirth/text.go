@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/format/payload"
 	"github.com/sluice-engine/sluice/internal/lang/mirth/datatype"
-	"github.com/sluice-engine/sluice/internal/lang/mirth/userutil"
+	"github.com/sluice-engine/sluice/internal/lang/mirth/java/commons"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -88,7 +88,7 @@ func inCharset(p message.Payload, charset string) (message.Payload, error) {
 
 // fromBase64 returns the bytes that a text stands for.
 func fromBase64(text string) message.Payload {
-	return payload.Detect(message.Binary, "", "", userutil.Decode(text))
+	return payload.Detect(message.Binary, "", "", commons.DecodeBase64(text))
 }
 
 // give makes p the run's result, unless the message is that already.

@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/dop251/goja"
 
 	"github.com/sluice-engine/sluice/internal/format/payload"
 	"github.com/sluice-engine/sluice/internal/lang/mirth/java"
-	"github.com/sluice-engine/sluice/internal/lang/mirth/userutil"
+	"github.com/sluice-engine/sluice/internal/lang/mirth/java/commons"
 	"github.com/sluice-engine/sluice/internal/lang/mirth/velocity"
 	"github.com/sluice-engine/sluice/internal/message"
 )
@@ -29,7 +28,7 @@ const (
 
 func toolClasses() []*java.Class {
 	return []*java.Class{newLoggerClass(), newFileUtilClass(), newBatchReaderClass(), {
-		Name: alertsClass, Methods: java.Members{"sendAlert": func(rt *java.Runtime, _ tool, text *string) { runOf(rt).Print("alert: " + orEmpty(text)) }},
+		Name: alertsClass, Methods: java.Members{"sendAlert": func(rt *java.Runtime, _ tool, text *string) { runOf(rt).Print("alert: " + java.OrEmpty(text)) }},
 	}, {
 		Name: replacerClass, New: java.Overloads{func() tool { return replacerClass }},
 		Methods: java.Members{"replaceValues": func(rt *java.Runtime, _ tool, template string, more ...value) string {
@@ -76,7 +75,7 @@ func newFileUtilClass() *java.Class {
 		return append([]byte{}, reply.Payload.Bytes...), nil
 	}
 	return &java.Class{Name: ServerPackage + ".FileUtil", Statics: java.Members{
-		"encode": userutil.Encode, "decode": userutil.Decode, "readBytes": read,
+		"encode": commons.ChunkedBase64, "decode": commons.DecodeBase64, "readBytes": read,
 		"read": func(rt *java.Runtime, name string) (string, error) {
 			data, err := read(rt, name)
 			return strings.ToValidUTF8(string(data), "\uFFFD"), err
@@ -101,19 +100,4 @@ func (r *run) fileCall(method message.Method, name string) message.Call {
 	}
 	r.resource(c.Resource, fmt.Sprintf("the folder %s", path.Dir(slashed(name))), "folders")
 	return c
-}
-
-// calendarAt returns a java.util.Calendar that shows a time.
-func calendarAt(rt *java.Runtime, at time.Time) value {
-	call := func(object goja.Value, method string, arguments ...goja.Value) goja.Value {
-		function, _ := goja.AssertFunction(object.ToObject(rt.VM).Get(method))
-		result, err := function(object, arguments...)
-		if err != nil {
-			panic(err)
-		}
-		return result
-	}
-	calendar := call(rt.Named("java.util.Calendar"), "getInstance")
-	call(calendar, "setTimeInMillis", rt.VM.ToValue(at.UnixMilli()))
-	return java.Unwrap(calendar)
 }

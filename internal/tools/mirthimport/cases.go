@@ -77,7 +77,7 @@ func whyNoCase(c *channel, m export.Message) string {
 		return "that Mirth had not finished"
 	case c.own.keys.Map("source").Has("timer"):
 		return "that a reader's script or query made, and which a case cannot give to the channel"
-	case (source{c.own}).splits() && c.exported.Source.Transformer.Inbound.Name != "HL7V2":
+	case (source{endpoint{c.own}}).splits() && c.exported.Source.Transformer.Inbound.Name != "HL7V2":
 		return "that came in a batch, of which Mirth keeps only the parts"
 	}
 	for _, recorded := range m.Destinations {

@@ -94,7 +94,7 @@ func (c *channel) convert() {
 	own.mirth.Text("name", exported.Name)
 	c.convertState()
 	c.convertScripts()
-	source{own}.convert()
+	source{endpoint{own}}.convert()
 	convertDestinations(c)
 	c.convertProperties()
 	c.convertGlobalMaps()

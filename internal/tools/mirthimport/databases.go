@@ -62,18 +62,18 @@ func (s *scope) connect(at export.Place, l login) (name string, isKnown bool) {
 }
 
 // scriptDatabase gives a scope a database that its scripts open.
-func (s *scope) scriptDatabase(at export.Place, db inspect.Database) {
+func (n needs) scriptDatabase(at export.Place, db inspect.Database) {
 	// A call with a URL alone has its user and password in that.
 	if stated, _ := jdbc.Parse(db.URL.Text, "", ""); db.User.Text == "" && len(db.User.Keys) == 0 && strings.Contains(stated.URL, "@") {
 		db.User.Exact, db.Password.Exact = true, true
 	}
 	logins := []login{{db.Driver.Text, db.URL, db.User, db.Password}}
 	if !db.URL.Exact && db.URL.Text == "" {
-		logins = s.site.configuredLogins(logins[0])
+		logins = n.site.configuredLogins(logins[0])
 	}
 	for _, l := range logins {
-		databases := s.channel.own.mirth.Map("databases")
-		if name, isKnown := s.connect(at, l); isKnown {
+		databases := n.channel.own.mirth.Map("databases")
+		if name, isKnown := n.connect(at, l); isKnown {
 			databases.Text(mirth.DatabaseKey(l.url.Text), name)
 		} else {
 			key := "jdbc:postgresql://" + unknownHost + "/name"
@@ -97,7 +97,7 @@ func (s *site) configuredLogins(l login) (logins []login) {
 }
 
 // connectorDatabase gives a scope the database that its connector's properties name.
-func (s *scope) connectorDatabase() string {
+func (s endpoint) connectorDatabase() string {
 	p := s.connector.Properties
 	read := func(property string) inspect.Value {
 		f := s.fix(p.Text(property), true)

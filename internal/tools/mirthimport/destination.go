@@ -18,7 +18,7 @@ import (
 
 // A destination converts one of a channel's destination connectors.
 type destination struct {
-	*scope
+	endpoint
 	name string
 }
 

@@ -16,6 +16,16 @@ import (
 // Mirth fills most of a connector's settings as Velocity templates. Some of Sluice's, such as an address,
 // are the same for every message, so their references must be settled at the import.
 
+// An endpoint is a source or a destination, as the reader of its connector's properties.
+type endpoint struct{ *scope }
+
+// refuse tells of a switch among the connector's properties that is on, and that Sluice lacks.
+func (s endpoint) refuse(property, what, remedy string) {
+	if s.connector.Properties.Bool(property) {
+		s.work(s.at(property), what+" is not supported", remedy)
+	}
+}
+
 // reference matches any use of a variable. Its groups have the name only if that is all there is to it.
 var reference = regexp.MustCompile(`\$!?(?:\{([A-Za-z_][\w-]*)\}|\{maps\.get\(['"]([^'"]*)['"]\)\}|\{[A-Za-z_][^}]*\}|[A-Za-z_][\w-]*[.(\[][\w(]|([A-Za-z_][\w-]*))`)
 
@@ -34,7 +44,7 @@ type fixed struct {
 
 // fix settles the references to the channel and to the configuration map. With constants, it also takes the
 // value of a key to which the scripts only ever give one.
-func (s *scope) fix(template string, constants bool) (f fixed) {
+func (s endpoint) fix(template string, constants bool) (f fixed) {
 	for f.rest = template; ; {
 		m := reference.FindStringSubmatch(f.rest)
 		if m == nil {
@@ -75,7 +85,7 @@ func (c *channel) writesOf(key string) []inspect.Access {
 
 // reportUnfixed tells of a setting that must be fixed and is not. That is a matter of setting up if the value
 // seems to come from a configuration map that was not exported.
-func (s *scope) reportUnfixed(at export.Place, what string, f fixed) {
+func (s endpoint) reportUnfixed(at export.Place, what string, f fixed) {
 	isSetting := func(key string) bool {
 		return key != "" && len(s.channel.writesOf(key)) == 0 && !suppliedKey.MatchString(key)
 	}
@@ -95,7 +105,7 @@ func (s *scope) reportUnfixed(at export.Place, what string, f fixed) {
 }
 
 // fixedText reads a property that must be fixed. If it is not, that is reported, and the stand-in takes its place.
-func (s *scope) fixedText(property, what, standIn string) fixed {
+func (s endpoint) fixedText(property, what, standIn string) fixed {
 	template := strings.TrimSpace(s.connector.Properties.Text(property))
 	f := s.fix(template, true)
 	if f.rest != "" {
@@ -107,14 +117,14 @@ func (s *scope) fixedText(property, what, standIn string) fixed {
 }
 
 // noteConstants tells of a value that has been copied from a script, where a change would now go unnoticed.
-func (s *scope) noteConstants(at export.Place, what, template string) {
+func (s endpoint) noteConstants(at export.Place, what, template string) {
 	if strict, loose := s.fix(template, false), s.fix(template, true); strict.rest != loose.rest {
 		s.note(at, fmt.Sprintf("%s is the value that a script gives to %q, and is now stated in %s", what, strict.key, s.channel.file()), "change it there from now on")
 	}
 }
 
 // password reads a property that is a password, and returns what refers to it. It is empty if there is none.
-func (s *scope) password(property string) string {
+func (s endpoint) password(property string) string {
 	value := s.connector.Properties.Text(property)
 	// Velocity leaves a reference as it is if it has no value, so a $ within a password is most likely meant as such.
 	switch f := s.fix(value, true); {
@@ -132,7 +142,7 @@ func (s *scope) password(property string) string {
 }
 
 // number reads a whole number, or gives Mirth's default.
-func (s *scope) number(property string, fallback int) int {
+func (s endpoint) number(property string, fallback int) int {
 	if n, err := strconv.Atoi(s.fixedText(property, "the setting "+property, "").text); err == nil && n >= 0 {
 		return n
 	}
@@ -140,13 +150,13 @@ func (s *scope) number(property string, fallback int) int {
 }
 
 // millis reads a number of milliseconds, or gives Mirth's default.
-func (s *scope) millis(property string, fallback time.Duration) time.Duration {
+func (s endpoint) millis(property string, fallback time.Duration) time.Duration {
 	const longest = 1 << 31 // Mirth keeps these in Java's int.
 	return time.Duration(min(s.number(property, int(fallback.Milliseconds())), longest-1)) * time.Millisecond
 }
 
 // charset reads the name of a character set. Mirth's default is that of its machine, which the export does not tell.
-func (s *scope) charset(property string) (name string, isUTF8 bool) {
+func (s endpoint) charset(property string) (name string, isUTF8 bool) {
 	name = s.connector.Properties.Text(property)
 	if name == "" || name == "DEFAULT_ENCODING" || strings.EqualFold(name, "UTF-8") || strings.EqualFold(name, "UTF8") {
 		return "UTF-8", true
@@ -155,7 +165,7 @@ func (s *scope) charset(property string) (name string, isUTF8 bool) {
 }
 
 // encoding writes how a connector's bytes and its text stand to each other.
-func (s *scope) encoding(charsetProperty, binaryProperty string) {
+func (s endpoint) encoding(charsetProperty, binaryProperty string) {
 	if charset, isUTF8 := s.charset(charsetProperty); s.connector.Properties.Bool(binaryProperty) {
 		s.mirth.Bool("binary", true)
 	} else if !isUTF8 {

@@ -18,13 +18,13 @@ import (
 
 // A volume is the place of a File Reader's or File Writer's files.
 type volume struct {
-	*scope
+	endpoint
 	keys     project.Map
 	isRemote bool
 }
 
 // openVolume writes the connector under parent, and returns the template of its folder.
-func openVolume(s *scope, parent project.Map) (v volume, folder string) {
+func openVolume(s endpoint, parent project.Map) (v volume, folder string) {
 	p := s.connector.Properties
 	scheme, host := strings.ToUpper(cmp.Or(p.Text("scheme"), "FILE")), strings.TrimSpace(p.Text("host"))
 	// These tune connections, or belong to the other schemes.
@@ -128,7 +128,7 @@ func (s source) files() {
 	if s.keys.Text("format", "text"); s.readsHL7Batches() {
 		s.keys.Text("format", "hl7")
 	}
-	v, template := openVolume(s.scope, s.keys.Map("source"))
+	v, template := openVolume(s.endpoint, s.keys.Map("source"))
 	folder, _ := v.setFolder(template, false)
 	v.pattern()
 	if schedule := s.schedule(); schedule.Cron == "" {
@@ -211,7 +211,7 @@ var dateReference = regexp.MustCompile(`\$\{date\.get\('[^']*'\)\}`)
 
 func (d *destination) files() {
 	p := d.connector.Properties
-	v, template := openVolume(d.scope, d.keys)
+	v, template := openVolume(d.endpoint, d.keys)
 	_, subfolders := v.setFolder(template, true)
 	whole := subfolders + "/" + strings.TrimSpace(p.Text("outputPattern"))
 	whole = dateReference.ReplaceAllStringFunc(whole, func(date string) string { return strings.ReplaceAll(date, "/", "')}/${date.get('") })

@@ -3,6 +3,7 @@ package mirthimport
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/base/phrase"
@@ -53,13 +54,24 @@ func (p *page) line(format string, args ...any) {
 	fmt.Fprintf(p, format+"\n", args...)
 }
 
-func (p *page) reasons(heading string, reasons []Reason) {
+// reasons writes a list in which each cause stands once, with all of its places.
+func (p *page) reasons(heading, remedyLabel string, reasons []Reason) {
 	if len(reasons) > 0 {
 		p.line("\n" + heading + "\n")
 	}
-	for _, r := range reasons {
-		if p.line("- %s: %s.", r.Place, r.Cause); r.Remedy != "" {
-			p.line("  **Way out:** %s.", r.Remedy)
+	for i, r := range reasons {
+		isAlike := func(other Reason) bool { return other.Cause == r.Cause && other.Remedy == r.Remedy }
+		if slices.ContainsFunc(reasons[:i], isAlike) {
+			continue
+		}
+		p.line("- %s: %s.", r.Place, r.Cause)
+		for _, other := range reasons[i+1:] {
+			if isAlike(other) {
+				p.line("  Also at %s.", other.Place)
+			}
+		}
+		if r.Remedy != "" {
+			p.line("  **%s:** %s.", remedyLabel, r.Remedy)
 		}
 	}
 }
@@ -74,11 +86,11 @@ func (s *site) report(cases *tally) string {
 	for _, c := range s.channels {
 		if result := c.result(); len(c.reasons) > 0 {
 			p.line("\n## %s: %s", c.name, result.Status)
-			p.reasons("To do:", result.Reasons)
-			p.reasons("Notes:", result.Notes)
+			p.reasons("To do:", "Way out", result.Reasons)
+			p.reasons("Notes:", "Advice", result.Notes)
 		}
 	}
-	p.reasons("## The whole project", s.notes)
+	p.reasons("## The whole project", "Advice", s.notes)
 	if cases.written+cases.skipped > 0 {
 		p.line("\n## Cases\n")
 		p.line("%s became cases, so `sluice test` shows whether each channel sends what Mirth sent.", phrase.Count(cases.written, "message"))

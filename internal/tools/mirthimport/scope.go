@@ -80,13 +80,6 @@ func placeIn(settings *export.Setting, path string) export.Place {
 	return cmp.Or(settings.Child(path), settings, new(export.Setting)).Place
 }
 
-// refuse tells of a switch among the connector's properties that is on, and that Sluice lacks.
-func (s *scope) refuse(property, what, remedy string) {
-	if s.connector.Properties.Bool(property) {
-		s.work(s.at(property), what+" is not supported", remedy)
-	}
-}
-
 // reportUnread tells of every setting that nothing has looked at. It never quotes a value, which may be a secret.
 func (s *scope) reportUnread(settings *export.Setting) {
 	const most = 5

@@ -19,7 +19,7 @@ import (
 )
 
 // A source converts a channel's source connector.
-type source struct{ *scope }
+type source struct{ endpoint }
 
 const (
 	tcpListener      = "TCP Listener"
@@ -126,7 +126,7 @@ func (s source) listen(keys project.Map) {
 }
 
 // tlsPlugin returns the settings of an extension for TLS that is turned on, or nil.
-func (s *scope) tlsPlugin() *export.Setting {
+func (s endpoint) tlsPlugin() *export.Setting {
 	for _, plugin := range s.connector.Properties.Child("pluginProperties").Children() {
 		if name := strings.ToLower(plugin.Name); !strings.Contains(name, "ssl") && !strings.Contains(name, "tls") {
 			continue

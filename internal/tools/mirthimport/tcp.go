@@ -24,7 +24,7 @@ func (f frames) areMLLP() bool { return f == frames{"0B", "1C0D"} }
 var notHexDigits = regexp.MustCompile(`[^0-9A-F]`)
 
 // framesOf reads the transmission mode of a TCP connector, and reports one that is more than frames.
-func framesOf(s *scope) frames {
+func framesOf(s endpoint) frames {
 	mode := s.connector.Properties.Child(transmissionMode)
 	defer s.connector.Properties.Ignore(transmissionMode)
 	if name := mode.Text("pluginPointName"); name != "" && name != "MLLP" && name != "Basic" {
@@ -56,7 +56,7 @@ func (f frames) write(s *scope, keys project.Map) {
 }
 
 func (s source) tcp() {
-	p, frames := s.connector.Properties, framesOf(s.scope)
+	p, frames := s.connector.Properties, framesOf(s.endpoint)
 	if frames.areMLLP() && s.connector.Transformer.Inbound.Name == "HL7V2" && !p.Bool("dataTypeBinary") {
 		s.listenInCharset(s.keys.Map("source").Map("mllp"))
 		if !p.BoolOr("keepConnectionOpen", true) {
@@ -97,7 +97,7 @@ func (s source) plainTCP(f frames) {
 }
 
 func (d *destination) tcp() {
-	p, frames, kind := d.connector.Properties, framesOf(d.scope), "tcp"
+	p, frames, kind := d.connector.Properties, framesOf(d.endpoint), "tcp"
 	if frames.areMLLP() {
 		kind = "mllp"
 	}

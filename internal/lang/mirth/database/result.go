@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/lang/mirth/java"
+	"github.com/sluice-engine/sluice/internal/lang/mirth/java/jdk"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -67,6 +68,13 @@ func (s *ResultSet) object(which java.Value) java.Value {
 	v := s.rows[s.place-1][column-1]
 	s.wasNull = v == nil
 	return v
+}
+
+func (s *ResultSet) bigDecimal(which java.Value) java.Value {
+	if text := textOf(s.object(which)); text != nil {
+		return jdk.NewBigDecimal(strings.TrimSpace(*text))
+	}
+	return nil
 }
 
 // parsed returns a getter that reads a column's text, and gives zero for NULL.
@@ -130,7 +138,7 @@ func resultSetMethods() java.Members {
 		"getMetaData":   func(s *ResultSet) metaData { return metaData{s} },
 		"findColumn":    (*ResultSet).column,
 
-		"getObject": (*ResultSet).object, "getBigDecimal": (*ResultSet).object,
+		"getObject": (*ResultSet).object, "getBigDecimal": (*ResultSet).bigDecimal,
 		"getString": func(s *ResultSet, which java.Value) *string { return textOf(s.object(which)) },
 		"getInt":    whole, "getLong": whole, "getShort": whole, "getDouble": decimal, "getFloat": decimal,
 		"getBoolean": parsed(strconv.ParseBool),

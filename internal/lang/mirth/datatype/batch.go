@@ -32,7 +32,7 @@ func (b *Batch) check(kind Kind) error {
 		return setting.Errorf("batch.by", "%s cannot be split by %s; use one of %v", kind, b.By, splitsOf(kind))
 	case b.By == ByElement && b.Element == "", b.By == ByDelimiter && b.Delimiter == "", b.By == ByColumn && b.Column == "":
 		return setting.Errorf("batch.by", "splitting by %s needs the key %[1]q", b.By)
-	case b.By == ByElement && !isName(b.Element):
+	case b.By == ByElement && !tree.IsName(b.Element):
 		return setting.Errorf("batch.element", "%q is not the name of an element without its prefix", b.Element)
 	case b.By == ByLevel && (b.Level < 0 || b.Level > xmltree.MaxDepth):
 		return setting.Errorf("batch.level", "the level must be from 0 to %d", xmltree.MaxDepth)

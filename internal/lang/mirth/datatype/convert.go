@@ -19,7 +19,7 @@ func (t *Type) Parse(text string) (*tree.Node, error) {
 		return nil, err
 	}
 	for i, child := range root.Children() {
-		if !isName(child.Name().Local) {
+		if !tree.IsName(child.Name().Local) {
 			return nil, fmt.Errorf("segment %d does not begin with a name; look for a line break in a value of the segment before it", i+1)
 		}
 		if err := checkContent(child); err != nil {

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
-	"github.com/sluice-engine/sluice/internal/format/xmltree"
+	"github.com/sluice-engine/sluice/internal/lang/mirth/tree"
 )
 
 // A Kind names a data type.
@@ -168,7 +168,7 @@ func (s *Syntax) Check() error {
 		return setting.Errorf("column_widths", "each width must be at least 1")
 	}
 	for _, name := range s.ColumnNames {
-		if !isName(name) {
+		if !tree.IsName(name) {
 			return setting.Errorf("column_names", "%q cannot name an XML element; begin with a letter, and use no spaces", name)
 		}
 	}
@@ -184,13 +184,3 @@ func (t *Type) segmentDelimiter() string {
 
 // RecordEnd returns what ends a record of delimited text.
 func (s *Syntax) RecordEnd() string { return cmp.Or(s.RecordDelimiter, "\n") }
-
-// isName reports whether an element with no namespace may have this name.
-func isName(name string) bool {
-	for i, r := range name {
-		if r == ':' || !xmltree.IsNameChar(r) || i == 0 && !xmltree.IsNameStart(r) {
-			return false
-		}
-	}
-	return name != ""
-}

@@ -25,7 +25,7 @@ func (r *Realm) Global(name string) goja.Value {
 		case "QName":
 			return g.constructor(qnameClass, g.qname)
 		case "isXMLName":
-			return r.vm.ToValue(func(c goja.FunctionCall) goja.Value { return r.vm.ToValue(isName(c.Argument(0).String())) })
+			return r.vm.ToValue(func(c goja.FunctionCall) goja.Value { return r.vm.ToValue(tree.IsName(c.Argument(0).String())) })
 		}
 		return nil
 	})
@@ -78,7 +78,7 @@ func (g globals) namespace(c goja.ConstructorCall) *goja.Object {
 		case goja.IsUndefined(first):
 		case ns.uri == "" && prefix != "":
 			panic(g.fault("Illegal prefix '%s' for 'no namespace'.", prefix))
-		case isName(prefix):
+		case tree.IsName(prefix):
 			ns.prefix = prefix
 		}
 		return g.wrapNamespace(ns)
@@ -97,23 +97,7 @@ func (g globals) qname(c goja.ConstructorCall) *goja.Object {
 	if goja.IsUndefined(ns) && exported[*qnameObject](name) != nil {
 		return name.(*goja.Object)
 	}
-	return g.wrapQName(g.newQName(ns, name))
-}
-
-func (r *Realm) newQName(ns, name goja.Value) qname {
-	var q qname
-	if !goja.IsUndefined(name) {
-		q.local = name.String()
-	}
-	switch o := exported[*namespaceObject](ns); {
-	case o != nil:
-		q.namespace = o.clone()
-	case !absent(ns):
-		q.namespace = namespaceOf(ns.String())
-	case goja.IsUndefined(ns) && q.local != wildcard:
-		q.namespace = r.defaultNamespace.clone()
-	}
-	return q
+	return g.wrapQName(g.Names.newQName(ns, name))
 }
 
 // parse takes a text for markup only if its very first character opens a tag.
@@ -125,7 +109,7 @@ func (r *Realm) parse(text string) *tree.Node {
 }
 
 func (r *Realm) parseMarkup(text string) *tree.Node {
-	n, err := tree.Parse(text, r.settings.options(r.defaultNamespace.uri))
+	n, err := tree.Parse(text, r.settings.options(r.Names.defaultNamespace.uri))
 	if err != nil {
 		panic(r.fault("Cannot parse XML: %v", err))
 	}
@@ -139,7 +123,7 @@ func (r *Realm) parseList(text string) *list {
 			panic(r.fault("XML with anonymous tag missing end anonymous tag"))
 		}
 	}
-	nodes, err := tree.ParseList(text, r.settings.options(r.defaultNamespace.uri))
+	nodes, err := tree.ParseList(text, r.settings.options(r.Names.defaultNamespace.uri))
 	if err != nil {
 		panic(r.fault("Cannot parse XML: %v", err))
 	}

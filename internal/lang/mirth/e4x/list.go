@@ -68,7 +68,7 @@ func (l *list) put(s selector, v goja.Value) {
 	case !t.named || t.name.local == wildcard || t.name.local == "":
 		panic(r.fault("Assignment to empty XMLList without targets not supported"))
 	}
-	l.add(tree.NewElementNS(r.elementName(t.name, nil)))
+	l.add(tree.NewElementNS(r.Names.elementName(t.name, nil)))
 	l.item(0).put(s, v)
 	t.owner.put(selector{t.name.withoutPrefix(), Children}, l.js())
 	siblings := t.owner.nodes()[0].Children()
@@ -117,7 +117,7 @@ func (l *list) fromText(index int, v goja.Value) *xml {
 	case l.length() > 0:
 		x = r.newXML(l.nodes()[0].Copy())
 	default:
-		x = r.newXML(tree.NewElementNS(r.elementName(l.target.name, nil)))
+		x = r.newXML(tree.NewElementNS(r.Names.elementName(l.target.name, nil)))
 	}
 	setChildren(x.node(), v)
 	return x

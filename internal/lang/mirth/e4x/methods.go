@@ -52,17 +52,19 @@ func (c call) onNode() goja.Value {
 }
 
 var methods = map[string]method{
-	"attribute":              func(c call) goja.Value { return c.pick(c.realm.along(Attributes, c.Argument(0))).js() },
-	"attributes":             func(c call) goja.Value { return c.pick(selector{anyName, Attributes}).js() },
-	"child":                  call.child,
-	"children":               func(c call) goja.Value { return c.aimed(c.pick(allChildren), anyName) },
-	"comments":               func(c call) goja.Value { return c.ofKind(tree.Comment, wildcard) },
-	"contains":               call.contains,
-	"copy":                   call.copy,
-	"descendants":            call.descendants,
-	"elements":               call.elements,
-	"hasComplexContent":      func(c call) goja.Value { return c.result(!isSimple(c.self)) },
-	"hasOwnProperty":         func(c call) goja.Value { return c.result(c.pick(c.realm.selectorFor(c.Argument(0))).length() > 0) },
+	"attribute":         func(c call) goja.Value { return c.pick(c.realm.Names.along(Attributes, c.Argument(0))).js() },
+	"attributes":        func(c call) goja.Value { return c.pick(selector{anyName, Attributes}).js() },
+	"child":             call.child,
+	"children":          func(c call) goja.Value { return c.aimed(c.pick(allChildren), anyName) },
+	"comments":          func(c call) goja.Value { return c.ofKind(tree.Comment, wildcard) },
+	"contains":          call.contains,
+	"copy":              call.copy,
+	"descendants":       call.descendants,
+	"elements":          call.elements,
+	"hasComplexContent": func(c call) goja.Value { return c.result(!isSimple(c.self)) },
+	"hasOwnProperty": func(c call) goja.Value {
+		return c.result(c.pick(c.realm.Names.selectorFor(c.Argument(0))).length() > 0)
+	},
 	"hasSimpleContent":       func(c call) goja.Value { return c.result(isSimple(c.self)) },
 	"length":                 func(c call) goja.Value { return c.result(c.self.length()) },
 	"normalize":              call.normalize,
@@ -126,7 +128,7 @@ func (c call) optionalName() selector {
 	if len(c.Arguments) == 0 {
 		return allChildren
 	}
-	return c.realm.selectorFor(c.Argument(0))
+	return c.realm.Names.selectorFor(c.Argument(0))
 }
 
 func (c call) ofKind(kind tree.Kind, local string) goja.Value {
@@ -136,7 +138,7 @@ func (c call) ofKind(kind tree.Kind, local string) goja.Value {
 func (c call) child() goja.Value {
 	index, ok := indexOf(c.Argument(0).String())
 	if !ok || index < 0 {
-		return c.elementsNamed(c.realm.selectorFor(c.Argument(0)).qname)
+		return c.elementsNamed(c.realm.Names.selectorFor(c.Argument(0)).qname)
 	}
 	return c.aimed(c.realm.gather(c.self, func(n *tree.Node) tree.List {
 		if children := n.Children(); index < len(children) {
@@ -164,7 +166,7 @@ func (c call) elementsNamed(name qname) goja.Value {
 func (c call) descendants() goja.Value {
 	s := selector{anyName, Descendants}
 	if len(c.Arguments) > 0 {
-		s = c.realm.along(Descendants, c.Argument(0))
+		s = c.realm.Names.along(Descendants, c.Argument(0))
 	}
 	l := c.pick(s)
 	if count := c.self.length(); count > 0 {
@@ -246,7 +248,7 @@ func (c nodeCall) insertBeside(distance, ifNull int) goja.Value {
 func (c nodeCall) replace() goja.Value {
 	switch index, ok := indexOf(c.Argument(0).String()); {
 	case !ok || index < 0:
-		c.xml.put(c.realm.selectorFor(c.Argument(0)), c.Argument(1))
+		c.xml.put(c.realm.Names.selectorFor(c.Argument(0)), c.Argument(1))
 	case index < len(c.node.Children()):
 		old := c.node.Children()[index]
 		c.insert(index+1, c.Argument(1))

@@ -2,11 +2,9 @@ package e4x
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/dop251/goja"
 
-	"github.com/sluice-engine/sluice/internal/format/xmltree"
 	"github.com/sluice-engine/sluice/internal/lang/mirth/tree"
 )
 
@@ -94,48 +92,6 @@ func localOf(name goja.Value) string {
 }
 
 const badNamespace = "NAMESPACE_ERR: An attempt is made to create or change an object in a way which is incorrect with regard to namespaces."
-
-// nodeName turns a qname into the name of a node at a place. It refuses what markup could not hold.
-func (r *Realm) nodeName(q qname, at *tree.Node) tree.Name {
-	name := tree.Name{Local: q.local}
-	if ns := q.namespace; ns != nil {
-		ns.settle(at)
-		name.URI, name.Prefix = ns.uri, ns.prefix
-	}
-	if prefix, local, ok := strings.Cut(name.Local, ":"); ok && name.Prefix == "" && isName(prefix) {
-		name.Prefix, name.Local = prefix, local
-	}
-	if !isName(name.Local) {
-		panic(r.fault("INVALID_CHARACTER_ERR: An invalid or illegal XML character is specified."))
-	}
-	return name
-}
-
-func (r *Realm) elementName(q qname, at *tree.Node) tree.Name {
-	name := r.nodeName(q, at)
-	if name.Prefix != "" && name.URI == "" {
-		panic(r.fault(badNamespace))
-	}
-	return name
-}
-
-func (r *Realm) attributeName(q qname, at *tree.Node) tree.Name {
-	name := r.nodeName(q, at)
-	if (name.Prefix == "xmlns" || name.String() == "xmlns") != (name.URI == tree.XMLNS) {
-		panic(r.fault(badNamespace))
-	}
-	return name
-}
-
-// isName reports whether a text can be a prefix or a local name.
-func isName(text string) bool {
-	for i, c := range text {
-		if !xmltree.IsNameChar(c) || i == 0 && !xmltree.IsNameStart(c) {
-			return false
-		}
-	}
-	return text != ""
-}
 
 // readOnly completes a [goja.DynamicObject] that ignores changes.
 type readOnly struct{}

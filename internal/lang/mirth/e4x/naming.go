@@ -35,11 +35,11 @@ func (c nodeCall) qname() goja.Value {
 func (c nodeCall) rename(name qname) goja.Value {
 	switch c.node.Kind() {
 	case tree.Element:
-		c.node.Rename(c.realm.elementName(name, c.node))
+		c.node.Rename(c.realm.Names.elementName(name, c.node))
 	case tree.Attribute:
-		c.node.Rename(c.realm.attributeName(name, c.node))
+		c.node.Rename(c.realm.Names.attributeName(name, c.node))
 	case tree.Instruction:
-		c.node.Rename(c.realm.elementName(qname{noNamespace, name.local}, nil))
+		c.node.Rename(c.realm.Names.elementName(qname{noNamespace, name.local}, nil))
 	}
 	return goja.Undefined()
 }
@@ -52,7 +52,7 @@ func (c nodeCall) setName() goja.Value {
 	if q := exported[*qnameObject](c.Argument(0)); q != nil {
 		return c.rename(q.qname)
 	}
-	return c.rename(c.realm.newQName(goja.Undefined(), c.Argument(0)))
+	return c.rename(c.realm.Names.newQName(goja.Undefined(), c.Argument(0)))
 }
 
 func (c nodeCall) setNamespace() goja.Value {

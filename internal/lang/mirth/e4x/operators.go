@@ -110,7 +110,7 @@ func (r *Realm) Filter(v goja.Value, test func(item goja.Value) bool) goja.Value
 // Present returns a property of an XML value, or nil if it would be an empty list.
 func Present(v goja.Value, key string) goja.Value {
 	b := exported[*base](v)
-	if l := b.self.get(b.realm.selectorOf(key)); l.length() > 0 {
+	if l := b.self.get(b.realm.Names.selectorOf(key)); l.length() > 0 {
 		return l.js()
 	}
 	return nil
@@ -134,6 +134,3 @@ func Content(v goja.Value) string {
 
 // AttributeValue returns the markup, with its quotes, for an expression that is an attribute's value in a literal.
 func AttributeValue(v goja.Value) string { return `"` + tree.EscapeAttribute(v.String()) + `"` }
-
-// UseNamespace does what "default xml namespace = v" does.
-func (r *Realm) UseNamespace(v goja.Value) { r.defaultNamespace = toNamespace(v).clone() }

@@ -18,19 +18,19 @@ import (
 
 // A Realm holds what the XML values of one runtime share. It makes each part on first use.
 type Realm struct {
-	vm               *goja.Runtime
-	settings         settings
-	defaultNamespace *namespace
+	Names Resolver
+
+	vm       *goja.Runtime
+	settings settings
 
 	prototypes [classes]*goja.Object
 	made       map[string]goja.Value // globals and methods, by name
-	keys       keyTable
-	callee     *base // whose next property is read in order to be called; see [Realm.Receiver]
+	callee     *base                 // whose next property is read in order to be called; see [Realm.Receiver]
 }
 
 // New returns a realm with Mirth's settings.
 func New(vm *goja.Runtime) *Realm {
-	r := &Realm{vm: vm, settings: defaultSettings, defaultNamespace: noNamespace}
+	r := &Realm{Names: Resolver{vm: vm, defaultNamespace: noNamespace}, vm: vm, settings: defaultSettings}
 	r.settings.prettyPrinting = false
 	return r
 }
@@ -43,12 +43,6 @@ func (r *Realm) WrapList(nodes []*tree.Node) goja.Value { return r.newList(tree.
 
 // Parse does what new XML(text) does.
 func (r *Realm) Parse(text string) goja.Value { return r.Wrap(r.parse(text)) }
-
-// SetDefaultNamespace sets the namespace of the names for which a script gives none.
-func (r *Realm) SetDefaultNamespace(uri string) { r.defaultNamespace = namespaceOf(uri) }
-
-// DefaultNamespace returns what [Realm.SetDefaultNamespace] set.
-func (r *Realm) DefaultNamespace() string { return r.defaultNamespace.uri }
 
 // Call calls a method of XML on an XML object or an XMLList.
 func (r *Realm) Call(v goja.Value, name string, args ...goja.Value) goja.Value {
@@ -98,7 +92,11 @@ func exported[T any](v goja.Value) (none T) {
 }
 
 func (r *Realm) fault(format string, args ...any) *goja.Object {
-	return r.vm.NewTypeError("%s", fmt.Sprintf(format, args...))
+	return typeError(r.vm, format, args...)
+}
+
+func typeError(vm *goja.Runtime, format string, args ...any) *goja.Object {
+	return vm.NewTypeError("%s", fmt.Sprintf(format, args...))
 }
 
 // once returns the value of a name, and builds it if this is its first use.

@@ -12,7 +12,7 @@ import (
 func TestUseFromGo(t *testing.T) {
 	vm := goja.New()
 	realm := e4x.New(vm)
-	realm.SetDefaultNamespace("urn:d")
+	realm.Names.SetDefaultNamespace("urn:d")
 	root := realm.Parse("<a><b>1</b><b>2</b></a>").ToObject(vm)
 	if err := root.Set("c", "<"); err != nil {
 		t.Fatal(err)

@@ -81,7 +81,7 @@ type keyTable struct {
 // keyMark begins every key of the table, and no XML name.
 const keyMark = "\x00"
 
-func (r *Realm) keyOf(s selector) goja.Value {
+func (r *Resolver) keyOf(s selector) goja.Value {
 	t := &r.keys
 	if t.keys == nil {
 		*t = keyTable{make(map[selector]goja.Value), make(map[string]selector)}
@@ -94,10 +94,10 @@ func (r *Realm) keyOf(s selector) goja.Value {
 }
 
 // Key returns the property key for a name without a namespace, as in x.@name or x..name.
-func (r *Realm) Key(axis Axis, name goja.Value) goja.Value { return r.keyOf(r.along(axis, name)) }
+func (r *Resolver) Key(axis Axis, name goja.Value) goja.Value { return r.keyOf(r.along(axis, name)) }
 
 // QualifiedKey returns the property key for x.ns::name and its like. A null namespace stands for any.
-func (r *Realm) QualifiedKey(axis Axis, ns, name goja.Value) goja.Value {
+func (r *Resolver) QualifiedKey(axis Axis, ns, name goja.Value) goja.Value {
 	s := selector{qname{local: localOf(name)}, axis}
 	switch {
 	case goja.IsUndefined(ns) && s.local != wildcard:
@@ -108,7 +108,7 @@ func (r *Realm) QualifiedKey(axis Axis, ns, name goja.Value) goja.Value {
 	return r.keyOf(s)
 }
 
-func (r *Realm) along(axis Axis, name goja.Value) selector {
+func (r *Resolver) along(axis Axis, name goja.Value) selector {
 	if q := exported[*qnameObject](name); q != nil {
 		return selector{q.qname, axis}
 	}
@@ -123,7 +123,7 @@ func (r *Realm) along(axis Axis, name goja.Value) selector {
 }
 
 // selectorOf reads a property key.
-func (r *Realm) selectorOf(key string) selector {
+func (r *Resolver) selectorOf(key string) selector {
 	switch {
 	case key == wildcard:
 		return allChildren
@@ -146,16 +146,16 @@ func (r *Realm) selectorOf(key string) selector {
 }
 
 // selectorFor reads the argument of a method.
-func (r *Realm) selectorFor(name goja.Value) selector {
+func (r *Resolver) selectorFor(name goja.Value) selector {
 	if q := exported[*qnameObject](name); q != nil {
 		return selector{q.withoutPrefix(), Children}
 	}
 	return r.selectorOf(r.nameText(name))
 }
 
-func (r *Realm) nameText(name goja.Value) string {
+func (r *Resolver) nameText(name goja.Value) string {
 	if _, isObject := name.(*goja.Object); !isObject && !goja.IsString(name) {
-		panic(r.fault("Can not construct XML name from %s", name))
+		panic(typeError(r.vm, "Can not construct XML name from %s", name))
 	}
 	return name.String()
 }

@@ -65,7 +65,7 @@ func (b *base) Get(key string) goja.Value {
 	if key == "toJSON" {
 		return r.once(".json", func() goja.Value { return r.vm.ToValue(r.stringified) })
 	}
-	return b.self.get(r.selectorOf(key)).js()
+	return b.self.get(r.Names.selectorOf(key)).js()
 }
 
 // stringified is what JSON.stringify makes of a value. To Rhino a list is a function, and an XML object holds itself.
@@ -80,7 +80,7 @@ func (r *Realm) stringified(c goja.FunctionCall) goja.Value {
 func (b *base) Set(key string, v goja.Value) bool {
 	switch index, ok := indexOf(key); {
 	case !ok:
-		b.self.put(b.realm.selectorOf(key), v)
+		b.self.put(b.realm.Names.selectorOf(key), v)
 	case index < 0:
 		panic(b.realm.fault("Cannot assign to the index %d of XML", index))
 	default:
@@ -94,14 +94,14 @@ func (b *base) Has(key string) bool {
 	if index, ok := indexOf(key); ok {
 		return b.holds(index)
 	}
-	return b.self.get(b.realm.selectorOf(key)).length() > 0
+	return b.self.get(b.realm.Names.selectorOf(key)).length() > 0
 }
 
 // Delete implements [goja.DynamicObject].
 func (b *base) Delete(key string) bool {
 	switch index, ok := indexOf(key); {
 	case !ok:
-		for _, n := range slices.Backward(snapshot(b.self.get(b.realm.selectorOf(key)))) {
+		for _, n := range slices.Backward(snapshot(b.self.get(b.realm.Names.selectorOf(key)))) {
 			n.Remove()
 		}
 	case b.holds(index):

@@ -80,7 +80,7 @@ func (x *xml) put(s selector, v goja.Value) {
 // assigned returns the nodes that assigning v to a name puts in. Texts and attributes become elements of that name.
 func (x *xml) assigned(name qname, v goja.Value) []*tree.Node {
 	element := func(text string) *tree.Node {
-		return tree.NewElementNS(x.realm.elementName(name, x.node()), tree.NewText(text))
+		return tree.NewElementNS(x.realm.Names.elementName(name, x.node()), tree.NewText(text))
 	}
 	source := valueOf(v)
 	if source == nil {
@@ -121,7 +121,7 @@ func (r *Realm) setAttribute(n *tree.Node, name qname, text string) {
 	case name.namespace == nil || name.local == wildcard:
 		panic(r.fault("@* assignment not supported."))
 	}
-	n.SetAttribute(r.attributeName(name, n), text)
+	n.SetAttribute(r.Names.attributeName(name, n), text)
 }
 
 // parentOf returns nil for an attribute, to which Rhino gives no parent.

@@ -89,9 +89,6 @@ func (c *Catalog) Classes() []*Class {
 	return slices.SortedFunc(maps.Values(c.classes), func(a, b *Class) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-// HasPackage reports whether any class lies in or below a package.
-func (c *Catalog) HasPackage(name string) bool { return c.packages[name] && c.classes[name] == nil }
-
 // HasStatic reports whether a class has a static method, constant, property or nested class of that name.
 func (c *Catalog) HasStatic(class, name string) bool {
 	_, isConstant := c.constant(class, name)
@@ -102,16 +99,6 @@ func (c *Catalog) HasStatic(class, name string) bool {
 // HasMethod reports whether instances of a class have a method or property of that name.
 func (c *Catalog) HasMethod(class, name string) bool {
 	return c.member(class, methods, name) != nil || c.getter(class, methods, name) != nil
-}
-
-// AnyHasMethod is [Catalog.HasMethod] for a receiver whose class is not known.
-func (c *Catalog) AnyHasMethod(name string) bool {
-	for class := range c.classes {
-		if c.HasMethod(class, name) {
-			return true
-		}
-	}
-	return false
 }
 
 // IsA reports whether a class is another, or extends or implements it.

@@ -239,3 +239,19 @@ func toMap(v Value) *Map {
 	}
 	return m
 }
+
+// OrEmpty returns a text that may be null as one that is not.
+func OrEmpty(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return *text
+}
+
+// OrNull returns null for an empty text.
+func OrNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

@@ -53,9 +53,6 @@ func Unwrap(v goja.Value) Value {
 	return v
 }
 
-// Box returns a script's value as it comes back after a trip through Java, such as into a map and out.
-func (rt *Runtime) Box(v goja.Value) goja.Value { return rt.Wrap(Unwrap(v)) }
-
 // IsWrapped reports whether a script's value is a Java object.
 func IsWrapped(v goja.Value) bool {
 	o, ok := v.(*goja.Object)

@@ -84,13 +84,13 @@ var hookTable = map[string]hook{
 	"function": (*hooks).function,
 	"iterator": func(h *hooks, c goja.FunctionCall) goja.Value { return h.callSupport("iterator", c.Arguments...) },
 	"key": func(h *hooks, c goja.FunctionCall) goja.Value {
-		return h.realm.Key(e4x.Axis(c.Argument(0).String()), c.Argument(1))
+		return h.realm.Names.Key(e4x.Axis(c.Argument(0).String()), c.Argument(1))
 	},
 	"literal": func(h *hooks, c goja.FunctionCall) goja.Value { return h.realm.Literal(c.Argument(0).String()) },
 	"prepare": func(h *hooks, c goja.FunctionCall) goja.Value { return h.callSupport(c.Argument(0).String()) },
 	"present": (*hooks).present,
 	"qualifiedKey": func(h *hooks, c goja.FunctionCall) goja.Value {
-		return h.realm.QualifiedKey(e4x.Axis(c.Argument(0).String()), c.Argument(1), c.Argument(2))
+		return h.realm.Names.QualifiedKey(e4x.Axis(c.Argument(0).String()), c.Argument(1), c.Argument(2))
 	},
 	"read":     (*hooks).read,
 	"receiver": (*hooks).receiver,
@@ -108,7 +108,7 @@ func (h *hooks) Get(key string) goja.Value {
 	case key == methodKey:
 		return h.methodKey
 	case key == defaultNamespace:
-		return h.vm.ToValue(h.realm.DefaultNamespace())
+		return h.vm.ToValue(h.realm.Names.DefaultNamespace())
 	case f != nil:
 		h.made[key] = h.vm.ToValue(func(c goja.FunctionCall) goja.Value { return f(h, c) })
 	}
@@ -118,7 +118,7 @@ func (h *hooks) Get(key string) goja.Value {
 // Set implements [goja.DynamicObject].
 func (h *hooks) Set(key string, v goja.Value) bool {
 	if key == defaultNamespace {
-		h.realm.UseNamespace(v)
+		h.realm.Names.UseNamespace(v)
 	}
 	return key == defaultNamespace
 }

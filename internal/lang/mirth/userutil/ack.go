@@ -35,12 +35,5 @@ func fullAck(rt *java.Runtime, message, form, code string, text *string, pattern
 	if form == "true" || form == "XML" {
 		return "", java.Unsupported("an acknowledgement in XML needs the strict HL7 parser, which is not supported")
 	}
-	return datatype.Answer{Code: code, Text: orEmpty(text), Error: orEmpty(fault), Time: formatTime(pattern, rt.Now())}.To(message)
-}
-
-func orEmpty(text *string) string {
-	if text == nil {
-		return ""
-	}
-	return *text
+	return datatype.Answer{Code: code, Text: java.OrEmpty(text), Error: java.OrEmpty(fault), Time: formatTime(pattern, rt.Now())}.To(message)
 }

@@ -2,43 +2,13 @@ package userutil
 
 import (
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/hex"
-	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
 
 	"github.com/sluice-engine/sluice/internal/lang/mirth/java"
 )
-
-// Encode is FileUtil.encode: Base64 in lines of 76 characters, each ended by CR and LF.
-func Encode(data []byte) string {
-	var out strings.Builder
-	for line := range slices.Chunk(data, 76/4*3) {
-		out.WriteString(base64.StdEncoding.EncodeToString(line) + "\r\n")
-	}
-	return out.String()
-}
-
-// Decode is FileUtil.decode. It takes both alphabets of Base64, passes over any other character,
-// and stops at the first padding.
-func Decode(text string) []byte {
-	text, _, _ = strings.Cut(text, "=")
-	text = strings.Map(func(r rune) rune {
-		switch {
-		case r == '-':
-			return '+'
-		case r == '_':
-			return '/'
-		case r == '+', r == '/', '0' <= r && r <= '9', 'A' <= r && r <= 'Z', 'a' <= r && r <= 'z':
-			return r
-		}
-		return -1
-	}, text)
-	data, _ := base64.RawStdEncoding.DecodeString(text) // only a lone last character can fail, and that is dropped
-	return data
-}
 
 // Hash returns what ${HASH} gives for the content of a message.
 func Hash(content string) string {

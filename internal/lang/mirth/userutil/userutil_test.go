@@ -1,7 +1,6 @@
 package userutil_test
 
 import (
-	"bytes"
 	"strings"
 	"testing"
 	"time"
@@ -98,16 +97,5 @@ func TestErrors(t *testing.T) {
 		if got := evaluate(t, script); !strings.HasPrefix(got, "!") || !strings.Contains(got, want) {
 			t.Errorf("%s gives %s, want an error with %q", script, got, want)
 		}
-	}
-}
-
-func TestBase64(t *testing.T) {
-	data := bytes.Repeat([]byte{0xff}, 58)
-	encoded := userutil.Encode(data)
-	if want := strings.Repeat("/", 76) + "\r\n/w==\r\n"; encoded != want || !bytes.Equal(userutil.Decode(encoded), data) {
-		t.Errorf("got %q", encoded)
-	}
-	if got := userutil.Decode("YW Jj_-8*"); string(got) != "abc\xff\xef" {
-		t.Errorf("got %q", got)
 	}
 }

@@ -83,16 +83,6 @@ func (t *Template) Literal() (string, bool) {
 	return out.String(), len(t.unsupported) == 0
 }
 
-// Sole returns the reference that is the whole template, if there is one.
-func (t *Template) Sole() (Reference, bool) {
-	if len(t.body) == 1 && len(t.unsupported) == 0 {
-		if r, ok := t.body[0].(*reference); ok && r.backslashes == 0 && r.fallback == nil {
-			return r.Reference, true
-		}
-	}
-	return Reference{}, false
-}
-
 // References returns the uses of the variables that the template has not set itself.
 func (t *Template) References() []Reference { return t.references }
 

@@ -89,15 +89,11 @@ func TestInspection(t *testing.T) {
 	if want := []string{"1 $a", "2 $l", "2 $c", "2 $y.b($c)"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if r, ok := velocity.Compile("${message.encodedData}").Sole(); !ok || r.Name != "message" || r.Path[0].Name != "encodedData" {
-		t.Errorf("got %v, %v", r, ok)
-	}
 	if text, ok := velocity.Compile("$5 ## comment").Literal(); text != "$5 " || !ok {
 		t.Errorf("got %q, %v", text, ok)
 	}
-	_, isSole := velocity.Compile("$a ").Sole()
-	if _, isLiteral := velocity.Compile("$a ").Literal(); isSole || isLiteral {
-		t.Error("a reference with text beside it is neither sole nor literal")
+	if _, isLiteral := velocity.Compile("$a ").Literal(); isLiteral {
+		t.Error("a reference with text beside it is not literal")
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package commons holds the classes of Apache Commons Lang, Text and Codec that scripts commonly use.
+// Package commons holds the classes of Apache Commons Lang, Text, Codec and IO that scripts commonly use.
 package commons
 
 import (
@@ -34,6 +34,8 @@ func Classes() []*java.Class {
 		"lang3.ArrayUtils":                               arrayUtils,
 		"lang3.math.NumberUtils":                         numberUtils,
 		"lang3.exception.ExceptionUtils":                 {"getStackTrace": func(t *java.Throwable) string { return t.String() + "\n" }},
+		"io.FilenameUtils":                               filenameUtils,
+		"io.IOUtils":                                     ioUtils,
 		"codec.binary.Base64":                            base64Statics,
 		"codec.binary.Hex":                               {"encodeHexString": hex.EncodeToString, "decodeHex": hex.DecodeString},
 		"codec.digest.DigestUtils":                       digestUtils(),
@@ -88,7 +90,7 @@ var arrayUtils = members{
 }
 
 func toInt(s *string, otherwise int) int {
-	if n, err := strconv.ParseInt(orEmpty(s), 10, 32); err == nil {
+	if n, err := strconv.ParseInt(java.OrEmpty(s), 10, 32); err == nil {
 		return int(n)
 	}
 	return otherwise
@@ -98,7 +100,7 @@ var parsable = regexp.MustCompile(`^-?\d*\.?\d+$`)
 
 var numberUtils = members{
 	"isDigits":   all(unicode.IsDigit),
-	"isParsable": func(s *string) bool { return parsable.MatchString(orEmpty(s)) },
+	"isParsable": func(s *string) bool { return parsable.MatchString(java.OrEmpty(s)) },
 	"toInt":      overloads{toInt, func(s *string) int { return toInt(s, 0) }},
 }
 
@@ -190,7 +192,12 @@ func encodeBase64(b []byte, chunked bool) []byte {
 	return base64.StdEncoding.AppendEncode([]byte{}, b)
 }
 
-func decodeBase64(text string) []byte {
+// ChunkedBase64 returns Base64 in lines of 76 characters, each ended by CR and LF.
+func ChunkedBase64(b []byte) string { return string(encodeBase64(b, true)) }
+
+// DecodeBase64 takes both alphabets of Base64, passes over any other character, and stops at the first padding.
+func DecodeBase64(text string) []byte {
+	text, _, _ = strings.Cut(text, "=")
 	return jdk.LenientBase64(strings.NewReplacer("-", "+", "_", "/").Replace(text))
 }
 
@@ -198,7 +205,7 @@ var base64Statics = members{
 	"encodeBase64String": base64.StdEncoding.EncodeToString, "encodeBase64URLSafeString": base64.RawURLEncoding.EncodeToString,
 	"encodeBase64":        overloads{encodeBase64, func(b []byte) []byte { return encodeBase64(b, false) }},
 	"encodeBase64Chunked": func(b []byte) []byte { return encodeBase64(b, true) },
-	"decodeBase64":        overloads{decodeBase64, func(b []byte) []byte { return decodeBase64(string(b)) }},
+	"decodeBase64":        overloads{DecodeBase64, func(b []byte) []byte { return DecodeBase64(string(b)) }},
 }
 
 func digestUtils() members {

@@ -53,12 +53,11 @@ func all(test func(rune) bool) func(*string) bool {
 	return func(s *string) bool { return !isEmpty(s) && strings.TrimFunc(*s, test) == "" }
 }
 
-func orEmpty(s *string) string { return *or(isNull)(s, new("")) }
-func isNull(s *string) bool    { return s == nil }
-func isEmpty(s *string) bool   { return s == nil || *s == "" }
-func isBlank(s *string) bool   { return s == nil || strip(*s) == "" }
-func strip(s string) string    { return strings.TrimFunc(s, jdk.IsWhitespace) }
-func size(s string) int        { return len([]rune(s)) }
+func isNull(s *string) bool  { return s == nil }
+func isEmpty(s *string) bool { return s == nil || *s == "" }
+func isBlank(s *string) bool { return s == nil || strip(*s) == "" }
+func strip(s string) string  { return strings.TrimFunc(s, jdk.IsWhitespace) }
+func size(s string) int      { return len([]rune(s)) }
 
 func or(lacks func(*string) bool) func(s, otherwise *string) *string {
 	return func(s, otherwise *string) *string {
@@ -119,7 +118,7 @@ func replace(s, old string, with *string, n int) string {
 }
 
 func between(s *string, open, end string) *string {
-	_, rest, opened := strings.Cut(orEmpty(s), open)
+	_, rest, opened := strings.Cut(java.OrEmpty(s), open)
 	if inside, _, closed := strings.Cut(rest, end); s != nil && opened && closed {
 		return &inside
 	}
@@ -145,7 +144,7 @@ func join(items *java.List, separator *string) string {
 			return ""
 		}
 		return java.ToString(v)
-	}), orEmpty(separator))
+	}), java.OrEmpty(separator))
 }
 
 var stringUtils = members{
@@ -158,16 +157,16 @@ var stringUtils = members{
 	"isNoneEmpty": func(s ...*string) bool { return !slices.ContainsFunc(s, isEmpty) },
 	"isNumeric":   all(unicode.IsDigit), "isAlpha": all(unicode.IsLetter), "isAllUpperCase": all(unicode.IsUpper), "isAllLowerCase": all(unicode.IsLower),
 	"isAlphanumeric": all(func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }),
-	"length":         func(s *string) int { return len(java.Units(orEmpty(s))) },
+	"length":         func(s *string) int { return len(java.Units(java.OrEmpty(s))) },
 
-	"defaultString": overloads{orEmpty, or(isNull)}, "defaultIfEmpty": or(isEmpty), "defaultIfBlank": or(isBlank),
+	"defaultString": overloads{java.OrEmpty, or(isNull)}, "defaultIfEmpty": or(isEmpty), "defaultIfBlank": or(isBlank),
 
 	"trim":        edit(jdk.Trim),
-	"trimToEmpty": func(s *string) string { return jdk.Trim(orEmpty(s)) },
+	"trimToEmpty": func(s *string) string { return jdk.Trim(java.OrEmpty(s)) },
 	"trimToNull":  func(s *string) *string { return or(isEmpty)(edit(jdk.Trim)(s), nil) },
 	"strip":       overloads{edit(strip), stripping(strings.TrimFunc)},
 	"stripStart":  stripping(strings.TrimLeftFunc), "stripEnd": stripping(strings.TrimRightFunc),
-	"stripToEmpty": func(s *string) string { return strip(orEmpty(s)) },
+	"stripToEmpty": func(s *string) string { return strip(java.OrEmpty(s)) },
 	"stripToNull":  func(s *string) *string { return or(isEmpty)(edit(strip)(s), nil) },
 	"stripAccents": edit(func(s string) string {
 		return without(norm.NFD.String(s), func(r rune) bool { return 0x300 <= r && r <= 0x36f })
@@ -178,16 +177,18 @@ var stringUtils = members{
 	"chomp":            edit(func(s string) string { return strings.TrimSuffix(strings.TrimSuffix(s, "\n"), "\r") }),
 	"chop":             edit(func(s string) string { return slice(strings.Replace(s+"\x00", "\r\n\x00", "\r\x00", 1), 0, -2) }),
 
-	"equals":           func(a, b *string) bool { return isNull(a) == isNull(b) && orEmpty(a) == orEmpty(b) },
-	"equalsIgnoreCase": func(a, b *string) bool { return isNull(a) == isNull(b) && strings.EqualFold(orEmpty(a), orEmpty(b)) },
-	"equalsAny":        anyOf(func(a, b string) bool { return a == b }), "equalsAnyIgnoreCase": anyOf(strings.EqualFold),
+	"equals": func(a, b *string) bool { return isNull(a) == isNull(b) && java.OrEmpty(a) == java.OrEmpty(b) },
+	"equalsIgnoreCase": func(a, b *string) bool {
+		return isNull(a) == isNull(b) && strings.EqualFold(java.OrEmpty(a), java.OrEmpty(b))
+	},
+	"equalsAny": anyOf(func(a, b string) bool { return a == b }), "equalsAnyIgnoreCase": anyOf(strings.EqualFold),
 	"contains": ask(strings.Contains), "containsIgnoreCase": anyCase(strings.Contains),
 	"containsAny": overloads{ask(strings.ContainsAny), anyOf(strings.Contains)},
 	"startsWith":  ask(strings.HasPrefix), "startsWithIgnoreCase": anyCase(strings.HasPrefix), "startsWithAny": anyOf(strings.HasPrefix),
 	"endsWith": ask(strings.HasSuffix), "endsWithIgnoreCase": anyCase(strings.HasSuffix), "endsWithAny": anyOf(strings.HasSuffix),
 	"countMatches": ask(func(s, part string) int { return strings.Count(s, part) * min(len(part), 1) }),
-	"indexOf":      func(s *string, part string) int { return jdk.IndexOf(orEmpty(s), part, 0) },
-	"lastIndexOf":  func(s *string, part string) int { return jdk.LastIndexOf(orEmpty(s), part, len(orEmpty(s))) },
+	"indexOf":      func(s *string, part string) int { return jdk.IndexOf(java.OrEmpty(s), part, 0) },
+	"lastIndexOf":  func(s *string, part string) int { return jdk.LastIndexOf(java.OrEmpty(s), part, len(java.OrEmpty(s))) },
 
 	"upperCase": edit(strings.ToUpper), "lowerCase": edit(strings.ToLower), "capitalize": first(unicode.ToTitle), "uncapitalize": first(unicode.ToLower),
 	"reverse": edit(func(s string) string { runes := []rune(s); slices.Reverse(runes); return string(runes) }),
@@ -220,7 +221,7 @@ var stringUtils = members{
 	"replaceOnce": editBy2(func(s, old string, with *string) string { return replace(s, old, with, 1) }),
 	"replaceEach": editBy2(replaceEach),
 	"replaceChars": editBy2(func(s, old string, with *string) string {
-		return replaceEach(s, strings.Split(old, ""), append(strings.Split(orEmpty(with), ""), make([]string, len(old))...))
+		return replaceEach(s, strings.Split(old, ""), append(strings.Split(java.OrEmpty(with), ""), make([]string, len(old))...))
 	}),
 
 	"join":  overloads{join, func(items ...java.Value) string { return join(java.NewList(items...), nil) }},

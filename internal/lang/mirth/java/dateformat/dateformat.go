@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/format/datepattern"
 	"github.com/sluice-engine/sluice/internal/lang/mirth/java"
 )
 
@@ -144,11 +145,8 @@ func (p Pattern) number(f field, t time.Time) int {
 		weekOf = time.Time.ISOWeek
 	}
 	switch f.letter {
-	case 'y', 'Y':
-		year := t.Year()
-		if f.letter == 'Y' {
-			year, _ = weekOf(t)
-		}
+	case 'Y':
+		year, _ := weekOf(t)
 		if f.width == 2 {
 			return year % 100
 		}
@@ -160,34 +158,14 @@ func (p Pattern) number(f field, t time.Time) int {
 		return (t.Day()+int(time.Saturday-t.Weekday())-1)/7 + 1
 	case 'Q':
 		return (int(t.Month()) + 2) / 3
-	case 'M':
-		return int(t.Month())
-	case 'd':
-		return t.Day()
-	case 'D':
-		return t.YearDay()
 	case 'F':
 		return (t.Day() + 6) / 7
-	case 'u':
-		return (int(t.Weekday())+6)%7 + 1
 	case 'e':
 		return int(t.Weekday()) + 1
-	case 'H':
-		return t.Hour()
-	case 'k':
-		return (t.Hour()+23)%24 + 1
-	case 'K':
-		return t.Hour() % 12
-	case 'h':
-		return (t.Hour()+11)%12 + 1
-	case 'm':
-		return t.Minute()
-	case 's':
-		return t.Second()
 	case 'n':
 		return t.Nanosecond()
 	}
-	return t.Nanosecond() / 1e6
+	return datepattern.Number(t, f.letter, f.width)
 }
 
 // layouts holds Go's layouts for the fields that are no numbers, by width.

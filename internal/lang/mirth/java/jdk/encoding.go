@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -65,11 +64,14 @@ func Base64Lines(b []byte) string {
 	return strings.Join(java.Collect(slices.Collect(slices.Chunk(b, 57)), base64.StdEncoding.EncodeToString), "\r\n")
 }
 
-var notBase64 = regexp.MustCompile(`[^A-Za-z0-9+/]`)
-
 // LenientBase64 decodes Base64, passing over all that is not of its alphabet.
 func LenientBase64(text string) []byte {
-	text = notBase64.ReplaceAllString(text, "")
+	text = strings.Map(func(r rune) rune {
+		if r == '+' || r == '/' || '0' <= r && r <= '9' || 'A' <= r && r <= 'Z' || 'a' <= r && r <= 'z' {
+			return r
+		}
+		return -1
+	}, text)
 	if len(text)%4 == 1 {
 		text = text[:len(text)-1]
 	}
@@ -106,9 +108,13 @@ func (c base64Codec) unpadded() base64Codec {
 	return c
 }
 
-func urlEncode(s, charset string) string {
-	return strings.NewReplacer("%2A", "*", "~", "%7E").Replace(url.QueryEscape(string(encode(s, charset))))
-}
+// formEscapes turn Go's encoding of a form into Java's.
+var formEscapes = strings.NewReplacer("%2A", "*", "~", "%7E")
+
+// URLEncode is URLEncoder.encode in UTF-8.
+func URLEncode(s string) string { return formEscapes.Replace(url.QueryEscape(s)) }
+
+func urlEncode(s, charset string) string { return URLEncode(string(encode(s, charset))) }
 
 func urlDecode(s, charset string) string { return decode([]byte(valid(url.QueryUnescape(s))), charset) }
 
@@ -129,22 +135,15 @@ func parseURI(text string) *uri {
 	return &uri{text, *u}
 }
 
-func nullIfEmpty(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
-}
-
 var uriClass = &java.Class{Name: "java.net.URI", New: overloads{parseURI}, Statics: members{"create": parseURI}, Methods: members{
-	"getScheme":   func(u *uri) *string { return nullIfEmpty(u.url.Scheme) },
-	"getHost":     func(u *uri) *string { return nullIfEmpty(u.url.Hostname()) },
+	"getScheme":   func(u *uri) *string { return java.OrNull(u.url.Scheme) },
+	"getHost":     func(u *uri) *string { return java.OrNull(u.url.Hostname()) },
 	"getPort":     func(u *uri) int { return atoi(u.url.Port(), -1) },
 	"getPath":     func(u *uri) string { return u.url.Path },
 	"getRawPath":  func(u *uri) string { return u.url.EscapedPath() },
-	"getQuery":    func(u *uri) *string { return nullIfEmpty(valid(url.PathUnescape(u.url.RawQuery))) },
-	"getRawQuery": func(u *uri) *string { return nullIfEmpty(u.url.RawQuery) },
-	"getFragment": func(u *uri) *string { return nullIfEmpty(u.url.Fragment) },
+	"getQuery":    func(u *uri) *string { return java.OrNull(valid(url.PathUnescape(u.url.RawQuery))) },
+	"getRawQuery": func(u *uri) *string { return java.OrNull(u.url.RawQuery) },
+	"getFragment": func(u *uri) *string { return java.OrNull(u.url.Fragment) },
 	"isAbsolute":  func(u *uri) bool { return u.url.IsAbs() },
 	"resolve": func(u *uri, other string) *uri {
 		return parseURI(u.url.ResolveReference(&parseURI(other).url).String())
@@ -175,7 +174,7 @@ func encodingClasses() []*java.Class {
 			"forName":        func(name string) charset { return charset(valid(ianaindex.MIME.Name(encodingOf(name)))) },
 			"defaultCharset": func() charset { return "UTF-8" },
 		}},
-		{Name: "java.net.URLEncoder", Statics: members{"encode": overloads{urlEncode, func(s string) string { return urlEncode(s, "UTF-8") }}}},
+		{Name: "java.net.URLEncoder", Statics: members{"encode": overloads{urlEncode, URLEncode}}},
 		{Name: "java.net.URLDecoder", Statics: members{"decode": overloads{urlDecode, func(s string) string { return urlDecode(s, "UTF-8") }}}},
 		{Name: "javax.xml.bind.DatatypeConverter", Statics: members{
 			"printBase64Binary": base64.StdEncoding.EncodeToString, "parseBase64Binary": LenientBase64, "parseHexBinary": hex.DecodeString,

@@ -20,7 +20,7 @@ type (
 func Classes() []*java.Class {
 	return slices.Concat(stringClasses(), boxClasses(), systemClasses(), exceptionClasses(), listClasses(), mapClasses(),
 		helperClasses(), dateClasses(), calendarClasses(), bigClasses(), decimalFormatClasses(), encodingClasses(), digestClasses(),
-		signatureClasses(), miscClasses())
+		signatureClasses(), streamClasses(), miscClasses())
 }
 
 // exceptions lists the classes of exceptions under their parents.

@@ -175,7 +175,6 @@ func TestCatalogAnswersWithoutARuntime(t *testing.T) {
 		"property":         catalog.HasMethod("java.io.IOException", "message"),
 		"constant":         catalog.HasStatic("java.util.GregorianCalendar", "YEAR"),
 		"nested class":     catalog.HasStatic("java.text.Normalizer", "Form"),
-		"package":          catalog.HasPackage("org.apache"),
 		"no exit":          !catalog.HasStatic("java.lang.System", "exit"),
 		"no files":         catalog.Class("java.io.File") == nil,
 	} {

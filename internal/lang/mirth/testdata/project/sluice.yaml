@@ -97,6 +97,7 @@ channels:
       rows.next();
       $gc('seen').add(rows.getString('NAME'));
       FileUtil.write('/data/out/seen.txt', true, rows.getInt('born') + 1);
+      if (rows.getBigDecimal('born').setScale(1).scale() != 1) throw 'a column is a BigDecimal';
       logger.info(router.routeMessage('The Inner', new RawMessage('hi', null, {from: 'outer'})).getMessage());
       msg = $gc('seen') + ' ' + globalChannelMap.keySet().size();
     mirth:
