@@ -83,6 +83,30 @@ func TestImportedBatchesAreReadInTheOrderOfTheirNames(t *testing.T) {
 	p.awaitFile("out/all.txt", "a.hl7 1 false;a.hl7 2 true;B.hl7 1 true;")
 }
 
+// There is no server of either kind, so this shows only that a script's URL leads to its own port.
+func TestImportedScriptsReachForSQLServerAndOracle(t *testing.T) {
+	t.Parallel()
+	p, addresses := newProject(t, ""), map[string]string{"registry": freeAddress(t), "orders": freeAddress(t)}
+	for name, url := range map[string]string{
+		"registry": "jdbc:sqlserver://" + addresses["registry"] + ";databaseName=registry",
+		"orders":   "jdbc:oracle:thin:@" + addresses["orders"] + ":ORDERS",
+	} {
+		p.write(name+".xml", mirthChannel(name, "RAW", [2]string{"Channel Reader"}, [2]string{"JavaScript Writer", `<script>
+			var db = DatabaseConnectionFactory.createDatabaseConnection('', '` + url + `', 'ann', 'sesame');
+			db.executeUpdate('{call admit(?)}', [connectorMessage.getEncodedData()]);</script>`}))
+	}
+	for _, c := range lines[importedChannel](p, "import", "mirth", "registry.xml", "orders.xml") {
+		equal(t, "the status of "+c.Channel, c.Status, "ready")
+	}
+	contains(t, p.read("IMPORT.md"), "Sluice's use of Oracle has not been tested against a real server")
+	p.start("--env-file", "secrets.env")
+	p.write("one.txt", "7001")
+	for name, address := range addresses {
+		p.run("send", name, "one.txt")
+		eventually(t, name+" has tried its database", func() bool { return strings.Contains(p.run("errors", "--json"), "connection refused by "+address) })
+	}
+}
+
 func TestAnImportedListenerRunsOnlyWithItsPassword(t *testing.T) {
 	t.Parallel()
 	p, address := newProject(t, ""), freeAddress(t)

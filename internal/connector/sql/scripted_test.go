@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"database/sql"
 	"database/sql/driver"
 	wire "encoding/binary"
 	"errors"
@@ -73,6 +74,23 @@ func TestAClosedPortIsASendError(t *testing.T) {
 		ct.Must(t, listener.Close())
 		server := Server{URL: setting.Secret(fmt.Sprintf("%s://ann:hunter2@%s/lab", scheme, listener.Addr()))}
 		ct.WantReport(t, sendTo(t.Context(), t, server), message.SendError, "connection refused")
+	}
+}
+
+func TestAnotherProtocolOnThePortIsASendError(t *testing.T) {
+	t.Parallel()
+	for _, scheme := range []string{"sqlserver", "oracle"} {
+		for _, answer := range []string{
+			"HTTP/1.1 400 Bad Request\r\n\r\n", "\x00\x00\x00\x00\x00\x00\x00\x00", "\x00\x08\x00\x00\x02\x00\x00\x00",
+			"\x00\x08\x00\x00\x04\x00\x00\x00", "\x00\x08\x00\x00\x05\x00\x00\x00", "\x04\x01\x00\x09\x00\x00\x01\x00\x01",
+		} {
+			server := scripted(t, scheme, func(conn net.Conn) {
+				_, _ = conn.Write([]byte(answer))
+				_ = conn.(*net.TCPConn).CloseWrite()
+				_, _ = io.Copy(io.Discard, conn)
+			})
+			ct.WantReport(t, sendTo(t.Context(), t, server), message.SendError, "connection")
+		}
 	}
 }
 
@@ -180,6 +198,37 @@ func TestSQLServerGetsOneTransactionForADelivery(t *testing.T) {
 			t.Errorf("the steps %s gave %+v; want %+v", got, report, test)
 		}
 	}
+}
+
+func TestASourcePagesInTheWordsOfSQLServer(t *testing.T) {
+	t.Parallel()
+	const query, from = "SELECT id FROM beds ORDER BY id", " FROM (SELECT id FROM beds ORDER BY id\n OFFSET 0 ROWS) sluice_query WHERE "
+	heard := make(chan []byte, 100)
+	server := scriptedSQLServer(t, func(request []byte) []byte { heard <- request; return tdsDone })
+	made, err := (&SourceSettings{Server: server, Query: query, Mark: "DELETE FROM beds WHERE id = :id", PageSize: 10}).NewSource(connector.Env{})
+	ct.Must(t, err)
+	s, last := made.(*source), row{{integer, "7"}}
+	defer s.db.disconnect()
+	s.Cursor = []string{"id"}
+	ct.Must(t, s.db.read(t.Context(), func(conn *sql.Conn) error {
+		// Each of these finds that the peer returns no columns. Only what they send matters here.
+		_, _, _ = s.tracker.(*marker).readFirst(t.Context(), conn)
+		_, _ = s.tracker.(*marker).unmarked(t.Context(), conn, debt{Columns: s.Cursor, Rows: []row{last}})
+		_, _, _ = newCursor(s).readAfter(t.Context(), conn, last)
+		return nil
+	}))
+	<-heard // BEGIN
+	for _, want := range []string{
+		query + "\n OFFSET 0 ROWS FETCH NEXT @p1 ROWS ONLY",
+		from + `"id" = @p1 ORDER BY (SELECT NULL) OFFSET 0 ROWS FETCH NEXT 2 ROWS ONLY`,
+		from + `"id" IS NOT NULL AND "id" > @p1 ORDER BY "id" OFFSET 0 ROWS FETCH NEXT @p2 ROWS ONLY) sluice_page ORDER BY "id"`,
+	} {
+		if got := <-heard; !bytes.Contains(got, inUTF16(want)) {
+			t.Errorf("got %q, want %q", bytes.ReplaceAll(got, []byte{0}, nil), want)
+		}
+	}
+	s.PageSize, s.Cursor, s.Key = 1000, nil, []string{"ward", "room"}
+	ct.WantBlame(t, s.Check(), "page_size", "lower it to 699")
 }
 
 func TestSQLServerGetsNoLoginWithoutTheTLSThatIsAskedFor(t *testing.T) {

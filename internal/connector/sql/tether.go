@@ -3,6 +3,7 @@ package sql
 import (
 	"context"
 	"database/sql/driver"
+	"fmt"
 	"net"
 )
 
@@ -33,13 +34,20 @@ func (tether) HostName() string { return "" }
 type tetheredConnector func(context.Context, tether) (driver.Conn, error)
 
 // Connect implements [driver.Connector].
-func (connect tetheredConnector) Connect(ctx context.Context) (driver.Conn, error) {
+func (connect tetheredConnector) Connect(ctx context.Context) (_ driver.Conn, err error) {
 	var t tether
 	t.life, t.cut = context.WithCancel(context.Background())
 	defer context.AfterFunc(ctx, t.cut)()
+	defer func() {
+		if problem := recover(); problem != nil { // Oracle's driver panics at some answers from another kind of server
+			err = fmt.Errorf("its answer could not be read: %v", problem)
+		}
+		if err != nil {
+			t.cut()
+		}
+	}()
 	conn, err := connect(context.WithoutCancel(ctx), t)
 	if err != nil {
-		t.cut()
 		return nil, err
 	}
 	return &tetheredConn{conn, t}, nil
