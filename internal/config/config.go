@@ -9,6 +9,7 @@ package config
 import (
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/base/seal"
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
@@ -19,6 +20,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/rules/policy"
 	"github.com/sluice-engine/sluice/internal/rules/route"
 	"github.com/sluice-engine/sluice/internal/rules/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // FileName is the configuration file that [Load] looks for in a folder.
@@ -66,9 +68,10 @@ type Config struct {
 	Workers int // 0 unless the configuration limits the workers
 	// MaxBytesInFlight is at least the MaxMessageSize of every channel.
 	MaxBytesInFlight setting.Size
-	Retention        time.Duration // 0 for off
-	MinFreeDisk      setting.Size  // 0 for off
-	Rules            policy.Rules  // the defaults, resolved
+	Retention        store.Retention
+	Keys             []seal.Key   // of encryption; the first one writes
+	MinFreeDisk      setting.Size // 0 for off
+	Rules            policy.Rules // the defaults, resolved
 	// Queues holds every queue: DEFAULT, the named ones, and those that belong
 	// to one destination and are named CHANNEL/DESTINATION.
 	Queues map[string]schedule.Settings

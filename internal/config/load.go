@@ -140,7 +140,8 @@ func (b *builder) build() (*Config, error) {
 		b.root.Get("store").RefuseValue("store: %v", err)
 	}
 	b.global = b.globalLevels()
-	b.config.Retention, b.config.MinFreeDisk, b.config.Rules = b.spec.Retention, b.spec.MinFreeDisk, b.global.resolve(false)
+	b.config.Retention, b.config.MinFreeDisk, b.config.Rules = b.retention(), b.spec.MinFreeDisk, b.global.resolve(false)
+	b.config.Keys = b.keys()
 	b.buildQueues()
 	b.checkInterfaces()
 	b.buildAlerts()

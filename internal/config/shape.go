@@ -29,6 +29,8 @@ type fileSpec struct {
 	ScriptMemory     setting.Size             `key:"script_memory" default:"512MB" min:"16MB" doc:"The most memory for one run of a script."`
 	MaxState         setting.Size             `key:"max_state" default:"1GB" min:"1KB" doc:"How much state one stream script may hold. Past that, it accepts no message."`
 	Retention        time.Duration            `key:"retention" default:"30d" off:"true" doc:"How long a message is kept once all its deliveries are delivered, cancelled or filtered."`
+	PayloadRetention time.Duration            `key:"payload_retention" off:"true" doc:"How long the payloads and replies of such a message are kept, if they are to go sooner than its record."`
+	Encryption       *encryptionSpec          `key:"encryption" doc:"Encrypts the patient data in the store and its backups."`
 	MinFreeDisk      setting.Size             `key:"min_free_disk" default:"256MB" off:"true" doc:"With less than this free on the disk of the SQLite store, no message is accepted."`
 	Defaults         defaultsSpec             `key:"defaults" doc:"What every channel inherits."`
 	Queues           map[string]queueSettings `key:"queues" doc:"Queues that destinations can share, by name."`
@@ -51,26 +53,28 @@ type alertsSpec struct {
 }
 
 type channelSpec struct {
-	Enabled        bool                       `key:"enabled" default:"true" switch:"true" doc:"False leaves the channel out."`
-	StreamScript   setting.Path               `key:"script" doc:"The file of a stream script, which takes the place of source and destinations."`
-	Dialect        string                     `key:"dialect" oneof:"mirth" doc:"Runs the channel's scripts as Mirth Connect does."`
-	Source         *sourceSpec                `key:"source" doc:"Where messages come from, besides sluice send and the API."`
-	Format         formatSpec                 `key:"format" doc:"How messages are read; by default, as the source says."`
-	CSV            spreadsheet.Settings       `key:"csv" doc:"How CSV is read."`
-	MaxMessageSize setting.Size               `key:"max_message_size" max:"512MB" doc:"The largest message that this channel accepts."`
-	ScriptTimeout  time.Duration              `key:"script_timeout" doc:"The most processor time for one run of a script in this channel."`
-	ScriptMemory   setting.Size               `key:"script_memory" min:"16MB" doc:"The most memory for one run of a script in this channel."`
-	MaxState       setting.Size               `key:"max_state" min:"1KB" doc:"How much state this channel's stream script may hold."`
-	Index          map[string][]payload.Path  `key:"index" doc:"Values to search by: a path or a list of paths for each name."`
-	Filter         setting.Script             `key:"filter" verbatim:"true" doc:"A JavaScript expression that is true for the messages that any destination may get."`
-	Transform      setting.Script             `key:"transform" verbatim:"true" doc:"JavaScript that changes or splits each message, once for all destinations."`
-	OnStart        setting.Script             `key:"on_start" verbatim:"true" doc:"JavaScript that runs once at each start or change of the channel, before its deliveries."`
-	Uses           []string                   `key:"uses" doc:"The resources that the channel's own scripts may call. Its filter and transform then run after the acknowledgement, as a delivery to @prepare."`
-	Queue          queueSpec                  `key:"queue" doc:"The queue of @prepare. By default it keeps every order that the destinations' queues promise."`
-	MaxConcurrency int                        `key:"max_concurrency" default:"64" min:"1" doc:"The most attempts in flight at @prepare."`
-	Errors         policy.Settings            `key:"errors" doc:"How this channel handles errors."`
-	Mirth          mirth.ChannelSettings      `key:"mirth" apart:"true" doc:"The further settings of a channel under dialect: mirth."`
-	Destinations   map[string]destinationSpec `key:"destinations" doc:"Where messages go, by name."`
+	Enabled          bool                       `key:"enabled" default:"true" switch:"true" doc:"False leaves the channel out."`
+	StreamScript     setting.Path               `key:"script" doc:"The file of a stream script, which takes the place of source and destinations."`
+	Dialect          string                     `key:"dialect" oneof:"mirth" doc:"Runs the channel's scripts as Mirth Connect does."`
+	Source           *sourceSpec                `key:"source" doc:"Where messages come from, besides sluice send and the API."`
+	Format           formatSpec                 `key:"format" doc:"How messages are read; by default, as the source says."`
+	CSV              spreadsheet.Settings       `key:"csv" doc:"How CSV is read."`
+	MaxMessageSize   setting.Size               `key:"max_message_size" max:"512MB" doc:"The largest message that this channel accepts."`
+	ScriptTimeout    time.Duration              `key:"script_timeout" doc:"The most processor time for one run of a script in this channel."`
+	ScriptMemory     setting.Size               `key:"script_memory" min:"16MB" doc:"The most memory for one run of a script in this channel."`
+	MaxState         setting.Size               `key:"max_state" min:"1KB" doc:"How much state this channel's stream script may hold."`
+	Retention        time.Duration              `key:"retention" off:"true" doc:"How long this channel's finished messages are kept."`
+	PayloadRetention time.Duration              `key:"payload_retention" off:"true" doc:"How long their payloads and replies are kept, if they are to go sooner."`
+	Index            map[string][]payload.Path  `key:"index" doc:"Values to search by: a path or a list of paths for each name."`
+	Filter           setting.Script             `key:"filter" verbatim:"true" doc:"A JavaScript expression that is true for the messages that any destination may get."`
+	Transform        setting.Script             `key:"transform" verbatim:"true" doc:"JavaScript that changes or splits each message, once for all destinations."`
+	OnStart          setting.Script             `key:"on_start" verbatim:"true" doc:"JavaScript that runs once at each start or change of the channel, before its deliveries."`
+	Uses             []string                   `key:"uses" doc:"The resources that the channel's own scripts may call. Its filter and transform then run after the acknowledgement, as a delivery to @prepare."`
+	Queue            queueSpec                  `key:"queue" doc:"The queue of @prepare. By default it keeps every order that the destinations' queues promise."`
+	MaxConcurrency   int                        `key:"max_concurrency" default:"64" min:"1" doc:"The most attempts in flight at @prepare."`
+	Errors           policy.Settings            `key:"errors" doc:"How this channel handles errors."`
+	Mirth            mirth.ChannelSettings      `key:"mirth" apart:"true" doc:"The further settings of a channel under dialect: mirth."`
+	Destinations     map[string]destinationSpec `key:"destinations" doc:"Where messages go, by name."`
 }
 
 // A formatSpec is the name of a format.

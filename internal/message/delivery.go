@@ -110,6 +110,9 @@ type Marks struct {
 	Awaiting bool
 	// HasPart and HasWorkings say that the delivery has a part or [Workings]; see [Draft].
 	HasPart, HasWorkings bool
+	// PayloadGone means that retention has removed the payloads of the delivery's message, with
+	// its replies, its annexes and the details of its errors. Only a finished delivery has this mark.
+	PayloadGone bool
 	// Blocking means that the delivery has failed at the head of its lines, so the deliveries
 	// behind it wait.
 	Blocking bool

@@ -52,6 +52,7 @@ type Node struct {
 	options    Options
 	config     atomic.Pointer[config.Config]
 	adminTLS   atomic.Pointer[tls.Config] // nil without TLS
+	store      store.Store
 	dispatcher *dispatch.Dispatcher
 	intake     *intake.Intake
 	ports      connector.Ports
@@ -86,7 +87,11 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	if err != nil {
 		return nil, err
 	}
+	n.store = s
 	n.onStop(s.Close)
+	if err := s.UseKeys(ctx, cfg.Keys); err != nil {
+		return nil, err
+	}
 
 	token, err := datadir.Token(n.data)
 	if err != nil {
@@ -107,6 +112,9 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	n.intake.Budget.Spools.Folder = n.data
 	n.onStop(n.stopSources)
 	if err := n.apply(cfg); err != nil {
+		return nil, err
+	}
+	if err := n.reportKeys(ctx); err != nil {
 		return nil, err
 	}
 

@@ -57,7 +57,7 @@ func (n *Node) reload() error {
 		cfg.Store = before.Store
 	}
 
-	if err := n.apply(cfg); err != nil {
+	if err := n.applyWithKeys(cfg); err != nil {
 		return err
 	}
 	n.adminTLS.Store(secured)

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/base/datadir"
 	"github.com/sluice-engine/sluice/internal/base/disk"
+	"github.com/sluice-engine/sluice/internal/base/seal"
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/engine/core"
@@ -42,13 +43,16 @@ func blameFullDisk(err error, data string) error {
 
 // Restore copies a backup into an empty store, as [OpenStore] names it. Every channel is left
 // stopped, since the backup may hold deliveries that have gone since it was made. Restore returns
-// the number of those channels. Nobody stays signed in.
-func Restore(ctx context.Context, file string, url setting.Secret, data string, log *slog.Logger) (channels int, err error) {
+// the number of those channels. Nobody stays signed in. An encrypted backup needs its keys, and stays encrypted.
+func Restore(ctx context.Context, file string, url setting.Secret, data string, keys []seal.Key, log *slog.Logger) (channels int, err error) {
 	backup, err := sqlite.OpenBackup(ctx, file, log)
 	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, backup.Close()) }()
+	if err := backup.Unlock(ctx, keys); err != nil {
+		return 0, fmt.Errorf("the backup %s: %w", file, err)
+	}
 	records, err := backup.Records(ctx)
 	if err != nil {
 		return 0, err

@@ -13,7 +13,9 @@ import (
 //
 // The store knows which keys have written to it, and no commit succeeds on a node that lacks one of those.
 type Locker interface {
-	// Unlock gives the store keys to read with, and changes nothing. It fails if one that the store needs is missing.
+	// CheckKeys returns a [*MissingKeyError] if the store needs a key that is not among these.
+	CheckKeys(ctx context.Context, keys []seal.Key) error
+	// Unlock is CheckKeys, and then has the store read with the keys. It changes nothing that is stored.
 	Unlock(ctx context.Context, keys []seal.Key) error
 	// UseKeys is Unlock for a node that is to write. The store writes under the first key as soon as every running
 	// node has it first. If the store was plain, no other node may be running, and this one must not have used it yet.
@@ -24,7 +26,7 @@ type Locker interface {
 	// if there is no key, or a running node has another one first.
 	BeginRotation(ctx context.Context) error
 	// Rotate does a few milliseconds of a rotation that has begun, on whichever node, and holds up all commits
-	// meanwhile. It reports whether there is more. What it replaces may be in the files until [Keeper.Erase].
+	// meanwhile. It reports whether there is more. What it replaces may be in the files until [Keeper.Wipe].
 	Rotate(ctx context.Context) (more bool, err error)
 }
 

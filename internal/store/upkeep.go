@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"time"
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -12,23 +11,6 @@ import (
 
 // ErrDamaged marks a read or a commit that met bytes which the store did not write.
 var ErrDamaged = errors.New("the store is damaged")
-
-// Purge removes some of the messages whose deliveries were all finished by Keep
-// before Now, with their versions, attempts and terms. It takes a few
-// milliseconds, however much is due. Tallies, marks, idempotency keys and the
-// audit log stay as they are, and no ID is used again.
-type Purge struct {
-	Now  time.Time
-	Keep time.Duration
-
-	// Results.
-	Removed int // messages
-	// Next is when there may be more to do: not after Now if there is already,
-	// and zero if there is none until a delivery is made or changed.
-	Next time.Time
-}
-
-func (*Purge) durable() bool { return false }
 
 // A Keeper looks after a store over the years. It is safe for concurrent use.
 type Keeper interface {
@@ -40,10 +22,13 @@ type Keeper interface {
 	// Probe returns why a commit would fail at this moment, or nil. It takes the
 	// writer's turn, and writes to the disk only if the last write failed.
 	Probe(ctx context.Context) error
-	// Erase returns nil once the store's files on this machine hold nothing of what
-	// purges have removed so far. It fails while a long read, such as a backup, can
-	// still see that.
-	Erase(ctx context.Context) error
+	// Wipe returns nil once the store's files on this machine hold nothing of what
+	// has been removed or replaced so far. It fails while a long read, such as a
+	// backup, can still see that.
+	Wipe(ctx context.Context) error
+	// Family returns those of the messages that are stored, and all that were made
+	// from them at any remove, by ID.
+	Family(ctx context.Context, messages []message.ID) ([]Kin, error)
 	// Verify reads all of one moment of the store, and holds up no commit.
 	Verify(ctx context.Context) (Verification, error)
 }
@@ -66,7 +51,7 @@ type Verification struct {
 	Delivered int        `json:"delivered"`
 	Cancelled int        `json:"cancelled"`
 	Filtered  int        `json:"filtered"`
-	Removed   int        `json:"removed" doc:"Finished deliveries that retention has removed. The other counts leave them out."`
+	Removed   int        `json:"removed" doc:"Finished deliveries that retention or an erasure has removed. The other counts leave them out."`
 	Locked    bool       `json:"locked,omitempty" doc:"The store is encrypted and its keys were not at hand, so what is encrypted was not checked."`
 	Faults    []string   `json:"faults,omitempty" doc:"What does not add up. It holds nothing from a message."`
 }

@@ -95,6 +95,6 @@ func (l *Leftovers) Discard(w *store.Writer) (more bool, err error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.ids = l.ids[len(step.GivenUp):]
+	l.ids = slices.DeleteFunc(l.ids, func(id int64) bool { return slices.Contains(step.GivenUp, id) }) // another caller may have been first
 	return step.More, nil
 }

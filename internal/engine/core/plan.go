@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/rules/policy"
 	"github.com/sluice-engine/sluice/internal/rules/route"
 	"github.com/sluice-engine/sluice/internal/rules/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // A Plan is a checked configuration, with its connectors made.
@@ -29,9 +30,9 @@ type Plan struct {
 	ConsoleURL  string // for the links in alerts, with no slash at its end
 	// MaxBytesInFlight bounds the payloads that attempts hold at once.
 	MaxBytesInFlight setting.Size
-	// Retention, MinFreeDisk and AlertRepeat are each off when 0. AlertRepeat is the time between
+	Retention        store.Retention
+	// MinFreeDisk and AlertRepeat are each off when 0. AlertRepeat is the time between
 	// repeats of the alert about a low disk.
-	Retention   time.Duration
 	MinFreeDisk setting.Size
 	AlertRepeat time.Duration
 }

@@ -36,6 +36,7 @@ type Dispatcher struct {
 	freezes   *cluster.FreezeWatch
 	gauge     *upkeep.Gauge
 	purger    *upkeep.Purger
+	rotator   *upkeep.Rotator
 	memory    Memory
 
 	// control is held through each change by a person, each change of plan, and
@@ -53,6 +54,7 @@ func New(s store.Store, node store.Node, log *slog.Logger) *Dispatcher {
 		member: cluster.NewMember(o, cm), freezes: cluster.NewFreezeWatch(o.Context(), cm.Store),
 		gauge: upkeep.NewGauge(o, cm), purger: upkeep.NewPurger(o, cm),
 	}
+	d.rotator = upkeep.NewRotator(d.purger)
 	d.memory = Memory{NewSharedRecord[[]string](d, keyFacts)}
 	return d
 }
@@ -76,6 +78,7 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	d.owner.Go(d.freezes.Run)
 	d.owner.Go(d.gauge.Run)
 	d.owner.Go(d.purger.Run)
+	d.owner.Go(d.rotator.Run)
 
 	<-ctx.Done()
 	d.control.Lock()

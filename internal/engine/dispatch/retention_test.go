@@ -53,7 +53,7 @@ func withRetention(t *testing.T, dir string, keep time.Duration, use func(*purge
 }
 
 func (r *purgeRig) keep(keep time.Duration) {
-	check(r.t, r.dispatcher.Apply(core.Plan{Retention: keep}))
+	check(r.t, r.dispatcher.Apply(core.Plan{Retention: store.KeepFor(keep)}))
 }
 
 // add stores a message that is finished at once: an alert with no route.

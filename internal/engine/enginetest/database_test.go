@@ -57,7 +57,7 @@ func openDatabase(t *testing.T, d *disk) (*database, error) {
 type fileless struct{ *relational.Store }
 
 func (fileless) Backup(context.Context, string) error { return errors.ErrUnsupported }
-func (fileless) Erase(context.Context) error          { return nil }
+func (fileless) Wipe(context.Context) error           { return nil }
 func (fileless) Shrink(context.Context) (bool, error) { return false, errors.ErrUnsupported }
 func (fileless) Space() (store.Space, error)          { return store.Space{}, errors.ErrUnsupported }
 

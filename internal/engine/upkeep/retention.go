@@ -13,7 +13,7 @@ import (
 // keyRetention is the key of the record that holds a [lastPurge]. It is part of the store's format.
 const keyRetention = "retention"
 
-// A lastPurge records roughly when retention last ran, and for how long it then kept messages.
+// A lastPurge records roughly when retention last ran, and the shortest time for which it then kept anything.
 // After a restart, it shows whether the clock has leapt ahead.
 type lastPurge struct {
 	Time time.Time     `json:"time"`
@@ -50,7 +50,7 @@ func (p *Purger) Run() {
 		due     <-chan time.Time
 		changed <-chan struct{}
 	)
-	p.owner.Go(p.eraseRemains)
+	p.owner.Go(p.wipeRemains)
 	for {
 		select {
 		case <-p.Replanned:
@@ -93,8 +93,9 @@ func (p *Purger) begin(c *core.Core, now time.Time) {
 // can wait until a delivery or the plan changes.
 func (p *Purger) purge() time.Duration {
 	for p.owner.Context().Err() == nil {
-		keep := p.owner.Lock().Plan().Retention
+		retention := p.owner.Lock().Plan().Retention
 		p.owner.Unlock()
+		keep := retention.Shortest()
 		if keep != p.last.Keep || keep == 0 {
 			p.clock = clockCheck{} // A person has changed retention or turned it off, which ends any doubt about the clock.
 		}
@@ -107,7 +108,7 @@ func (p *Purger) purge() time.Duration {
 			return wait
 		}
 
-		next, err := p.step(now, keep)
+		next, err := p.step(now, retention)
 		if p.committer.NoteDamage(err); err != nil && !p.failing && p.owner.Context().Err() == nil {
 			p.owner.Log.Error("cannot apply retention; trying until it works", "error", err)
 		}
@@ -124,7 +125,8 @@ func (p *Purger) purge() time.Duration {
 }
 
 // step removes a little, and returns when there may be more to do, as [store.Purge] does.
-func (p *Purger) step(now time.Time, keep time.Duration) (next time.Time, err error) {
+func (p *Purger) step(now time.Time, retention store.Retention) (next time.Time, err error) {
+	keep := retention.Shortest()
 	if last := (lastPurge{now, keep}); keep != p.last.Keep || keep != 0 && now.Sub(p.last.Time).Abs() >= recordEvery {
 		put := p.owner.Lock().Records.Put(core.Encode(keyRetention, last), false)
 		p.owner.Unlock()
@@ -133,14 +135,20 @@ func (p *Purger) step(now time.Time, keep time.Duration) (next time.Time, err er
 		}
 		p.last = last
 	}
-	purge := &store.Purge{Now: now, Keep: keep}
+	purge := &store.Purge{Now: now, Retention: retention}
 	if keep != 0 {
 		if err := p.committer.Do(purge); err != nil {
 			return next, err
 		}
 	}
+	removed := purge.Removed+purge.Bared > 0
+	if removed {
+		if err := p.forgetDetails(now, retention); err != nil {
+			return next, err
+		}
+	}
 	discarded, err := p.committer.Leftovers.Discard(p.committer.Writer)
-	if purge.Removed > 0 || discarded {
+	if removed || discarded {
 		p.removed.Raise()
 	}
 	if discarded || err != nil {
@@ -150,6 +158,17 @@ func (p *Purger) step(now time.Time, keep time.Duration) (next time.Time, err er
 		return now, err
 	}
 	return purge.Next, nil
+}
+
+// forgetDetails has the last errors of sources and destinations keep their details no longer than payloads are kept.
+func (p *Purger) forgetDetails(now time.Time, retention store.Retention) error {
+	p.owner.Do(func(c *core.Core, _ time.Time) {
+		c.ForgetDetails(func(channel string, at time.Time) bool {
+			keep := retention.Of(channel).Shortest()
+			return keep != 0 && now.Sub(at) >= keep
+		}, now)
+	})
+	return p.committer.Flush()
 }
 
 // A clockCheck keeps a wall clock that has leapt ahead from wiping history, by

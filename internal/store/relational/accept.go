@@ -36,7 +36,7 @@ func (w acceptor) accept(s *store.Accept) {
 			m.ID = s.Extends
 			w.insertDeliveries(m)
 		} else {
-			w.insertMessage(m)
+			w.insertMessage(m, 0)
 		}
 		s.First = cmp.Or(s.First, m.ID)
 	}
@@ -55,9 +55,10 @@ func (w acceptor) hasMoved(b *store.Bookmark) bool {
 	return b != nil && b.From != nil && w.need(w.ofChannel(b.Channel).bit) && positionOf(&w.conn, b.Channel, b.Key) != *b.From
 }
 
-// isStored reports whether the store has a message, and keeps retention from removing it during this commit.
+// isStored reports whether the store has a message with its payloads, and keeps retention from removing them during this commit.
 func (w acceptor) isStored(id message.ID) bool {
-	return w.need(housekeeping) && w.sql("SELECT 1 FROM messages WHERE id = ?").id(id).scalar() == 1
+	return w.need(housekeeping) &&
+		w.sql("SELECT 1 FROM messages WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM history WHERE id = ?1 AND marks & ?2 <> 0)").id(id).int(markPayloadGone).scalar() == 1
 }
 
 func (w acceptor) replay(s *store.Replay) {
@@ -106,8 +107,9 @@ func (w acceptor) rememberKey(key *store.Idempotency, first message.ID) {
 		text(key.Channel).time(key.Time.Add(-store.KeyLifetime)).run()
 }
 
-// insertMessage stores a message with its deliveries. It gets the ID of the first.
-func (w acceptor) insertMessage(m *message.Routed) {
+// insertMessage stores a message with its deliveries. It gets the ID of the first. madeFrom
+// is the delivery that it came from, or 0.
+func (w acceptor) insertMessage(m *message.Routed, madeFrom message.ID) {
 	if len(m.Deliveries) == 0 {
 		w.check(errors.New("a message has no delivery"))
 		return
@@ -120,8 +122,9 @@ func (w acceptor) insertMessage(m *message.Routed) {
 	w.write(insertMessage).id(m.ID).text(m.Channel).time(m.Received).private(encodeMeta(m.Meta)).private(encodeIndex(m.Index)).
 		storedPayload(storedPayload{m.Payload, m.Pieces}).run()
 	w.insertIndexValues(m)
+	w.noteLineage(m, madeFrom)
 	for _, emitted := range m.Emitted {
-		w.insertMessage(emitted)
+		w.insertMessage(emitted, m.ID)
 	}
 }
 

@@ -135,6 +135,8 @@ func (w *openCommit) apply(steps []store.Step) {
 			stager{w}.discard(s)
 		case *store.Purge:
 			sweeper{w}.purge(s)
+		case *store.Erase:
+			sweeper{w}.erase(s)
 		case *store.Claim:
 			claimer{w}.claim(s)
 		case *store.Release:

@@ -42,6 +42,7 @@ var tables = []table{
 	{"further_lines", "delivery_id in_line", "line queue", ""},
 	{"attempts", "delivery_id number started duration unanswered", "outcome cause detail location status format content_type charset", "bytes"},
 	{"predecessors", "delivery_id predecessor_id", "", ""},
+	{"lineage", "message_id made_from", "", ""},
 	{"annexes", "delivery_id number", "name", "document"},
 	{"stragglers", "message_id since bare", "channel", ""},
 	{"removed", "lane deliveries", "state", ""},

@@ -141,6 +141,14 @@ func (w roster) followNodes() {
 	}
 }
 
+// CheckKeys implements [store.Locker].
+func (s *Store) CheckKeys(ctx context.Context, keys []seal.Key) error {
+	return s.transact(ctx, Read, func(c *conn) {
+		_, err := readKeyring(c).unlock(seal.NewRing(keys...))
+		c.check(err)
+	})
+}
+
 // Unlock implements [store.Locker].
 func (s *Store) Unlock(ctx context.Context, keys []seal.Key) error {
 	return s.transact(ctx, Read, func(c *conn) { s.takeKeys(c, readKeyring(c), keys) })

@@ -5,14 +5,15 @@ import "github.com/sluice-engine/sluice/internal/message"
 // These are the bits of a delivery's column marks that statements name.
 var (
 	markPossibleDuplicate = encodeMarks(message.Marks{PossibleDuplicate: true})
+	markPayloadGone       = encodeMarks(message.Marks{PayloadGone: true})
 	markQuery             = encodeMarks(message.Marks{Query: true})
 )
 
 // storedMarks returns the marks that have a bit, in the order of their bits. That order is part of the store's format.
-func storedMarks(m *message.Marks) [13]*bool {
+func storedMarks(m *message.Marks) [14]*bool {
 	return [...]*bool{
 		&m.PossibleDuplicate, &m.Refused, &m.Edited, &m.Unscripted, &m.Query, &m.Unconfirmed, &m.Overtaken,
-		&m.Deferred, &m.Rejected, &m.Regardless, &m.Awaited, &m.HasPart, &m.HasWorkings,
+		&m.Deferred, &m.Rejected, &m.Regardless, &m.Awaited, &m.HasPart, &m.HasWorkings, &m.PayloadGone,
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 )
 
 // A sweeper applies retention. That costs a delivery no index. Instead, a sweep passes each
-// message once, in order of ID, when it is old enough. If the message must be kept, it is looked
-// at again only as a straggler: when it has been finished for long enough, or, if it has an
-// unfinished delivery, after that one finishes.
+// message once, in order of ID, when it is as old as the shortest lifetime of any. If the message
+// must be kept, it is looked at again only as a straggler: when it has been finished for as long
+// as its own channel asks, or, if it has an unfinished delivery, after that one finishes.
 type sweeper struct{ *openCommit }
 
 // Bounds on one step. A delivery's rows weigh about as much as purgeOverhead.
@@ -20,9 +20,9 @@ const (
 	purgeOverhead = 4 << 10
 )
 
-var insertStraggler = insertingIfNew("stragglers", "message_id, since")
+var insertStraggler = insertingIfNew("stragglers", "message_id, since, channel, bare")
 
-// A candidate is a message that cannot expire until Keep after since.
+// A candidate is a message that cannot expire until its lifetime after since.
 type candidate struct {
 	id    message.ID
 	since time.Time
@@ -36,30 +36,84 @@ func (w sweeper) selectCandidates(since, from string) statement {
 
 func (w sweeper) purge(s *store.Purge) {
 	w.need(housekeeping)
-	cutoff := s.Now.Add(-s.Keep)
-	stragglers := w.selectCandidates("s.since", "stragglers s CROSS JOIN messages m WHERE m.id = s.message_id ORDER BY s.since")
-	due, next := candidates(stragglers, func(c candidate) bool { return !c.since.After(cutoff) })
+	s.Removed, s.Bared, s.Next = 0, 0, time.Time{}
+	due := w.dueStragglers(s)
+	if len(due) == 0 {
+		due = w.sweep(s)
+	}
 	if len(due) > 0 {
-		w.sql("DELETE FROM stragglers WHERE message_id" + w.dialect.InList).list(due).run()
-	} else {
-		// A time in the future is from a wrong clock, and must not hold the sweep up.
-		var unswept time.Time
-		query := w.selectCandidates("m.received", "messages m WHERE m.id > ? ORDER BY m.id").id(w.counters.swept)
-		due, unswept = candidates(query, func(c candidate) bool { return !c.since.After(cutoff) || c.since.After(s.Now) })
-		if next.IsZero() || !unswept.IsZero() && unswept.Before(next) {
-			next = unswept
-		}
-		if len(due) > 0 {
-			w.sweepTo(message.ID(due[len(due)-1]))
-		}
+		w.expire(due, s)
+		s.Next = s.Now
 	}
+}
 
-	switch s.Removed, s.Next = 0, (time.Time{}); {
-	case len(due) > 0:
-		s.Removed, s.Next = w.removeExpired(due, cutoff), s.Now
-	case !next.IsZero():
-		s.Next = next.Add(s.Keep)
+// expect notes in a purge's results that there may be more to do at a time.
+func expect(s *store.Purge, t time.Time) {
+	if s.Next.IsZero() || t.Before(s.Next) {
+		s.Next = t
 	}
+}
+
+// A cohort is the stragglers of one channel that still have their payloads, or those that are bare.
+type cohort struct {
+	channel string
+	bare    bool
+	first   time.Time // the earliest of their times
+}
+
+func (w sweeper) cohorts() (cohorts []cohort) {
+	const first = "(SELECT min(since) FROM stragglers WHERE channel = l.channel AND bare = "
+	for r := range w.sql("SELECT channel, " + first + "0), " + first + "1) FROM (SELECT DISTINCT channel FROM lanes) l ORDER BY channel").rows() {
+		channel := r.text()
+		for _, bare := range []bool{false, true} {
+			if since := r.time(); !since.IsZero() {
+				cohorts = append(cohorts, cohort{channel, bare, since})
+			}
+		}
+	}
+	return cohorts
+}
+
+// dueStragglers takes some stragglers whose time has come off their list, and returns them.
+func (w sweeper) dueStragglers(s *store.Purge) []int64 {
+	for _, group := range w.cohorts() {
+		keep := s.Retention.Of(group.channel).Shortest()
+		if group.bare {
+			keep = s.Retention.Of(group.channel).Message
+		}
+		if keep == 0 {
+			continue
+		}
+		cutoff := s.Now.Add(-keep)
+		if group.first.After(cutoff) {
+			expect(s, group.first.Add(keep))
+			continue
+		}
+		query := w.selectCandidates("s.since", "stragglers s CROSS JOIN messages m WHERE m.id = s.message_id AND s.channel = ? AND s.bare = ? ORDER BY s.since")
+		if due, _ := candidates(query.text(group.channel).bool(group.bare), func(c candidate) bool { return !c.since.After(cutoff) }); len(due) > 0 {
+			w.sql("DELETE FROM stragglers WHERE message_id" + w.dialect.InList).list(due).run()
+			return due
+		}
+	}
+	return nil
+}
+
+// sweep passes some more messages that are old enough, and returns them.
+func (w sweeper) sweep(s *store.Purge) []int64 {
+	keep := s.Retention.Shortest()
+	if keep == 0 {
+		return nil
+	}
+	query := w.selectCandidates("m.received", "messages m WHERE m.id > ? ORDER BY m.id").id(w.counters.swept)
+	// A time in the future is from a wrong clock, and must not hold the sweep up.
+	due, next := candidates(query, func(c candidate) bool { return !c.since.After(s.Now.Add(-keep)) || c.since.After(s.Now) })
+	if !next.IsZero() {
+		expect(s, next.Add(keep))
+	}
+	if len(due) > 0 {
+		w.sweepTo(message.ID(due[len(due)-1]))
+	}
+	return due
 }
 
 // sweepTo moves the sweep on. Beyond the horizon, a commit that is still in progress may
@@ -89,89 +143,39 @@ func candidates(query statement, due func(candidate) bool) (ids []int64, next ti
 	return ids, time.Time{}
 }
 
-// A removal names a row of the table removed.
-type removal struct {
-	lane  int64
-	state message.State
-}
-
-// A fate is how all of a message's deliveries stand.
-type fate struct {
-	deliveries []int64
-	removals   []removal
-	// unfinishedIn holds the partitions of those that are not finished.
-	unfinishedIn store.Partitions
-	changed      time.Time // when the last of them did
-}
-
-func (w sweeper) fates(messages []int64) map[int64]fate {
-	fates := make(map[int64]fate, len(messages))
-	for _, table := range deliveryTables {
-		for _, which := range []string{" WHERE id", w.dialect.Using(furtherIndexes[table]) + " WHERE message_id <> id AND message_id"} {
-			for r := range w.sql("SELECT message_id, id, lane, state, updated FROM " + table + which + w.dialect.InList).list(messages).rows() {
-				of, id, at, updated := r.int64(), r.int64(), removal{r.int64(), message.State(r.text())}, r.time()
-				f := fates[of]
-				f.deliveries, f.removals = append(f.deliveries, id), append(f.removals, at)
-				if l := w.laneIDs[at.lane]; l != nil && !finished(at.state) {
-					f.unfinishedIn |= l.partition.bit
-				}
-				if updated.After(f.changed) {
-					f.changed = updated
-				}
-				fates[of] = f
-			}
-		}
-	}
-	return fates
-}
-
-// removeExpired removes those of the messages that had finished by cutoff, and
-// returns how many that is.
-func (w sweeper) removeExpired(ids []int64, cutoff time.Time) int {
-	var messages, deliveries []int64
-	var kept store.Partitions
-	counts, fates := map[removal]int{}, w.fates(ids)
+// expire removes of some messages what has outlived its time, and has the rest looked at again.
+func (w sweeper) expire(ids []int64, s *store.Purge) {
+	var (
+		expired, bared []int64
+		unfinishedIn   store.Partitions
+		fates          = fatesOf(&w.conn, ids)
+	)
 	for _, id := range ids {
-		switch f, found := fates[id]; {
+		f, found := fates[id]
+		lifetime := s.Retention.Of(f.channel)
+		outlived := func(keep time.Duration) bool { return keep != 0 && !f.changed.After(s.Now.Add(-keep)) }
+		switch {
 		case !found: // the store is damaged, which is for verify to report
-		case f.unfinishedIn != 0:
-			kept |= f.unfinishedIn
-		case f.changed.After(cutoff):
-			w.straggle(message.ID(id), f.changed)
-		default:
-			messages, deliveries = append(messages, id), append(deliveries, f.deliveries...)
+		case len(f.unfinished) > 0:
 			for _, at := range f.removals {
-				counts[at]++
+				if l := w.laneIDs[at.lane]; l != nil && !finished(at.state) {
+					unfinishedIn |= l.partition.bit
+				}
 			}
+		case outlived(lifetime.Message):
+			expired = append(expired, id)
+		default:
+			if !f.payloadGone && outlived(lifetime.Payloads) {
+				bared, f.payloadGone = append(bared, id), true
+			}
+			w.write(insertStraggler).int64(id).time(f.changed).text(f.channel).bool(f.payloadGone).run()
 		}
 	}
 	// A delivery that finishes must know whether the sweep has passed it, so none may finish meanwhile.
-	if !w.need(kept) || len(messages) == 0 {
-		return 0
-	}
-
-	w.removeIndexValues(messages)
-	stager(w).loosen("messages", "id", messages)
-	stager(w).loosen("versions", "delivery_id", deliveries)
-	w.sql("DELETE FROM messages WHERE id" + w.dialect.InList).list(messages).run()
-	w.sql("DELETE FROM history WHERE id" + w.dialect.InList).list(deliveries).run()
-	for _, table := range []string{"further_lines", "versions", "attempts", "predecessors", "annexes"} {
-		w.sql("DELETE FROM " + table + " WHERE delivery_id" + w.dialect.InList).list(deliveries).run()
-	}
-	for at, n := range counts {
-		w.sql("INSERT INTO removed VALUES (?1, ?2, ?3) ON CONFLICT (lane, state) DO UPDATE SET deliveries = removed.deliveries + ?3").
-			int64(at.lane).text(string(at.state)).int(n).run()
-	}
-	return len(messages)
-}
-
-func (w sweeper) removeIndexValues(messages []int64) {
-	for id, index := range indexesOf(&w.conn, messages) {
-		for _, v := range index {
-			for _, key := range w.vault.keyForms(v.Value) {
-				w.sql(deleteIndexValue).text(key).text(v.Name).id(id).run()
-			}
-		}
+	if w.need(unfinishedIn) {
+		w.remove(expired, fates)
+		w.removePayloads(bared, fates)
+		s.Removed, s.Bared = len(expired), len(bared)
 	}
 }
 
@@ -179,5 +183,5 @@ func (w sweeper) removeIndexValues(messages []int64) {
 // straggler already, its earlier time stays, since each look works the right one out.
 func (w sweeper) straggle(id message.ID, since time.Time) {
 	w.need(housekeeping)
-	w.write(insertStraggler).id(id).time(since).run()
+	w.sql("INSERT INTO stragglers (message_id, since, channel) SELECT id, ?, channel FROM messages WHERE id = ? ON CONFLICT DO NOTHING").time(since).id(id).run()
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// A Store is all of a [store.Store] but what concerns files: Backup, Space, Shrink and Erase.
+// A Store is all of a [store.Store] but what concerns files: Backup, Space, Shrink and Wipe.
 type Store struct {
 	driver  Driver
 	node    string // this node's ID

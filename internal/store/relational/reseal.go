@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sluice-engine/sluice/internal/base/phrase"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -78,15 +79,19 @@ func (s *Store) BeginRotation(ctx context.Context) error {
 
 // Rotate implements [store.Locker].
 func (s *Store) Rotate(ctx context.Context) (more bool, err error) {
-	// The last transaction lets old keys go, so it must not be lost in a power cut. Its sync covers the others.
-	step := func(c *conn) {
+	began, commits := time.Now(), s.commits.Load()
+	err = s.transact(ctx, WriteUnsynced, func(c *conn) {
 		k := readKeyring(c)
 		if more = k.rotation.table != "" && s.catalog.unlock(c, k); more {
 			more = resealer{c}.advance(k)
 		}
-	}
-	if err = s.transact(ctx, WriteUnsynced, step); err == nil && !more {
+	})
+	switch {
+	case err != nil:
+	case !more: // A person may now drop the old keys, so a power cut must not take anything back.
 		err = s.transact(ctx, Write, func(c *conn) { c.forceWrite(s.Shared(), 0) })
+	case s.Shared() || s.commits.Load() != commits: // an engine may be at work, and gets half of the time
+		time.Sleep(min(time.Since(began), time.Second))
 	}
 	return more, err
 }

@@ -8,7 +8,7 @@ import (
 // The tables of deliveries. Each delivery is in just one of them.
 const (
 	pending = "pending" // those that wait, and those in the error queue
-	history = "history" // those that are finished; no row of it is ever updated
+	history = "history" // those that are finished; only upkeep ever updates a row of it
 )
 
 // deliveryTables lists pending first. A delivery that finishes between two statements,

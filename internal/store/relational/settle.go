@@ -47,7 +47,7 @@ func (w settler) saveProducts(d *message.Delivery, p *store.Products) {
 		acceptor(w).extend(p.Extension)
 	}
 	for _, successor := range p.Successors {
-		acceptor(w).insertMessage(successor)
+		acceptor(w).insertMessage(successor, d.ID)
 	}
 	if len(p.Successors) > 0 {
 		d.Successor = p.Successors[0].ID
@@ -122,7 +122,7 @@ func (w settler) revise(s *store.Revise) {
 	}
 	d.PossibleDuplicate = d.PossibleDuplicate || old.claim != 0
 	if s.Successor != nil {
-		acceptor(w).insertMessage(s.Successor)
+		acceptor(w).insertMessage(s.Successor, d.ID)
 		d.Successor = s.Successor.ID
 	}
 	next := old

@@ -107,6 +107,7 @@ var references = []struct{ noun, fault, query string }{
 	{"delivery", "awaiting no unfinished predecessor", "SELECT id FROM pending d WHERE (" + isDependent +
 		") AND NOT EXISTS (SELECT 1 FROM predecessors JOIN pending p ON p.id = predecessor_id WHERE delivery_id = d.id)"},
 	{"line", "of a delivery that is gone or has left it", "SELECT delivery_id FROM further_lines f WHERE " + noDelivery("id = f.delivery_id AND length(further_lines) > 0")},
+	{"origin", "of a message that is gone", "SELECT message_id FROM lineage l WHERE NOT EXISTS (SELECT 1 FROM messages WHERE id = l.message_id)"},
 	{"index term", "of a message that is gone", "SELECT message_id FROM terms t WHERE NOT EXISTS (SELECT 1 FROM messages WHERE id = t.message_id)"},
 }
 

@@ -72,7 +72,7 @@ func TestOneWrongByteInAPayloadIsNoticed(t *testing.T) {
 func TestVerifyCatchesPlantedFaults(t *testing.T) {
 	// 1 is removed, 2 is delivered, 3 heads a line, 4 is behind it with a payload of its own, and 5 has failed.
 	s := open(t, t.TempDir(), schedule.Settings{Mode: schedule.FIFO})
-	commit(t, s, accepting(message.Filtered, "", nil), &store.Purge{Now: time.Now()})
+	commit(t, s, accepting(message.Filtered, "", nil), &store.Purge{Now: time.Now(), Retention: store.KeepFor(time.Nanosecond)})
 	two := accepting(message.Queued, "a", nil)
 	m := two.Messages[0]
 	m.Index, m.Deliveries = []message.IndexValue{{Name: "patient", Value: "7"}}, append(m.Deliveries, m.Deliveries[0])

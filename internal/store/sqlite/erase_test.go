@@ -69,7 +69,7 @@ func TestNothingRemainsOfWhatRetentionRemoves(t *testing.T) {
 			t.Fatal("the messages were never in the files")
 		}
 		purge(t, s, time.Now())
-		check(t, s.Erase(t.Context()))
+		check(t, s.Wipe(t.Context()))
 		// The pages that the next commit writes must not bring anything back from memory.
 		id++
 		commit(t, s, accepting(message.Failed, "kept+kept too", nil))
@@ -86,7 +86,7 @@ func TestErasingWaitsForAReader(t *testing.T) {
 	s := open(t, dir, schedule.Settings{})
 	commit(t, s, accepting(message.Filtered, "", []byte("GONE")))
 	inspecting(t, s, func() {
-		if purge(t, s, time.Now()); s.Erase(t.Context()) == nil {
+		if purge(t, s, time.Now()); s.Wipe(t.Context()) == nil {
 			t.Error("it claims to have erased what a reader can still see")
 		}
 	})
@@ -218,7 +218,7 @@ func churn(b *testing.B, s *Store, body []byte, erasing bool) {
 			purge(b, s, time.Now())
 		}
 		if erasing && i%batchesInAnErasure == 0 {
-			check(b, s.Erase(b.Context()))
+			check(b, s.Wipe(b.Context()))
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/sluice-engine/sluice/internal/base/seal"
 	"github.com/sluice-engine/sluice/internal/store"
 	"github.com/sluice-engine/sluice/internal/store/relational"
 )
@@ -157,6 +158,9 @@ func (b *Backup) Restore(ctx context.Context, into store.Store, records ...store
 	}
 	return b.store.CopyTo(ctx, target, records...)
 }
+
+// Unlock is [store.Locker.Unlock].
+func (b *Backup) Unlock(ctx context.Context, keys []seal.Key) error { return b.store.Unlock(ctx, keys) }
 
 // Space is [store.Keeper.Space].
 func (b *Backup) Space() (store.Space, error) { return space(b.path) }

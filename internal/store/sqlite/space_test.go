@@ -14,7 +14,7 @@ import (
 
 // purge does all that is due at now.
 func purge(t testing.TB, s *Store, now time.Time) {
-	for step := (&store.Purge{Now: now, Next: now}); step.Next.Equal(now); {
+	for step := (&store.Purge{Now: now, Retention: store.KeepFor(time.Nanosecond), Next: now}); step.Next.Equal(now); {
 		commit(t, s, step)
 	}
 }

@@ -54,10 +54,10 @@ func openStore(vfs, dir string, log *slog.Logger) (*Store, error) {
 		_ = s.Close()
 		return nil, refusal(path, err)
 	}
-	// The last process may have died between a purge and its erasure. A disk that
+	// The last process may have died between a purge and the wiping of its remains. A disk that
 	// fails must not keep the store from opening, and a later trim makes up for it.
 	if died {
-		_ = s.Erase(context.Background())
+		_ = s.Wipe(context.Background())
 	}
 	return s, nil
 }

@@ -66,9 +66,9 @@ func (c *conn) truncateWAL() error {
 	return c.db.ReleaseMemory()
 }
 
-// Erase implements [store.Keeper]. A purge has overwritten what it removed, but in
+// Wipe implements [store.Keeper]. A purge has overwritten what it removed, but in
 // the WAL: the file has the old pages until a checkpoint, and the WAL has older ones.
-func (s *Store) Erase(context.Context) error {
+func (s *Store) Wipe(context.Context) error {
 	s.driver.wal.owed.Store(true)
 	if s.driver.trimWAL(time.Second); s.driver.wal.owed.Load() {
 		return errors.New("the store's log cannot be emptied while a backup, a verify or a long query is reading, or the disk is failing")

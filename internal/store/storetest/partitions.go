@@ -33,7 +33,7 @@ func testPartitionsOverlap(a, b *fixture) {
 		b.commit(&store.Claim{ID: inner.First, Lane: schedule.Lane{Address: archive, Queue: "q"}, Condition: held})
 		b.commit(b.settling(b.parcel(inner.First).Delivery, message.Delivered))
 		b.hold("q")
-		b.commit(&store.Audit{}, &store.Purge{Now: epoch.Add(keep / 2), Keep: keep})
+		b.commit(&store.Audit{}, &store.Purge{Now: epoch.Add(keep / 2), Retention: store.KeepFor(keep)})
 		equal(b, "visible before the outer commit ends", b.findIDs(store.Filter{}), ids{1, 2, 4})
 	}, outer)
 	equal(a, "IDs", ids{outer.First, inner.First}, ids{3, 4})
@@ -105,7 +105,7 @@ func testSweepWaitsForLowerIDs(a, b *fixture) {
 	a.catchUp()
 	a.meanwhile(func() {
 		b.commit(finished(b, archive))
-		purge := []store.Step{&store.Purge{Now: b.now.Add(keep), Keep: keep}}
+		purge := []store.Step{&store.Purge{Now: b.now.Add(keep), Retention: store.KeepFor(keep)}}
 		_, err := b.store.Commit(b.store.Partitions(purge), purge, false)
 		_, tooNarrow := errors.AsType[*store.NeedsPartitionsError](err)
 		equal(b, "the sweep asks to wait for every partition", tooNarrow, true)

@@ -16,7 +16,7 @@ const keep = time.Hour
 func (f *fixture) purge() (next time.Time) {
 	f.Helper()
 	for {
-		step := &store.Purge{Now: f.now, Keep: keep}
+		step := &store.Purge{Now: f.now, Retention: store.KeepFor(keep)}
 		if f.commit(step); step.Next.IsZero() || step.Next.After(f.now) {
 			f.verify()
 			return step.Next
@@ -124,7 +124,7 @@ func testPurgeSteps(f *fixture) {
 	f.commit(step)
 	var removed []int
 	for range 4 {
-		purge := &store.Purge{Now: f.now.Add(keep), Keep: keep}
+		purge := &store.Purge{Now: f.now.Add(keep), Retention: store.KeepFor(keep)}
 		f.commit(purge)
 		removed = append(removed, purge.Removed)
 	}
@@ -157,7 +157,7 @@ func testAfterPurge(f *fixture) {
 	revise, replay := f.revising(1, retry), &store.Replay{Drafts: []message.Draft{firstAgain(f.now)}}
 	claim := &store.Claim{ID: 1}
 
-	e := f.commit(&store.Purge{Now: f.now.Add(keep), Keep: keep}, revise, replay, claim, settle)
+	e := f.commit(&store.Purge{Now: f.now.Add(keep), Retention: store.KeepFor(keep)}, revise, replay, claim, settle)
 	equal(f, "revised, replayed, claimed", []bool{revise.Applied, replay.Applied, claim.Granted}, []bool{false, false, false})
 	equal(f, "settled", e.Settled, ids{1})
 	equal(f, "the verification", f.verify(), store.Verification{LastID: 1, Removed: 1})

@@ -143,7 +143,14 @@ ALTER TABLE nodes ADD COLUMN first_key bytea NOT NULL DEFAULT '';
 
 ALTER TABLE stragglers ADD COLUMN channel bytea NOT NULL DEFAULT '', ADD COLUMN bare bigint NOT NULL DEFAULT 0;
 UPDATE stragglers SET channel = coalesce((SELECT channel FROM messages WHERE id = message_id), '');
+DROP INDEX stragglers_by_time;
 CREATE INDEX stragglers_by_channel ON stragglers (channel, bare, since);
+
+CREATE TABLE lineage (
+    message_id bigint PRIMARY KEY,
+    made_from  bigint NOT NULL
+);
+CREATE INDEX offspring ON lineage (made_from);
 
 -- Stage: moving the unfinished deliveries
 

@@ -195,7 +195,15 @@ ALTER TABLE nodes ADD COLUMN first_key TEXT NOT NULL DEFAULT ''; -- its id
 ALTER TABLE stragglers ADD COLUMN channel TEXT NOT NULL DEFAULT '';
 ALTER TABLE stragglers ADD COLUMN bare INTEGER NOT NULL DEFAULT 0;
 UPDATE stragglers SET channel = coalesce((SELECT channel FROM messages WHERE id = message_id), '');
+DROP INDEX stragglers_by_time;
 CREATE INDEX stragglers_by_channel ON stragglers (channel, bare, since);
+
+-- The delivery from which a message was made; see lineage.go.
+CREATE TABLE lineage (
+    message_id INTEGER PRIMARY KEY,
+    made_from  INTEGER NOT NULL
+) STRICT;
+CREATE INDEX offspring ON lineage (made_from);
 
 -- Stage: moving the unfinished deliveries
 

@@ -1,0 +1,87 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/base/seal"
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// reportKeys logs what a person has yet to do about the keys, and has an unfinished rotation go on.
+func (n *Node) reportKeys(ctx context.Context) error {
+	keys := n.Config().Keys
+	if len(keys) == 0 {
+		return nil
+	}
+	e, err := n.store.Encryption(ctx)
+	switch log := n.options.Log; {
+	case err != nil:
+		return err
+	case e.Rotating:
+		n.dispatcher.Rotate()
+	case e.Key != keys[0].ID().String():
+		log.Warn("the store writes under its old key until every node has the same key first", "old", e.Key, "first", keys[0].ID().String())
+	case e.Plain:
+		log.Warn("what was stored before encryption was turned on is still plain; run sluice key rotate")
+	case len(e.OldKeys) > 0:
+		log.Info("the store needs its old keys until sluice key rotate has been run", "old", e.OldKeys)
+	}
+	return nil
+}
+
+// applyWithKeys is [Node.apply] for a reload, which may add, reorder or drop keys.
+func (n *Node) applyWithKeys(cfg *config.Config) error {
+	ctx, before := context.Background(), n.Config().Keys
+	switch {
+	case slices.EqualFunc(before, cfg.Keys, func(a, b seal.Key) bool { return a.ID() == b.ID() }):
+		return n.apply(cfg)
+	case len(before) == 0:
+		return errors.New("encryption cannot be turned on by a reload; restart Sluice, and in a cluster stop every node first")
+	}
+	if err := n.store.CheckKeys(ctx, cfg.Keys); err != nil {
+		return err
+	}
+	// A key that has begun to write cannot be taken back, so the keys come after all that may be refused.
+	if err := n.apply(cfg); err != nil {
+		return err
+	}
+	if err := errors.Join(n.store.UseKeys(ctx, cfg.Keys), n.reportKeys(ctx)); err != nil {
+		kept := *cfg
+		kept.Keys = before
+		kept.Warnings = append(kept.Warnings, config.Warning{Place: cfg.File, Reason: fmt.Sprintf("the new keys may not be in use (%v); reload again", err)})
+		n.config.Store(&kept)
+	}
+	return nil
+}
+
+// RotateAtRest rotates the keys of a configuration's store while no engine runs here, and calls report as it goes.
+func RotateAtRest(ctx context.Context, cfg *config.Config, data string, log *slog.Logger, report func(store.Encryption)) (e store.Encryption, err error) {
+	if len(cfg.Keys) == 0 {
+		return e, store.ErrNoKey
+	}
+	s, err := OpenStore(ctx, cfg.Store, data, log)
+	if err != nil {
+		return e, err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	if err = s.UseKeys(ctx, cfg.Keys); err == nil {
+		err = s.BeginRotation(ctx)
+	}
+	for more := true; more && err == nil; {
+		if more, err = s.Rotate(ctx); err == nil {
+			e, err = s.Encryption(ctx)
+		}
+		if more && err == nil {
+			report(e)
+		}
+	}
+	if err != nil {
+		return e, err
+	}
+	return e, s.Wipe(ctx)
+}

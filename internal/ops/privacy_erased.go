@@ -1,0 +1,95 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/base/phrase"
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// The functions in this file tell people and the audit log what an erasure covers.
+
+// ServerKeeps says what a PostgreSQL server may keep of rows that were removed or rewritten.
+const ServerKeeps = "The PostgreSQL server may keep the old bytes in dead rows until VACUUM FULL, and in its write-ahead log, replicas and backups."
+
+func channelsOf(family []store.Kin) []string {
+	channels := []string{}
+	for _, kin := range family {
+		if !slices.Contains(channels, kin.Channel) {
+			channels = append(channels, kin.Channel)
+		}
+	}
+	slices.Sort(channels)
+	return channels
+}
+
+func (pr Privacy) viewErased(e Erasure, picked []message.ID, family []store.Kin) Erased {
+	result, own := Erased{Messages: len(family), Channels: channelsOf(family)}, map[message.ID]bool{}
+	var outside []message.ID // deliveries that stay, though messages made from them go
+	for _, kin := range family {
+		if _, isPicked := slices.BinarySearch(picked, kin.ID); !isPicked {
+			result.Derived++
+		}
+		result.Deliveries, result.Unfinished = result.Deliveries+len(kin.Deliveries), result.Unfinished+len(kin.Unfinished)
+		for _, id := range kin.Deliveries {
+			own[id] = true
+		}
+		if kin.MadeFrom != 0 && !own[kin.MadeFrom] {
+			outside = append(outside, kin.MadeFrom)
+		}
+	}
+
+	note := func(format string, args ...any) { result.Notes = append(result.Notes, fmt.Sprintf(format, args...)) }
+	cfg := pr.node.Config()
+	if unsearched := unsearchedNote(cfg, e.Filter); unsearched != "" {
+		note("%s", unsearched)
+	}
+	if len(outside) > 0 {
+		note("Of these, %d came from other messages, which stay and may hold the same data; see sluice show %d", len(outside), outside[0])
+	}
+	note("Backups are untouched, and so is what senders and receivers have.")
+	if slices.ContainsFunc(cfg.Resources, func(r config.Resource) bool { return r.Kind == message.KindState }) ||
+		slices.ContainsFunc(cfg.Channels, func(c config.Channel) bool { return c.StreamScript != nil }) {
+		note("What scripts keep in state is untouched; see sluice state --help")
+	}
+	if cfg.Store != "" {
+		note("%s", ServerKeeps)
+	}
+	return result
+}
+
+// examplesOf returns the first deliveries of a family.
+func (pr Privacy) examplesOf(ctx context.Context, family []store.Kin) (examples []Delivery, err error) {
+	var ids []message.ID
+	for _, kin := range family[:min(len(family), maxExamples)] {
+		ids = append(ids, kin.Deliveries...)
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	found, err := pr.finder.find(ctx, store.Filter{IDs: ids, Limit: maxExamples})
+	for _, d := range found {
+		examples = append(examples, pr.viewDelivery(d))
+	}
+	return examples, err
+}
+
+// describeErasure is the subject of an erasure's audit entry.
+func (pr Privacy) describeErasure(e Erasure, result Erased) string {
+	by := pr.describeFilter(e.Filter)
+	if len(e.IDs) > 0 {
+		by = fmt.Sprint("ids ", e.IDs)
+	}
+	f := flags{phrase.Count(result.Messages, "message") + " picked by"}
+	if by != "" {
+		f = append(f, by)
+	}
+	f.toggle("all", e.All)
+	f.toggle("cancel", e.Cancel)
+	f.toggle("dry-run", e.DryRun)
+	return f.String()
+}
