@@ -11,8 +11,8 @@ type encryptionSpec struct {
 	Keys []setting.Secret `key:"keys" required:"true" doc:"Keys from sluice key new. The first one writes, and any of them reads."`
 }
 
-// keys returns the keys under encryption, or none if that is not stated.
-func (b *builder) keys() (keys []seal.Key) {
+// buildKeys returns the keys under encryption, or none if that is not stated.
+func buildKeys(b *builder) (keys []seal.Key) {
 	e := b.root.Get("encryption")
 	if !e.Stated() || !e.Sound() {
 		return nil

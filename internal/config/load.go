@@ -140,8 +140,8 @@ func (b *builder) build() (*Config, error) {
 		b.root.Get("store").RefuseValue("store: %v", err)
 	}
 	b.global = b.globalLevels()
-	b.config.Retention, b.config.MinFreeDisk, b.config.Rules = b.retention(), b.spec.MinFreeDisk, b.global.resolve(false)
-	b.config.Keys = b.keys()
+	b.config.Retention, b.config.MinFreeDisk, b.config.Rules = buildRetention(b), b.spec.MinFreeDisk, b.global.resolve(false)
+	b.config.Keys = buildKeys(b)
 	b.buildQueues()
 	b.checkInterfaces()
 	b.buildAlerts()

@@ -7,8 +7,8 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// retention returns the lifetimes of messages. A disabled channel keeps its own, since its messages are still there.
-func (b *builder) retention() store.Retention {
+// buildRetention returns the lifetimes of messages. A disabled channel keeps its own, since its messages are still there.
+func buildRetention(b *builder) store.Retention {
 	all := store.Lifetime{Message: b.spec.Retention, Payloads: b.spec.PayloadRetention}
 	checkLifetime(b.root, all)
 	// An alert is read from its payload, which holds nothing private.

@@ -109,7 +109,7 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	n.run(tendMemory)
 	n.run(n.dispatcher.Run)
 	n.intake = intake.New(n.dispatcher, s)
-	n.intake.Budget.Spools.Folder = n.data
+	n.intake.Budget.Spools.Folder, n.intake.Budget.Spools.Encrypt = n.data, len(cfg.Keys) > 0
 	n.onStop(n.stopSources)
 	if err := n.apply(cfg); err != nil {
 		return nil, err

@@ -23,6 +23,8 @@ func (b Backups) Backup(ctx context.Context, send func(backup io.Reader, size in
 	if err := b.audit("backup", ""); err != nil {
 		return err
 	}
+	b.backups.Add(1)
+	defer b.backups.Add(-1)
 	dir, release, err := disk.Scratch(b.node.DataFolder())
 	if err != nil {
 		return err

@@ -24,6 +24,7 @@ type Delivery struct {
 	Unconfirmed       bool          `json:"unconfirmed" doc:"It was delivered with no acknowledgement, as its MSH-15 and MSH-16 ask."`
 	Awaiting          bool          `json:"awaiting,omitempty" doc:"It comes after a delivery that is not done."`
 	Rejected          bool          `json:"rejected,omitempty" doc:"A script has called reject. The reason is in error."`
+	PayloadGone       bool          `json:"payload_gone,omitempty" doc:"Its payloads, its replies and the details of its errors have been removed under payload_retention."`
 	Successor         message.ID    `json:"successor,omitempty" doc:"The message that it was handed on as, or the first that its scripts emitted."`
 }
 
@@ -41,6 +42,7 @@ func (a asker) viewDelivery(d message.Delivery) Delivery {
 		ID: d.ID, MessageID: d.MessageID, Channel: d.Address.Channel, Destination: d.Address.Destination, Queue: d.Queue,
 		State: d.State, Attempts: d.Attempts, Error: a.viewProblem(d.Problem), Accepted: d.Created, Updated: d.Updated,
 		PossibleDuplicate: d.PossibleDuplicate, Unconfirmed: d.Unconfirmed, Awaiting: d.Awaiting, Rejected: d.Rejected, Successor: d.Successor,
+		PayloadGone: d.PayloadGone,
 	}
 }
 
@@ -48,6 +50,7 @@ func (a asker) viewDelivery(d message.Delivery) Delivery {
 type Listing struct {
 	Deliveries []Delivery `json:"deliveries"`
 	More       bool       `json:"more" doc:"Ask again, with after set to the last id."`
+	Note       string     `json:"note,omitempty" doc:"What a search could not look through."`
 }
 
 // List returns up to limit of the deliveries that match and have an ID above after.
@@ -64,7 +67,7 @@ func (ds Deliveries) List(ctx context.Context, filter Filter, after message.ID, 
 	if err == nil && len(found) == 0 {
 		err = ds.checkNames(f)
 	}
-	listing := Listing{Deliveries: []Delivery{}, More: len(found) > limit}
+	listing := Listing{Deliveries: []Delivery{}, More: len(found) > limit, Note: unsearchedNote(ds.node.Config(), filter)}
 	for _, d := range found[:min(len(found), limit)] {
 		listing.Deliveries = append(listing.Deliveries, ds.viewDelivery(d))
 	}

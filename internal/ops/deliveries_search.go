@@ -23,6 +23,7 @@ type Found struct {
 	// Reached is set if the search ran out of time before the page was full. It says how far back in
 	// time the search got.
 	Reached time.Time
+	Note    string // What the search could not look through, if anything.
 }
 
 // No index covers text, or the state and channel of finished deliveries. So a
@@ -53,7 +54,7 @@ func (ds Deliveries) Search(ctx context.Context, s Search, limit int) (Found, er
 		width = textStretch
 	}
 
-	found := Found{UpTo: top}
+	found := Found{UpTo: top, Note: unsearchedNote(ds.node.Config(), s.Filter)}
 	for deadline := time.Now().Add(searchTime); top > floor; top = f.After {
 		if time.Now().After(deadline) {
 			oldest, err := ds.first(ctx, store.Filter{After: top})

@@ -181,6 +181,8 @@ func (ds Deliveries) Payload(ctx context.Context, id message.ID, version int) (m
 	switch {
 	case err != nil:
 		return message.Payload{}, err
+	case p.PayloadGone:
+		return message.Payload{}, errPayloadGone(id, "shown")
 	case version == CurrentVersion:
 		return p.Payload, nil
 	case version == 0:

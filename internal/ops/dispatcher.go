@@ -32,6 +32,9 @@ type Dispatcher interface {
 	MoveFences(old, next []schedule.Fence) error
 	Repair(ctx context.Context, ids []message.ID, repair dispatch.Repairer) (rest []message.ID, err error)
 	WriteState(entries []store.StateEntry) error
+	Erase(step *store.Erase) error
+	Wipe(ctx context.Context) error
+	Rotate()
 	ResetStream(ctx context.Context, channel string, ids []string) error
 
 	TestAlerts() []deliver.RouteTest

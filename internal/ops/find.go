@@ -91,6 +91,7 @@ func (fi finder) read(ctx context.Context, id message.ID) (p message.Parcel, h s
 	if p, err = fi.store.SparingParcel(ctx, id, store.Sparing{MakeRoom: makeRoom}); err == nil && store.Abridged(&p) {
 		p.Message, err = fi.store.Message(ctx, p.MessageID)
 	}
+	d.PayloadGone = d.PayloadGone || p.PayloadGone // It may have gone since it was found.
 	if p.Delivery = d; err == nil {
 		h, err = fi.store.History(ctx, id)
 	}

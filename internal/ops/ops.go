@@ -11,6 +11,7 @@ package ops
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/auth"
@@ -45,13 +46,14 @@ type parts struct {
 	repairer   repairer
 	trends     *trends
 	background *background
+	backups    *atomic.Int32 // how many have a copy of the store in the data folder
 }
 
 // New returns the engine that a node's parts make up.
 func New(node Node, d Dispatcher, in *intake.Intake, s store.Store, auditLog *auth.AuditLog) *Engine {
 	return &Engine{parts{
 		node: node, dispatcher: d, intake: in, store: s, auditLog: auditLog,
-		finder: finder{d, s, budget.NewWorkRoom()}, repairer: repairer{d}, trends: newTrends(time.Now()), background: &background{},
+		finder: finder{d, s, budget.NewWorkRoom()}, repairer: repairer{d}, trends: newTrends(time.Now()), background: &background{}, backups: new(atomic.Int32),
 	}}
 }
 
@@ -73,6 +75,7 @@ type Services struct {
 	Sender     Sender
 	State      State
 	Backups    Backups
+	Privacy    Privacy
 }
 
 type (
@@ -92,10 +95,12 @@ type (
 	State struct{ asker }
 	// Backups copies the store, and verifies it.
 	Backups struct{ asker }
+	// Privacy erases messages, and rotates the keys that encrypt the store.
+	Privacy struct{ asker }
 )
 
 // As returns the services as an actor may use them. It is cheap, so call it for each request.
 func (e *Engine) As(actor auth.Actor) Services {
 	a := asker{&e.parts, actor}
-	return Services{Monitor{a}, Deliveries{a}, Repairs{a}, Control{a}, Policies{a}, Sender{a}, State{a}, Backups{a}}
+	return Services{Monitor{a}, Deliveries{a}, Repairs{a}, Control{a}, Policies{a}, Sender{a}, State{a}, Backups{a}, Privacy{a}}
 }

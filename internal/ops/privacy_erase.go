@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/auth"
@@ -24,6 +24,17 @@ type Erasure struct {
 
 	DryRun bool `json:"dry_run,omitempty" doc:"Change nothing, and say what would be erased."`
 	Cancel bool `json:"cancel,omitempty" doc:"Cancel the deliveries that are waiting or failed. Without this, one such delivery refuses the erasure."`
+}
+
+// Check rejects an erasure that does not pick in just one way. An empty one must never mean everything.
+func (e Erasure) Check() error {
+	switch byID, byFilter := len(e.IDs) > 0, !e.IsZero(); {
+	case !byID && !byFilter && !e.All:
+		return reject.Invalid.Errorf("say which messages to erase: by id, by filters such as --where, or every one with --all")
+	case byID && byFilter, e.All && (byID || byFilter):
+		return reject.Invalid.Errorf("give just one of ids, filters and --all")
+	}
+	return nil
 }
 
 // Erased says what an erasure has removed, or in a dry run, what it would.
@@ -110,11 +121,8 @@ func refuseKept(family []store.Kin) error {
 
 // pick returns the messages of the deliveries that e picks, in order, and the highest ID among those deliveries.
 func (pr Privacy) pick(ctx context.Context, e Erasure) (messages []message.ID, upTo message.ID, err error) {
-	switch byID, byFilter := len(e.IDs) > 0, !e.IsZero(); {
-	case !byID && !byFilter && !e.All:
-		return nil, 0, reject.Invalid.Errorf("say which messages to erase: by ids, by filters such as --where, or all with --all")
-	case byID && byFilter, e.All && (byID || byFilter):
-		return nil, 0, reject.Invalid.Errorf("give just one of ids, filters and --all")
+	if err := e.Check(); err != nil {
+		return nil, 0, err
 	}
 	f, err := e.forStore()
 	if err != nil {

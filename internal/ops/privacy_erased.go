@@ -52,7 +52,7 @@ func (pr Privacy) viewErased(e Erasure, picked []message.ID, family []store.Kin)
 		note("Of these, %d came from other messages, which stay and may hold the same data; see sluice show %d", len(outside), outside[0])
 	}
 	note("Backups are untouched, and so is what senders and receivers have.")
-	if slices.ContainsFunc(cfg.Resources, func(r config.Resource) bool { return r.Kind == message.KindState }) ||
+	if slices.ContainsFunc(cfg.Resources, func(r config.Resource) bool { return r.Kind == message.StateResource }) ||
 		slices.ContainsFunc(cfg.Channels, func(c config.Channel) bool { return c.StreamScript != nil }) {
 		note("What scripts keep in state is untouched; see sluice state --help")
 	}

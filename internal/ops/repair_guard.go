@@ -44,6 +44,9 @@ func (j *job) guarded(ctx context.Context, chunk []message.Delivery) action {
 		case meanwhile != "":
 			return nil, fmt.Errorf("delivery %d is %s, and %s", p.ID, p.State, meanwhile)
 		}
+		if p.PayloadGone && j.verb != Cancel {
+			return nil, errPayloadGone(p.ID, "sent again")
+		}
 		if p.Query && j.verb != Cancel {
 			return nil, errQuery(p.ID)
 		}

@@ -29,6 +29,7 @@ func TestEveryMethodRejectsLesserRoles(t *testing.T) {
 			"Streams": viewer, "Stream": viewer, "Rows": operator, "Reset": operator, "ResetAll": operator,
 		},
 		"Backups": {"Verify": operator, "Backup": admin},
+		"Privacy": {"Erase": admin, "Encryption": admin, "RotateKeys": admin},
 	}
 	for service := range reflect.TypeFor[Services]().Fields() {
 		as := func(actor auth.Actor) reflect.Value {

@@ -34,7 +34,7 @@ type Entry struct {
 
 func viewEntry(e store.StateEntry) Entry { return Entry{e.Key, e.Value, e.Expires} }
 
-// Entries are one page of a state resource, in order of their keys.
+// Entries are one page of a state resource, in order of their keys unless the store is encrypted.
 type Entries struct {
 	Entries []Entry `json:"entries"`
 	More    bool    `json:"more" doc:"Ask again, with after set to the last key."`

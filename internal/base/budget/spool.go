@@ -1,6 +1,9 @@
 package budget
 
 import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
 	"fmt"
 	"maps"
 	"os"
@@ -14,6 +17,8 @@ import (
 type Spools struct {
 	// Folder is where the files are, or empty for the system's temporary folder.
 	Folder string
+	// Encrypt has each file encrypted, under a key that is only ever in memory.
+	Encrypt bool
 	// WriteIfRoom calls write if the disk can spare this many bytes, and otherwise does nothing.
 	// If it is nil, the disk is used until a write fails.
 	WriteIfRoom func(size int, write func())
@@ -49,8 +54,10 @@ func (ss *Spools) open() *spool {
 type spool struct {
 	spools *Spools
 
-	mu       sync.Mutex // It is not held while WriteIfRoom decides, since that may call Vacate.
-	file     *os.File   // It is nil before the first write, and after the move.
+	mu       sync.Mutex   // It is not held while WriteIfRoom decides, since that may call Vacate.
+	file     *os.File     // It is nil before the first write, and after the move.
+	key      cipher.Block // It is nil if the file is plain.
+	writing  cipher.Stream
 	written  int
 	inMemory bool
 	data     []byte // the message, once it is in memory
@@ -91,8 +98,15 @@ func (s *spool) write(p []byte) bool {
 		if err != nil {
 			return false
 		}
-		s.file = file
+		if s.file = file; s.spools.Encrypt {
+			s.key = newKey()
+			s.writing = s.keyStream()
+		}
 		_ = os.Remove(file.Name()) // On systems that can remove an open file, even a kill then leaves nothing behind.
+	}
+	if s.key != nil {
+		p = slices.Clone(p)
+		s.writing.XORKeyStream(p, p)
 	}
 	if _, err := s.file.WriteAt(p, int64(s.written)); err != nil {
 		return false
@@ -135,8 +149,21 @@ func (s *spool) readFile() ([]byte, error) {
 	if _, err := s.file.ReadAt(data, 0); err != nil {
 		return nil, fmt.Errorf("read a large message back from the data folder: %w", err)
 	}
+	if s.key != nil {
+		s.keyStream().XORKeyStream(data, data)
+	}
 	return data, nil
 }
+
+func newKey() cipher.Block {
+	var secret [32]byte
+	rand.Read(secret[:])
+	key, _ := aes.NewCipher(secret[:]) // only a wrong length fails
+	return key
+}
+
+// keyStream starts from a counter of zero, which is safe because a key serves one file, and that is written once.
+func (s *spool) keyStream() cipher.Stream { return cipher.NewCTR(s.key, make([]byte, aes.BlockSize)) }
 
 func (s *spool) removeFile() {
 	if s.file != nil {

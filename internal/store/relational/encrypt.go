@@ -21,13 +21,13 @@ func (e plainNodeError) Error() string {
 
 // UseKeys implements [store.Locker]. A node that has just been killed looks alive until
 // its term runs out, so UseKeys waits for that long before it refuses to encrypt a plain store.
-func (s *Store) UseKeys(ctx context.Context, keys []seal.Key) error {
-	if err := s.Unlock(ctx, keys); err != nil || len(keys) == 0 {
+func (l locker) UseKeys(ctx context.Context, keys []seal.Key) error {
+	if err := l.Unlock(ctx, keys); err != nil || len(keys) == 0 {
 		return err
 	}
-	term := s.driver.Term()
+	term := l.store.driver.Term()
 	for giveUp := time.Now().Add(term + time.Second); ; {
-		err := s.transact(ctx, Write, func(c *conn) { s.locker(c).useKeys() })
+		err := l.store.transact(ctx, Write, func(c *conn) { l.keeper(c).useKeys() })
 		if _, inUse := errors.AsType[plainNodeError](err); !inUse || time.Now().After(giveUp) {
 			return err
 		}
@@ -39,38 +39,38 @@ func (s *Store) UseKeys(ctx context.Context, keys []seal.Key) error {
 	}
 }
 
-func (l locker) useKeys() {
-	k := readKeyring(l.conn)
-	l.sql("UPDATE nodes SET first_key = ? WHERE id = ?").text(l.catalog.firstKey()).text(l.node).run()
+func (w keyKeeper) useKeys() {
+	k := readKeyring(w.conn)
+	w.sql("UPDATE nodes SET first_key = ? WHERE id = ?").text(w.catalog.firstKey()).text(w.node).run()
 	switch {
 	case !k.isEncrypted():
-		l.encrypt(k)
-	case l.catalog.unlock(l.conn, k) && l.adoptFirstKey(&k):
-		k.announce(l.conn)
+		w.encrypt(k)
+	case w.catalog.unlock(w.conn, k) && w.adoptFirstKey(&k):
+		k.announce(w.conn)
 	}
-	l.catalog.loadKeyring(l.conn)
+	w.catalog.loadKeyring(w.conn)
 }
 
 // encrypt begins the encryption of a plain store. It hashes at once the keys by which commits find
 // their rows, since one line or one entry must not go by two names. The rest is left to a rotation.
-func (l locker) encrypt(k keyring) {
-	if name := l.dissenter(); name != "" {
-		l.check(plainNodeError{name})
+func (w keyKeeper) encrypt(k keyring) {
+	if name := w.dissenter(); name != "" {
+		w.check(plainNodeError{name})
 		return
 	}
-	ring := l.catalog.ring.Load()
+	ring := w.catalog.ring.Load()
 	// SQLite takes a text that begins with a zero byte to have no length.
-	k.marker, k.keys, k.hasPlain = append([]byte{0xff}, seal.Random(7)...), ring.IDs()[:1], !isEmpty(l.conn)
+	k.marker, k.keys, k.hasPlain = append([]byte{0xff}, seal.Random(7)...), ring.IDs()[:1], !isEmpty(w.conn)
 	sealer := &vault{keyring: k, ring: ring}
 	k.lookupSecret, k.fingerprintSecret = sealer.seal(seal.Random(32)), sealer.seal(k.fingerprintSecret)
-	if !l.catalog.unlock(l.conn, k) {
+	if !w.catalog.unlock(w.conn, k) {
 		return
 	}
 	for _, t := range hashedAtOnce {
-		l.hashKeys(t)
+		w.hashKeys(t)
 	}
-	l.hashPending()
-	k.announce(l.conn)
+	w.hashPending()
+	k.announce(w.conn)
 }
 
 // isEmpty reports whether a store holds nothing.
@@ -98,7 +98,7 @@ var hashedAtOnce = []hashedTable{
 
 // hashKeys replaces each plain key of a table with its hash. That moves the rows within
 // the table's order, so all of the keys are read first.
-func (l locker) hashKeys(t hashedTable) {
+func (w keyKeeper) hashKeys(t hashedTable) {
 	type plainKey struct {
 		owner      Value
 		key, whole string
@@ -107,10 +107,10 @@ func (l locker) hashKeys(t hashedTable) {
 	if t.whole != "" {
 		columns, set = t.key+", "+t.whole, set+", "+t.whole+" = ?"
 	}
-	for _, p := range collect(l.sql("SELECT "+t.owner+", "+columns+" FROM "+t.name), func(r *row) plainKey {
+	for _, p := range collect(w.sql("SELECT "+t.owner+", "+columns+" FROM "+t.name), func(r *row) plainKey {
 		return plainKey{r.value(t.ownerKind), r.text(), r.text()}
 	}) {
-		update := l.sql("UPDATE " + t.name + " SET " + set + " WHERE " + t.owner + " = ? AND " + t.key + " = ?").text(l.vault.hide(p.key))
+		update := w.sql("UPDATE " + t.name + " SET " + set + " WHERE " + t.owner + " = ? AND " + t.key + " = ?").text(w.vault.hide(p.key))
 		if t.whole != "" {
 			update.private(cmp.Or(p.whole, p.key))
 		}
@@ -121,20 +121,20 @@ func (l locker) hashKeys(t hashedTable) {
 var hashPending = updating(pending, "id", "line, long_line, cause_id")
 
 // hashPending hashes the first line and the cause of each unfinished delivery that has one.
-func (l locker) hashPending() {
+func (w keyKeeper) hashPending() {
 	type delivery struct {
 		id          int64
 		line, cause string
 	}
 	for after := int64(0); ; {
-		query := l.sql("SELECT id, line, long_line, cause_id FROM pending WHERE id > ? ORDER BY id LIMIT ?").int64(after).int(relinePage)
+		query := w.sql("SELECT id, line, long_line, cause_id FROM pending WHERE id > ? ORDER BY id LIMIT ?").int64(after).int(relinePage)
 		page := collect(query, func(r *row) delivery { return delivery{r.int64(), r.wholeKey(), r.text()} })
 		if len(page) == 0 {
 			return
 		}
 		for _, d := range page {
 			if after = d.id; d.line != "" || d.cause != "" {
-				l.write(hashPending).int64(d.id).wholeKey(d.line).key(d.cause).run()
+				w.write(hashPending).int64(d.id).wholeKey(d.line).key(d.cause).run()
 			}
 		}
 	}

@@ -100,19 +100,22 @@ func (c *catalog) firstKey() string {
 	return ""
 }
 
-// A locker changes the keyring for one node, within a transaction that holds all partitions.
-type locker struct {
+// A keyKeeper changes the keyring for one node, within a transaction that holds all partitions.
+type keyKeeper struct {
 	*conn
 	catalog *catalog
 	node    string
 }
 
-func (s *Store) locker(c *conn) locker { return locker{c, s.catalog, s.node} }
+// A locker is the part of a [Store] that deals with keys.
+type locker struct{ store *Store }
+
+func (l locker) keeper(c *conn) keyKeeper { return keyKeeper{c, l.store.catalog, l.store.node} }
 
 // dissenter returns the name of another running node whose first key is not this node's, or "".
-func (l locker) dissenter() (name string) {
-	shared := l.catalog.shared
-	for r := range l.sql("SELECT name FROM nodes WHERE id <> ? AND first_key <> ? AND expires >= ?").text(l.node).text(l.catalog.firstKey()).int64(l.now(shared)).rows() {
+func (w keyKeeper) dissenter() (name string) {
+	shared := w.catalog.shared
+	for r := range w.sql("SELECT name FROM nodes WHERE id <> ? AND first_key <> ? AND expires >= ?").text(w.node).text(w.catalog.firstKey()).int64(w.now(shared)).rows() {
 		name = r.text()
 	}
 	return name
@@ -120,9 +123,9 @@ func (l locker) dissenter() (name string) {
 
 // adoptFirstKey makes this node's first key the one that writes, unless a running node has another one first,
 // and so may be unable to read it. It reports whether it has changed the keyring, which the caller must then save.
-func (l locker) adoptFirstKey(k *keyring) bool {
-	ids := l.catalog.ring.Load().IDs()
-	if !k.isEncrypted() || len(ids) == 0 || ids[0] == k.keys[0] || l.dissenter() != "" {
+func (w keyKeeper) adoptFirstKey(k *keyring) bool {
+	ids := w.catalog.ring.Load().IDs()
+	if !k.isEncrypted() || len(ids) == 0 || ids[0] == k.keys[0] || w.dissenter() != "" {
 		return false
 	}
 	k.keys = append(ids[:1], slices.DeleteFunc(slices.Clone(k.keys), func(id seal.KeyID) bool { return id == ids[0] })...)
@@ -135,39 +138,39 @@ func (w roster) followNodes() {
 	if v := w.vault; v == nil || v.keys[0].String() == w.firstKey() {
 		return
 	}
-	if k := readKeyring(&w.conn); (locker{&w.conn, w.catalog, w.node}).adoptFirstKey(&k) {
+	if k := readKeyring(&w.conn); (keyKeeper{&w.conn, w.catalog, w.node}).adoptFirstKey(&k) {
 		k.save(&w.conn)
 		w.loadKeyring(&w.conn)
 	}
 }
 
 // CheckKeys implements [store.Locker].
-func (s *Store) CheckKeys(ctx context.Context, keys []seal.Key) error {
-	return s.transact(ctx, Read, func(c *conn) {
+func (l locker) CheckKeys(ctx context.Context, keys []seal.Key) error {
+	return l.store.transact(ctx, Read, func(c *conn) {
 		_, err := readKeyring(c).unlock(seal.NewRing(keys...))
 		c.check(err)
 	})
 }
 
 // Unlock implements [store.Locker].
-func (s *Store) Unlock(ctx context.Context, keys []seal.Key) error {
-	return s.transact(ctx, Read, func(c *conn) { s.takeKeys(c, readKeyring(c), keys) })
+func (l locker) Unlock(ctx context.Context, keys []seal.Key) error {
+	return l.store.transact(ctx, Read, func(c *conn) { l.takeKeys(c, readKeyring(c), keys) })
 }
 
 // takeKeys makes keys this node's, if they are all that the store needs.
-func (s *Store) takeKeys(c *conn, k keyring, keys []seal.Key) {
+func (l locker) takeKeys(c *conn, k keyring, keys []seal.Key) {
 	ring := seal.NewRing(keys...)
 	v, err := k.unlock(ring)
 	if c.check(err); c.err == nil {
-		s.catalog.ring.Store(ring)
-		s.catalog.unlocked.Store(v)
+		l.store.catalog.ring.Store(ring)
+		l.store.catalog.unlocked.Store(v)
 	}
 }
 
 // Encryption implements [store.Locker].
-func (s *Store) Encryption(ctx context.Context) (store.Encryption, error) {
+func (l locker) Encryption(ctx context.Context) (store.Encryption, error) {
 	var k keyring
-	err := s.read(ctx, Read, func(c *conn) { k = readKeyring(c) })
+	err := l.store.read(ctx, Read, func(c *conn) { k = readKeyring(c) })
 	e := store.Encryption{Plain: k.hasPlain || !k.isEncrypted(), Rotating: k.rotation.table != "", Done: k.rotation.done, Total: k.rotation.total}
 	for i, id := range k.keys {
 		if i == 0 {
@@ -180,9 +183,9 @@ func (s *Store) Encryption(ctx context.Context) (store.Encryption, error) {
 }
 
 // Fingerprints implements [store.Inspector].
-func (s *Store) Fingerprints(ctx context.Context, texts ...string) (prints []string, err error) {
+func (l locker) Fingerprints(ctx context.Context, texts ...string) (prints []string, err error) {
 	var secret []byte
-	err = s.read(ctx, Read, func(c *conn) {
+	err = l.store.read(ctx, Read, func(c *conn) {
 		for r := range c.sql("SELECT fingerprint_secret FROM keyring").rows() {
 			secret = r.privateBlob()
 		}

@@ -25,6 +25,7 @@ import (
 
 // A Store is all of a [store.Store] but what concerns files: Backup, Space, Shrink and Wipe.
 type Store struct {
+	locker
 	driver  Driver
 	node    string // this node's ID
 	catalog *catalog
@@ -40,7 +41,9 @@ type Store struct {
 // closes the driver.
 func New(driver Driver) *Store {
 	node := strings.ToLower(rand.Text()[:16])
-	return &Store{driver: driver, node: node, catalog: newCatalog(driver.Term() > 0), parcels: parcelReader{turn: make(chan struct{}, 1)}}
+	s := &Store{driver: driver, node: node, catalog: newCatalog(driver.Term() > 0), parcels: parcelReader{turn: make(chan struct{}, 1)}}
+	s.locker = locker{s}
+	return s
 }
 
 // Shared implements [store.Committer].

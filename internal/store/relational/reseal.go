@@ -53,23 +53,23 @@ type rotation struct {
 }
 
 // BeginRotation implements [store.Locker].
-func (s *Store) BeginRotation(ctx context.Context) error {
+func (l locker) BeginRotation(ctx context.Context) error {
 	var total int
-	if err := s.read(ctx, Inspect, func(c *conn) {
+	if err := l.store.read(ctx, Inspect, func(c *conn) {
 		for _, t := range privateTables {
 			total += int(c.sql("SELECT count(*) FROM " + t.name).scalar())
 		}
 	}); err != nil {
 		return err
 	}
-	return s.transact(ctx, Write, func(c *conn) {
-		l, k := s.locker(c), readKeyring(c)
+	return l.store.transact(ctx, Write, func(c *conn) {
+		w, k := l.keeper(c), readKeyring(c)
 		if !k.isEncrypted() {
 			c.check(store.ErrNoKey)
-		} else if name := l.dissenter(); name != "" {
+		} else if name := w.dissenter(); name != "" {
 			c.check(&store.FirstKeysDifferError{Node: name})
 		}
-		l.adoptFirstKey(&k)
+		w.adoptFirstKey(&k)
 		if k.rotation.table == "" && (k.hasPlain || len(k.keys) > 1) {
 			k.rotation = rotation{table: privateTables[0].name, total: total}
 		}
@@ -78,19 +78,19 @@ func (s *Store) BeginRotation(ctx context.Context) error {
 }
 
 // Rotate implements [store.Locker].
-func (s *Store) Rotate(ctx context.Context) (more bool, err error) {
-	began, commits := time.Now(), s.commits.Load()
-	err = s.transact(ctx, WriteUnsynced, func(c *conn) {
+func (l locker) Rotate(ctx context.Context) (more bool, err error) {
+	began, commits := time.Now(), l.store.commits.Load()
+	err = l.store.transact(ctx, WriteUnsynced, func(c *conn) {
 		k := readKeyring(c)
-		if more = k.rotation.table != "" && s.catalog.unlock(c, k); more {
+		if more = k.rotation.table != "" && l.store.catalog.unlock(c, k); more {
 			more = resealer{c}.advance(k)
 		}
 	})
 	switch {
 	case err != nil:
 	case !more: // A person may now drop the old keys, so a power cut must not take anything back.
-		err = s.transact(ctx, Write, func(c *conn) { c.forceWrite(s.Shared(), 0) })
-	case s.Shared() || s.commits.Load() != commits: // an engine may be at work, and gets half of the time
+		err = l.store.transact(ctx, Write, func(c *conn) { c.forceWrite(l.store.Shared(), 0) })
+	case l.store.Shared() || l.store.commits.Load() != commits: // an engine may be at work, and gets half of the time
 		time.Sleep(min(time.Since(began), time.Second))
 	}
 	return more, err

@@ -42,18 +42,21 @@ func (s *server) privacyRoutes() {
 	})
 }
 
+// A PrivacyClient makes the calls of [ops.Privacy].
+type PrivacyClient struct{ *Client }
+
 // Erase calls [ops.Privacy.Erase].
-func (c *Client) Erase(ctx context.Context, e ops.Erasure) (ops.Erased, error) {
-	return call[ops.Erased](ctx, c, withJSON(post("/deliveries/erase"), e))
+func (c PrivacyClient) Erase(ctx context.Context, e ops.Erasure) (ops.Erased, error) {
+	return call[ops.Erased](ctx, c.Client, withJSON(post("/deliveries/erase"), e))
 }
 
 // Encryption calls [ops.Privacy.Encryption].
-func (c *Client) Encryption(ctx context.Context) (store.Encryption, error) {
-	return call[store.Encryption](ctx, c, get("/keys"))
+func (c PrivacyClient) Encryption(ctx context.Context) (store.Encryption, error) {
+	return call[store.Encryption](ctx, c.Client, get("/keys", nil))
 }
 
 // RotateKeys calls [ops.Privacy.RotateKeys].
-func (c *Client) RotateKeys(ctx context.Context, report func(ops.Rotation)) (last ops.Rotation, err error) {
+func (c PrivacyClient) RotateKeys(ctx context.Context, report func(ops.Rotation)) (last ops.Rotation, err error) {
 	err = c.do(ctx, post("/keys/rotate"), func(body io.Reader) error {
 		for lines := json.NewDecoder(body); ; report(last) {
 			if err := lines.Decode(&last); err != nil {

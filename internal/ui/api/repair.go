@@ -37,14 +37,19 @@ func (s *server) repairRoutes() {
 	}
 }
 
+// writeLine sends one report of an operation that streams its progress.
+func writeLine[T any](w http.ResponseWriter, report T) {
+	w.Header().Set("Content-Type", jsonLines)
+	_ = json.NewEncoder(w).Encode(report) // a failure ends the request's context
+	_ = http.NewResponseController(w).Flush()
+}
+
 // repair streams a repair's progress. If the client goes, the repair stops.
 func (s *server) repair(w http.ResponseWriter, r *http.Request, verb ops.Verb, repair ops.Repair) {
-	w.Header().Set("Content-Type", jsonLines)
 	begun := false
 	report := func(p ops.Progress) {
 		begun = true
-		_ = json.NewEncoder(w).Encode(p) // a failure ends the request's context
-		_ = http.NewResponseController(w).Flush()
+		writeLine(w, p)
 	}
 	last, err := services(r.Context()).Repairs.Run(r.Context(), verb, repair, report)
 	switch {

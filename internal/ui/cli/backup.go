@@ -23,7 +23,7 @@ import (
 func backupCommand() *cli.Command {
 	return &cli.Command{
 		Name: "backup", Category: groupControl, Usage: "Copy the store to a file, whether or not the engine runs", ArgsUsage: "FILE",
-		Description: examples("The file holds every payload, unencrypted. Nothing is overwritten.", "sluice backup monday.db"),
+		Description: examples("The file holds every payload, encrypted only if the store is. Nothing is overwritten.", "sluice backup monday.db"),
 		Flags:       []cli.Flag{configPathFlag()},
 		Action:      backup,
 	}
@@ -108,7 +108,7 @@ func withStore(ctx context.Context, c *cli.Command, running func(*api.Client) er
 	if err == nil {
 		err = running(engine)
 	}
-	if !errors.Is(err, datadir.ErrNoEngine) && !errors.Is(err, api.ErrUnreachable) {
+	if !isNoEngine(err) {
 		return err
 	}
 	dir, _ := dataFolder(c)
@@ -120,6 +120,11 @@ func withStore(ctx context.Context, c *cli.Command, running func(*api.Client) er
 		return err
 	}
 	return errors.Join(atRest(b), b.Close())
+}
+
+// isNoEngine reports whether a command has failed because no engine is running.
+func isNoEngine(err error) bool {
+	return errors.Is(err, datadir.ErrNoEngine) || errors.Is(err, api.ErrUnreachable)
 }
 
 // progressLog returns the log in which a command shows how far the migration of an older store has got.

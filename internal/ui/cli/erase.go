@@ -33,10 +33,11 @@ func erase(ctx context.Context, c *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	engine, err := connect(c)
+	client, err := connect(c)
 	if err != nil {
 		return err
 	}
+	engine := api.PrivacyClient{Client: client}
 	if !e.DryRun && !c.Bool("yes") {
 		if err := confirmErasure(ctx, engine, &e); err != nil {
 			return err
@@ -80,7 +81,7 @@ func readErasure(c *cli.Command) (e ops.Erasure, err error) {
 }
 
 // confirmErasure shows what e would erase, asks, and limits e to what was shown.
-func confirmErasure(ctx context.Context, engine *api.Client, e *ops.Erasure) error {
+func confirmErasure(ctx context.Context, engine api.PrivacyClient, e *ops.Erasure) error {
 	dry := *e
 	dry.DryRun = true
 	preview, err := engine.Erase(ctx, dry)

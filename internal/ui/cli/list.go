@@ -32,6 +32,9 @@ func list(ctx context.Context, c *cli.Command, engine *api.Client) error {
 				after = last.ID
 			}
 			page, err := engine.List(ctx, filter, after, limit)
+			if page.Note != "" && last == nil {
+				remark("%s", page.Note)
+			}
 			return page.Deliveries, page.More, err
 		},
 		onward: func(last ops.Delivery) string { return fmt.Sprint("--after ", last.ID) },
@@ -51,6 +54,9 @@ func (p *printer) deliveries(deliveries []ops.Delivery, heading bool) {
 		}
 		if d.Unconfirmed {
 			state += " (unconfirmed)"
+		}
+		if d.PayloadGone {
+			state += " (payload removed)"
 		}
 		if d.PossibleDuplicate {
 			state += " (possible duplicate)"

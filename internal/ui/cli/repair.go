@@ -134,13 +134,21 @@ func confirmCancel(ctx context.Context, engine *api.Client, r *ops.Repair) error
 			p.line("%s", note)
 		}
 	})
-	fmt.Fprintf(os.Stderr, "Cancel %s? What is cancelled is never sent. [y/N] ", phrase.Count(preview.Changed, "delivery"))
-	answer, _ := interruptible(ctx, func() ([]byte, error) { return bufio.NewReader(os.Stdin).ReadBytes('\n') }) // If no answer can be read, that counts as no.
-	if word := strings.ToLower(strings.TrimSpace(string(answer))); word != "y" && word != "yes" {
-		fmt.Fprintln(os.Stderr)
+	if !confirm(ctx, fmt.Sprintf("Cancel %s? What is cancelled is never sent.", phrase.Count(preview.Changed, "delivery"))) {
 		return errors.New("nothing was cancelled; answer y, or use --yes")
 	}
 	return nil
+}
+
+// confirm asks a question, and reports whether the answer is yes. If no answer can be read, that counts as no.
+func confirm(ctx context.Context, question string) bool {
+	fmt.Fprint(os.Stderr, question, " [y/N] ")
+	answer, _ := interruptible(ctx, func() ([]byte, error) { return bufio.NewReader(os.Stdin).ReadBytes('\n') })
+	if word := strings.ToLower(strings.TrimSpace(string(answer))); word != "y" && word != "yes" {
+		fmt.Fprintln(os.Stderr)
+		return false
+	}
+	return true
 }
 
 func (p *printer) examples(result ops.Progress) {

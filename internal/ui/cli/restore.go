@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/base/datadir"
 	"github.com/sluice-engine/sluice/internal/base/phrase"
+	"github.com/sluice-engine/sluice/internal/base/seal"
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/node"
@@ -18,7 +19,7 @@ import (
 func restoreCommand() *cli.Command {
 	return &cli.Command{
 		Name: "restore", Category: groupControl, Usage: "Copy a backup into an empty data folder or database", ArgsUsage: "FILE",
-		Description: examples("It goes to --store, else to the configuration's store, else to the data folder. No engine\nmay be running there. Every channel is left stopped.",
+		Description: examples("It goes to --store, else to the configuration's store, else to the data folder. No engine\nmay be running there. Every channel is left stopped. An encrypted backup needs its keys in\nthe configuration.",
 			"sluice restore monday.db", "sluice restore monday.db --store postgres://sluice@db.example.org/sluice"),
 		Flags:  []cli.Flag{storeFlag(), configPathFlag(), envFileFlag()},
 		Action: restore,
@@ -30,14 +31,17 @@ func restore(ctx context.Context, c *cli.Command) error {
 		return err
 	}
 	url, beside := setting.Secret(c.String("store")), "."
+	var keys []seal.Key
 	if _, err := os.Stat(config.FileName); url == "" && (err == nil || c.IsSet("config")) {
 		cfg, err := load(c, c.String("config"))
 		if err != nil {
 			return err
 		}
-		url, beside = cfg.Store, cfg.Dir
+		url, beside, keys = cfg.Store, cfg.Dir, cfg.Keys
+	} else if cfg := nearbyConfig(c); cfg != nil {
+		keys = cfg.Keys
 	}
-	channels, err := node.Restore(ctx, c.Args().First(), url, cmp.Or(c.String("data"), filepath.Join(beside, datadir.Name)), progressLog())
+	channels, err := node.Restore(ctx, c.Args().First(), url, cmp.Or(c.String("data"), filepath.Join(beside, datadir.Name)), keys, progressLog())
 	if err != nil {
 		return err
 	}

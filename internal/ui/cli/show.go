@@ -111,6 +111,11 @@ func (p *printer) detail(d ops.Detail) {
 	if d.Obstacle != "" {
 		return
 	}
+	if d.PayloadGone {
+		p.line("")
+		p.line("Its payload has been removed under payload_retention, with its replies and the details of its errors.")
+		return
+	}
 	if d.Withheld {
 		p.line("")
 		p.line("Its payload (%s, %s) and all that quotes it need the role operator.", d.Payload.Format, phrase.Count(d.Payload.Size, "byte"))

@@ -18,7 +18,7 @@ func verifyCommand() *cli.Command {
 		Name: "verify", Category: groupControl, Usage: "Check that every accepted message is accounted for", ArgsUsage: "[FILE]",
 		Description: examples("It checks a backup if one is named, else the running engine's store, else the data folder.\nIt changes nothing, and exits with 1 if it finds a fault.",
 			"sluice verify", "sluice verify monday.db"),
-		Flags:  []cli.Flag{configPathFlag()},
+		Flags:  []cli.Flag{configPathFlag(), envFileFlag()},
 		Action: verify,
 	}
 }
@@ -39,7 +39,9 @@ func verify(ctx context.Context, c *cli.Command) error {
 
 func verifyStore(ctx context.Context, c *cli.Command) (found store.Verification, err error) {
 	atRest := func(b *sqlite.Backup) (err error) {
-		found, err = b.Verify(ctx)
+		if err = unlock(ctx, c, b); err == nil {
+			found, err = b.Verify(ctx)
+		}
 		return err
 	}
 	if c.Args().Present() {
@@ -65,6 +67,9 @@ func (p *printer) verification(v store.Verification) {
 	}
 	for _, fault := range v.Faults {
 		p.line("Fault: %s", fault)
+	}
+	if v.Locked {
+		p.line("It is encrypted, and no configuration with its keys could be loaded, so what is encrypted was not checked.")
 	}
 	if len(v.Faults) == 0 {
 		p.line("Every accepted message is accounted for.")

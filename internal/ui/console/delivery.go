@@ -48,7 +48,7 @@ func showDelivery(v *visit) error {
 	if d.Deferred || d.IsBuiltIn() {
 		p.SentWord = "Script input"
 	}
-	if !d.Withheld {
+	if !d.Withheld && !d.PayloadGone {
 		p.layOutPayloads()
 	}
 	lead := "To " + d.Address()
@@ -136,7 +136,7 @@ func timeline(d ops.Detail) []moment {
 		case store.ByChannel:
 			m.State, m.Title = store.ByTransform, "Transformed by the channel"
 		}
-		if !d.Withheld {
+		if !d.Withheld && !d.PayloadGone {
 			m.Download = payloadPath(d.ID, i+1)
 		}
 		moments = append(moments, m)

@@ -85,6 +85,7 @@ type searchPage struct {
 
 	Searched, Filtered bool
 	Deliveries         []ops.Delivery
+	Note               string // what the search could not look through
 	Actions            []action
 	Pager              pager
 }
@@ -104,7 +105,8 @@ func showSearch(v *visit) error {
 		Private: v.mayOperate(), Keys: including(names.IndexKeys, key), States: choice{searchStates, v.form.text("state")},
 		Channels: including(names.Channels, s.Channel), Destinations: including(names.Destinations, s.Destination), Queues: including(names.Queues, s.Queue),
 		Value: value, Text: s.Search, Cause: s.Cause, Since: v.form.text("since"), Until: v.form.text("until"), Zone: time.Now().Format("MST"),
-		Searched: err == nil, Filtered: !s.IsZero() || !s.Until.IsZero(), Deliveries: found.Deliveries, Pager: v.olderPages("up_to", int64(found.Next)),
+		Searched: err == nil, Filtered: !s.IsZero() || !s.Until.IsZero(), Deliveries: found.Deliveries, Note: found.Note,
+		Pager: v.olderPages("up_to", int64(found.Next)),
 	}
 	if !found.Reached.IsZero() {
 		p.Pager.Note = fmt.Sprintf("Searched back to %s so far.", clock(found.Reached))

@@ -79,6 +79,9 @@ func holdsQueue(s ops.Standing) bool {
 // repairActions returns the buttons that fit a delivery in its present state, the likeliest
 // first.
 func (v *visit) repairActions(s ops.Standing) (actions []action) {
+	if s.PayloadGone {
+		return nil
+	}
 	pick := []string{"id", fmt.Sprint(s.ID)}
 	retryLabel := "Retry"
 	if holdsQueue(s) { // The person is then taken to the queue's page, to watch the backlog go.
