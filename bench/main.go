@@ -43,6 +43,8 @@ var rows = []row{
 	{"files", (*bench).filesRow},
 	{"search", (*bench).searchRow},
 	{"sql", (*bench).sqlRow},
+	{"amqp", (*bench).amqpRow},
+	{"mqtt", (*bench).mqttRow},
 	{"slow-sync", (*bench).slowSyncRow},
 	{"idle", (*bench).idleRow},
 	{"backlog", (*bench).backlogRow},
