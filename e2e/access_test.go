@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/ui/api"
 )
 
@@ -24,6 +25,12 @@ channels:
 			lab:
 				http: {url: %q}`
 
+// watching writes watch.sql, a stream script that keeps state in the table latest.
+func (p *project) watching() *project {
+	p.write("watch.sql", "CREATE STREAM visits (patient string);\nCREATE TABLE latest (patient string);\nINSERT INTO latest SELECT patient FROM visits;\n")
+	return p
+}
+
 // bearer makes a token that is named after its role, and returns its header.
 func (e *engine) bearer(role auth.Role) string {
 	e.t.Helper()
@@ -33,7 +40,7 @@ func (e *engine) bearer(role auth.Role) string {
 // audited returns the audit log's entries after the first n, oldest first.
 func (e *engine) audited(n int) (entries []string) {
 	e.t.Helper()
-	all, err := e.api.Audit(e.t.Context(), 0, api.MaxLimit)
+	all, err := e.api.Audit(e.t.Context(), ops.AuditFilter{}, api.MaxLimit)
 	check(e.t, err)
 	for _, a := range slices.Backward(all[:len(all)-n]) {
 		entries = append(entries, strings.TrimSpace(fmt.Sprintf("%s: %s %s", a.Actor, a.Action, a.Subject)))
@@ -66,28 +73,33 @@ type routeCase struct {
 	audit       string // the admin's entry, if it makes one
 }
 
+// path fills in the parameters of the route's path.
+func (c routeCase) path(pattern string) string {
+	return strings.NewReplacer("{name}", c.name, "{id}", "1", "{destination}", "lab", "{part}", "latest").Replace(pattern) + c.query
+}
+
 var routeCases = []routeCase{
 	{route: "GET /status", least: auth.Viewer, status: 200},
 	{route: "GET /channels", least: auth.Viewer, status: 200},
 	{route: "GET /queues", least: auth.Viewer, status: 200},
-	{route: "GET /deliveries", least: auth.Viewer, status: 200},
-	{route: "GET /errors", least: auth.Viewer, status: 200},
+	{route: "GET /deliveries", least: auth.Viewer, status: 200, audit: "list delivery 1"},
+	{route: "GET /errors", least: auth.Viewer, status: 200, audit: "errors delivery 1"},
 	{route: "GET /overrides", least: auth.Viewer, status: 200},
 	{route: "GET /channels/{name}/destinations/{destination}/policy", least: auth.Viewer, name: "adt", status: 200},
 	{route: "GET /deliveries/{id}", least: auth.Viewer, status: 200, audit: "show delivery 1"},
 	{route: "POST /links", least: auth.Viewer, status: 200, audit: "console a sign-in link"},
 
-	{route: "GET /deliveries", least: auth.Operator, query: "?search=7001", status: 200, audit: "search --search …"},
+	{route: "GET /deliveries", least: auth.Operator, query: "?search=7001", status: 200, audit: "search --search …: delivery 1"},
 	{route: "GET /deliveries", least: auth.Operator, query: "?where=7001=patient", status: 404, audit: "search --where …=…"},
 	{route: "GET /deliveries", least: auth.Operator, query: "?cause=0a1b2c3d", status: 200},
-	{route: "GET /errors", least: auth.Operator, query: "?channel=adt&where=patient=7001", status: 200, audit: "search --channel adt --where patient=…"},
-	{route: "GET /deliveries/{id}/payload", least: auth.Operator, status: 200, audit: "show payload delivery 1"},
+	{route: "GET /errors", least: auth.Operator, query: "?channel=adt&where=patient=7001", status: 200, audit: "search --channel adt --where patient=…: delivery 1"},
+	{route: "GET /deliveries/{id}/payload", least: auth.Operator, status: 200, audit: "download delivery 1"},
 	{route: "POST /queues/{name}/stop", least: auth.Operator, name: "adt%2Flab", status: 200, audit: "queue stop adt/lab"},
 	{route: "PUT /deliveries/{id}/payload", least: auth.Operator, body: admission(1, "7002"), status: 200, audit: "edit delivery 1"},
-	{route: "POST /deliveries/retry", least: auth.Operator, body: `{"search": "7002", "dry_run": true}`, status: 200, audit: "retry 1 picked by --search … --dry-run"},
+	{route: "POST /deliveries/retry", least: auth.Operator, body: `{"search": "7002", "dry_run": true}`, status: 200, audit: "retry --search … --dry-run"},
 	{route: "POST /deliveries/move", least: auth.Operator, body: `{"ids": [1], "to": "adt/lab"}`, status: 200, audit: "move delivery 1 --to adt/lab"},
 	{route: "POST /deliveries/cancel", least: auth.Operator, body: `{"ids": [1]}`, status: 200, audit: "cancel delivery 1"},
-	{route: "POST /deliveries/replay", least: auth.Operator, body: `{"channel": "adt"}`, status: 200, audit: "replay 0 picked by --channel adt"},
+	{route: "POST /deliveries/replay", least: auth.Operator, body: `{"channel": "adt"}`, status: 200, audit: "replay --channel adt"},
 	{route: "PATCH /queues/{name}", least: auth.Operator, name: "adt%2Flab", body: `{"priority": 7}`, status: 200, audit: "queue set adt/lab --priority 7"},
 	{route: "POST /queues/{name}/reset", least: auth.Operator, name: "adt%2Flab", status: 200, audit: "queue reset adt/lab"},
 	{route: "POST /queues/{name}/start", least: auth.Operator, name: "adt%2Flab", status: 200, audit: "queue start adt/lab"},
@@ -104,15 +116,24 @@ var routeCases = []routeCase{
 	{route: "GET /state/{name}", least: auth.Operator, name: "visits", query: "?after=7000", status: 200, audit: "state list visits"},
 	{route: "DELETE /state/{name}/entry", least: auth.Operator, name: "visits", query: "?key=7001", status: 200, audit: "state delete visits"},
 	{route: "DELETE /state/{name}", least: auth.Operator, name: "visits", status: 200, audit: "state delete --all visits"},
+	{route: "GET /state", least: auth.Viewer, status: 200},
+	{route: "GET /channels/{name}/state", least: auth.Viewer, name: "adt-watch", status: 200},
+	{route: "GET /channels/{name}/state/{part}", least: auth.Operator, name: "adt-watch", status: 200, audit: "state show adt-watch/latest"},
+	{route: "DELETE /channels/{name}/state/{part}", least: auth.Operator, name: "adt-watch", status: 200, audit: "state reset adt-watch/latest"},
+	{route: "DELETE /channels/{name}/state", least: auth.Operator, name: "adt-watch", status: 200, audit: "state reset --all adt-watch"},
 	{route: "POST /reload", least: auth.Operator, status: 200, audit: "reload sluice.yaml"},
 	{route: "POST /verify", least: auth.Operator, status: 200},
 	{route: "POST /alerts/test", least: auth.Operator, status: 409, audit: "alert test"},
 
 	{route: "POST /backup", least: auth.Admin, status: 200, audit: "backup"},
 	{route: "GET /audit", least: auth.Admin, status: 200},
+	{route: "POST /audit/verify", least: auth.Admin, status: 200},
+	{route: "POST /deliveries/erase", least: auth.Admin, body: `{"ids": [1], "dry_run": true}`, status: 200, audit: "erase delivery 1 --dry-run: 1 message, with delivery 1"},
+	{route: "GET /keys", least: auth.Admin, status: 200},
+	{route: "POST /keys/rotate", least: auth.Admin, status: 409, audit: "key rotate"},
 	{route: "GET /users", least: auth.Admin, status: 200},
 	{route: "POST /users", least: auth.Admin, body: `{"name": "oncall", "role": "viewer", "password": "a few plain words"}`, status: 200, audit: "user add oncall as viewer"},
-	{route: "PUT /users/{name}/role", least: auth.Admin, name: "oncall", body: `{"role": "admin"}`, status: 204, audit: "user role oncall as admin"},
+	{route: "PUT /users/{name}/role", least: auth.Admin, name: "oncall", body: `{"role": "operator"}`, status: 204, audit: "user role oncall as operator"},
 	{route: "PUT /users/{name}/password", least: auth.Admin, name: "oncall", body: `{"password": "some other words"}`, status: 204, audit: "user password oncall"},
 	{route: "DELETE /users/{name}", least: auth.Admin, name: "oncall", status: 204, audit: "user remove oncall"},
 	{route: "GET /tokens", least: auth.Admin, status: 200},
@@ -122,7 +143,7 @@ var routeCases = []routeCase{
 
 func TestEveryRouteWithEachRoleAndWithNone(t *testing.T) {
 	t.Parallel()
-	e := newProject(t, plainChannel+"\nresources: {visits: {state: {}}}", newPeer(t, "http", "400").URL()).start()
+	e := newProject(t, plainChannel+"\n\tadt-watch: {script: watch.sql}\nresources: {visits: {state: {}}}", newPeer(t, "http", "400").URL()).watching().start()
 	e.await(e.send("adt", admission(1, "7001")), message.Failed)
 	bearers := map[auth.Role]string{}
 	for _, role := range auth.Roles() {
@@ -137,7 +158,7 @@ func TestEveryRouteWithEachRoleAndWithNone(t *testing.T) {
 	}
 	for _, c := range routeCases {
 		method, path, _ := strings.Cut(c.route, " ")
-		url := e.url + api.Prefix + strings.NewReplacer("{name}", c.name, "{id}", "1", "{destination}", "lab").Replace(path) + c.query
+		url := e.url + api.Prefix + c.path(path)
 		before := len(e.audited(0))
 		for _, header := range strangers {
 			expect(t, 401, method, url, c.body, header)
@@ -150,6 +171,15 @@ func TestEveryRouteWithEachRoleAndWithNone(t *testing.T) {
 		for _, role := range auth.Roles()[:lesser] {
 			contains(t, expect(t, 403, method, url, c.body, bearers[role]).body, "needs the role "+string(c.least))
 		}
+		if c.audit != "" {
+			refusals, err := e.api.Audit(t.Context(), ops.AuditFilter{}, lesser+1)
+			check(t, err)
+			equal(t, "entries for the refusals of "+c.route, len(e.audited(before)), lesser)
+			for _, entry := range refusals[:lesser] {
+				equal(t, "the outcome of "+c.route, entry.Outcome, auth.Refused)
+			}
+		}
+		before = len(e.audited(0))
 
 		expect(t, c.status, method, url, c.body, bearers[auth.Admin])
 		var want []string
@@ -217,13 +247,13 @@ func TestAccountsFromTheCommandLine(t *testing.T) {
 	e.kill()
 	e = p.start()
 	equal(t, "the audit log", e.audited(0), []string{
-		"@local: user add oncall as viewer", "@local: user role oncall as operator", "@local: user password oncall",
+		"@local: user add oncall as viewer", "@local: user add oncall as viewer", "@local: user role oncall as operator", "@local: user password oncall",
 		"@local: token create feeder as operator", "token:feeder: send adt", "token:feeder: console a sign-in link",
 		"@local: show delivery 2", "@local: backup", "@local: token revoke feeder", "@local: user remove oncall", "@signal: reload sluice.yaml",
 	})
 	newest := p.try("audit", "--limit", "2")
-	contains(t, newest.stdout+newest.stderr, "@signal  admin  reload", "--before 10")
-	equal(t, "the older entries", len(lines[auth.AuditEntry](p, "audit", "--before", "10", "--limit", "0")), 9)
+	contains(t, newest.stdout+newest.stderr, "@signal  admin  reload", "--before 11")
+	equal(t, "the older entries", len(lines[ops.AuditEntry](p, "audit", "--before", "11", "--limit", "0")), 10)
 
 	restored := newProject(t, plainChannel, "http://"+freeAddress(t))
 	restored.run("restore", p.path("backup.db"))

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/tools/demo"
@@ -147,7 +146,7 @@ func TestCommandsFindTheEngine(t *testing.T) {
 	r := p.try("list", "--limit", "2", "--json")
 	equal(t, "lines", strings.Count(r.stdout, "\n"), 2)
 	contains(t, r.stderr, "There are more. Add --after 2")
-	entries := len(lines[auth.AuditEntry](p, "audit"))
+	entries := len(lines[ops.AuditEntry](p, "audit"))
 	contains(t, p.try("audit", "--limit", "1").stderr, fmt.Sprint("There are more. Add --before ", entries))
 	lacks(t, p.try("audit", "--limit", fmt.Sprint(entries)).stderr+p.try("list", "--limit", "3").stderr, "There are more")
 	contains(t, p.refused(1, "list", "--where", "patient=7001"), "no channel has an index", "--search")

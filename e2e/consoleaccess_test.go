@@ -20,6 +20,7 @@ var consoleRequests = map[string]struct {
 	path  string // by default, the pattern's
 }{
 	"GET /static/{file}": {"", "/static/base.css"}, "GET /signin": {}, "GET /signin/link": {}, "POST /signin": {}, "POST /signin/link": {},
+	"GET /signin/oidc": {}, "GET /signin/oidc/callback": {},
 
 	"GET /{$}": {auth.Viewer, "/"}, "GET /channels/{name}": {auth.Viewer, "/channels/adt"}, "GET /errors": {least: auth.Viewer},
 	"GET /deliveries": {least: auth.Viewer}, "POST /deliveries": {auth.Viewer, "/deliveries?state=failed"},
@@ -40,7 +41,8 @@ var consoleRequests = map[string]struct {
 	"POST /overrides/unset": {auth.Operator, "/overrides/unset?type=Interface.MaxAttempts&key=adt/lab"},
 	"POST /alerts/test":     {least: auth.Operator},
 
-	"GET /audit": {least: auth.Admin}, "GET /users": {least: auth.Admin}, "POST /users": {auth.Admin, "/users?user=other&role=viewer"},
+	"GET /audit": {least: auth.Admin}, "POST /audit": {auth.Admin, "/audit?actor=other"}, "GET /users/{name}/remove": {auth.Admin, "/users/viewer/remove"},
+	"GET /users": {least: auth.Admin}, "POST /users": {auth.Admin, "/users?user=other&role=viewer"},
 	"GET /users/{name}": {auth.Admin, "/users/viewer"}, "POST /users/{name}/role": {auth.Admin, "/users/viewer/role?role=admin"},
 	"POST /users/{name}/password": {auth.Admin, "/users/viewer/password"}, "POST /users/{name}/remove": {auth.Admin, "/users/operator/remove"},
 	"POST /tokens": {auth.Admin, "/tokens?token=probe&role=viewer"}, "GET /tokens/{name}": {auth.Admin, "/tokens/kept"},
@@ -87,6 +89,8 @@ channels:
 			switch {
 			case r.least == "" && method == http.MethodPost: // with no password or code
 				equal(t, what, []int{a.status, len(a.header.Values("Set-Cookie"))}, []int{http.StatusForbidden, 0})
+			case strings.Contains(pattern, "/oidc"): // It is not set up here.
+				equal(t, what, a.status, http.StatusNotFound)
 			case r.least == "":
 				equal(t, what, a.status, http.StatusOK)
 			case role == "":

@@ -53,25 +53,35 @@ func (g Grant) describe() string {
 
 // An Actor is whoever asks for something. The zero Actor may do nothing.
 type Actor struct {
-	// Name is NAME for a user, token:NAME for an API token, and @NAME for a part of Sluice itself.
+	// Name is NAME for a user, sso:NAME for a person from single sign-on, token:NAME for an API token,
+	// and @NAME for a part of Sluice itself.
 	Name string `json:"name"`
 	Role Role   `json:"role" enum:"viewer,operator,admin"`
 	// Channels are those in which the role holds.
 	Channels Channels `json:"channels,omitempty"`
 }
 
-// These prefixes tell tokens and built-in actors from users, whose names cannot begin so.
+// These prefixes tell all other actors from users, whose names cannot begin so.
 const (
 	tokenPrefix   = "token:"
+	ssoPrefix     = "sso:"
 	builtInPrefix = "@"
 )
+
+// ActorsNamed returns the names of the actors that a person may mean by a name, or nil if it is empty.
+func ActorsNamed(name string) []string {
+	if name = strings.ToLower(name); name == "" {
+		return nil
+	}
+	return []string{name, tokenPrefix + name, ssoPrefix + name}
+}
 
 // BuiltIn returns an admin that is a part of Sluice itself, such as the demo.
 func BuiltIn(name string) Actor { return Actor{Name: builtInPrefix + name, Role: Admin} }
 
 // IsUser reports whether the actor is a person with a password.
 func (a Actor) IsUser() bool {
-	return a.Name != "" && !strings.HasPrefix(a.Name, tokenPrefix) && !strings.HasPrefix(a.Name, builtInPrefix)
+	return accountName.MatchString(a.Name)
 }
 
 // IsLimited reports whether the actor's role holds only in some channels.

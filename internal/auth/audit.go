@@ -21,7 +21,7 @@ const (
 	Refused Outcome = "refused" // Sluice turned the request down, and nothing was changed or shown.
 	Failed  Outcome = "failed"  // It went wrong, perhaps after a part of it was done.
 	// Begun is the outcome of a change that is still going on, or whose end could not be stored.
-	Begun Outcome = store.AuditBegun
+	Begun Outcome = "begun"
 )
 
 // Outcomes returns all the outcomes.
@@ -56,7 +56,7 @@ func NewAuditLog(w AuditWriter) *AuditLog {
 
 // An Act is one request, as the audit log follows it. A method that serves a request makes the act
 // first, and defers [Act.End]. Before it changes anything it calls [Act.Begin], and before it shows
-// anything private it calls [Act.Show]. If either fails, it must not go ahead.
+// anything private it calls [Act.Record]. If either fails, it must not go ahead.
 type Act struct {
 	// These may be changed until the entry is stored. None may hold anything from a message.
 	Action, Subject string
@@ -81,12 +81,12 @@ func (l *AuditLog) Act(actor Actor, action, subject string) *Act {
 // Begin stores that the actor is about to change something.
 func (a *Act) Begin() error { return a.store(a.step(Begun)) }
 
-// Show stores that the actor is being shown something.
-func (a *Act) Show() error { return a.store(a.step(Done)) }
+// Record stores the act as done. That is for a look, once all that it shows has been read.
+func (a *Act) Record() error { return a.store(a.step(Done)) }
 
-// ShowAgain is Show for what a page asks for every few seconds. It stores nothing if the actor
+// RecordRepeated is Record for what a page asks for every few seconds. It stores nothing if the actor
 // has just been shown the same.
-func (a *Act) ShowAgain() error { return a.storeUnlessRecent(a.step(Done)) }
+func (a *Act) RecordRepeated() error { return a.storeUnlessRecent(a.step(Done)) }
 
 // BeginSend is Begin for sending a message. Each message names its own sender, so only the first of
 // a series gets an entry. That does not wait for the disk, since the sync of the message covers it.
@@ -94,14 +94,6 @@ func (a *Act) BeginSend() error {
 	step := a.step(Begun)
 	step.Unsynced = true
 	return a.storeUnlessRecent(step)
-}
-
-// BeginTrim is Begin for retention. With the entry, it removes those from before a time.
-func (a *Act) BeginTrim(before time.Time) (removed int, _ error) {
-	step := a.step(Begun)
-	step.RemoveBefore = before
-	err := a.store(step)
-	return step.Removed, err
 }
 
 // End stores the outcome that *err stands for. An act that ends well without having begun or shown
@@ -204,6 +196,15 @@ func (l *AuditLog) forget(step *store.Audit) {
 func repeatKey(step *store.Audit) [sha256.Size]byte {
 	e := &step.Entry
 	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", e.Actor, e.Action, e.Subject, e.Tags))
+}
+
+// RemoveBefore removes some of the entries from before a time, and leaves one that says so. It
+// reports whether there may be more.
+func (l *AuditLog) RemoveBefore(before time.Time) (more bool, _ error) {
+	step := l.entry(BuiltIn("retention"), "audit trim", "before "+before.UTC().Format(time.RFC3339))
+	step.RemoveBefore = before
+	err := l.writer.Audit(step)
+	return step.Removed == store.AuditRemovals, err
 }
 
 // entry returns the step that stores something that is done in the same transaction.

@@ -1,12 +1,15 @@
 // Package auth knows who is asking, and keeps a record of what they ask for. It holds
 // the users, API tokens, sessions and roles, and the audit log.
 //
-// A [Service] turns a token, a password, a sign-in link or a session into an [Actor].
+// A [Service] turns a token, a password, a sign-in link, single sign-on or a session into an [Actor].
 // [Accounts] is what an actor may then do with users and tokens. The package knows nothing
 // of the engine, and reaches the store only through the interfaces that it declares.
 package auth
 
 import (
+	"sync"
+	"sync/atomic"
+
 	"github.com/sluice-engine/sluice/internal/auth/password"
 	"github.com/sluice-engine/sluice/internal/base/reject"
 	"github.com/sluice-engine/sluice/internal/store"
@@ -42,6 +45,8 @@ type Options struct {
 	AuditLog *AuditLog
 	// LocalToken is the token in the node's data folder. Whoever presents it is an admin.
 	LocalToken string
+	// OIDC returns the settings of single sign-on that are in force, or nil.
+	OIDC func() *OIDC
 }
 
 // A Service finds out who is asking. It is safe for concurrent use.
@@ -53,6 +58,11 @@ type Service struct {
 	localToken digest
 	hasher     *password.Hasher
 
+	oidc         func() *OIDC
+	lastProvider atomic.Pointer[boundProvider]
+	// signedOut has the digests of the sessions that ended here while the store could not be told.
+	signedOut sync.Map
+
 	// These limit guesses at passwords. Each node counts for itself.
 	byAccount, byPeer *limiter
 }
@@ -61,7 +71,7 @@ type Service struct {
 func New(o Options) *Service {
 	return &Service{
 		accounts: o.Accounts, sessions: o.Sessions, cluster: o.Cluster, auditLog: o.AuditLog,
-		localToken: digestOf(o.LocalToken), hasher: password.NewHasher(2),
+		localToken: digestOf(o.LocalToken), hasher: password.NewHasher(2), oidc: o.OIDC,
 		byAccount: newLimiter(accountGuesses), byPeer: newLimiter(peerGuesses),
 	}
 }

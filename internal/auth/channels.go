@@ -32,10 +32,14 @@ func (c Channels) Parse() (Channels, error) {
 			return nil, reject.Invalid.Errorf("%q cannot name a channel; write one name, in which * may stand for any text, such as lab-*", pattern)
 		}
 	}
-	if c == nil || slices.Contains(c, AllChannels) {
-		return nil, nil
+	return c.tidy(), nil
+}
+
+func (c Channels) tidy() Channels {
+	if slices.Contains(c, AllChannels) {
+		return nil
 	}
-	return slices.Compact(slices.Sorted(slices.Values(c))), nil
+	return slices.Compact(slices.Sorted(slices.Values(c)))
 }
 
 // Has reports whether a channel is within the limit. A built-in channel, such as @alerts, holds

@@ -1,10 +1,10 @@
 package auth
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -37,8 +37,11 @@ type PassTable map[digest]pass
 // A pass is either a session, or the code of a sign-in link, which can be exchanged for a
 // session once.
 type pass struct {
-	Actor  Actor     `json:"actor"`
-	Stamp  string    `json:"stamp,omitempty"` // The stamp of the actor's account. A built-in actor has none.
+	Actor Actor  `json:"actor"`
+	Stamp string `json:"stamp,omitempty"` // The stamp of the actor's account. A built-in actor has none.
+	// A person from single sign-on has these in place of an account.
+	Issuer string    `json:"issuer,omitempty"`
+	Groups []string  `json:"groups,omitempty"`
 	Code   bool      `json:"code,omitempty"`
 	Issued time.Time `json:"issued"`
 	Used   time.Time `json:"used"`
@@ -52,7 +55,7 @@ func (p pass) valid(all AccountTable, now time.Time) bool {
 		lifetime = LinkLifetime
 	}
 	a, exists := all[p.Actor.Name]
-	vouched := exists && a.Stamp == p.Stamp && !hasExpired(a.Expires, now) || strings.HasPrefix(p.Actor.Name, builtInPrefix)
+	vouched := exists && a.Stamp == p.Stamp && !hasExpired(a.Expires, now) || strings.HasPrefix(p.Actor.Name, builtInPrefix) || p.Issuer != ""
 	// If it was used in the future, the clock has been set back, and its age is unknown.
 	setBack := p.Used.Sub(now) > clockSlack
 	return vouched && !setBack && now.Sub(p.Issued) < lifetime && now.Sub(p.Used) < SessionIdle
@@ -86,7 +89,7 @@ func (s *Service) changeSessions(change func(passes PassTable, now time.Time) (*
 			*passes = PassTable{}
 		}
 		now := time.Now()
-		maps.DeleteFunc(*passes, func(_ digest, p pass) bool { return !p.valid(all, now) })
+		maps.DeleteFunc(*passes, func(key digest, p pass) bool { return !p.valid(all, now) || s.isSignedOut(key) })
 		entry, err := change(*passes, now)
 		if entry == nil {
 			return nil, err
@@ -121,7 +124,7 @@ func (s *Service) Session(session string) (Actor, error) {
 	}
 	key := digestOf(session)
 	p, ok := open[key]
-	if !ok || p.Code || !p.valid(all, time.Now()) {
+	if !ok || p.Code || !p.valid(all, time.Now()) || s.isSignedOut(key) {
 		return Actor{}, errNoSession
 	}
 	if time.Since(p.Used) >= touchEvery {
@@ -136,29 +139,54 @@ func (s *Service) Session(session string) (Actor, error) {
 			return nil, nil
 		})
 	}
-	if a, ok := all[p.Actor.Name]; ok { // Its channels may have changed since it signed in.
+	return s.actorOf(p, all)
+}
+
+// actorOf returns a valid session's actor with the rights that it has now, which may not be
+// those with which it signed in.
+func (s *Service) actorOf(p pass, all AccountTable) (Actor, error) {
+	switch a, hasAccount := all[p.Actor.Name]; {
+	case p.Issuer != "":
+		if o := s.oidc(); o != nil && o.Issuer == p.Issuer {
+			if grant, ok := o.grant(p.Groups); ok {
+				return Actor{p.Actor.Name, grant.Role, grant.Channels}, nil
+			}
+		}
+		return Actor{}, errNoSession
+	case p.Actor.IsUser() && !s.Ways().Passwords:
+		return Actor{}, errNoSession
+	case hasAccount:
 		return a.actor(p.Actor.Name), nil
 	}
 	return p.Actor, nil
 }
 
-// SignOut ends a session, if it is open.
+// SignOut ends a session, if it is open. If that cannot be stored, it returns the error. The session
+// has then ended on this node, and ends on the others with the next change that this one stores.
 func (s *Service) SignOut(session string) error {
-	if err := s.catchUp(); err != nil {
-		return err
+	key, behind := digestOf(session), s.catchUp()
+	open, err := s.sessions.Read()
+	p, ok := open[key]
+	if !ok {
+		return cmp.Or(err, behind)
 	}
-	err := s.changeSessions(func(passes PassTable, _ time.Time) (*store.Audit, error) {
-		p, ok := passes[digestOf(session)]
-		if !ok {
-			return nil, errNoSession
-		}
-		delete(passes, digestOf(session))
+	s.signedOut.Store(key, true)
+	if behind != nil {
+		return behind
+	}
+	// Every change drops the sessions that are signed out.
+	err = s.changeSessions(func(PassTable, time.Time) (*store.Audit, error) {
 		return s.auditLog.entry(p.Actor, "sign out", ""), nil
 	})
-	if errors.Is(err, errNoSession) {
-		return nil
+	if err == nil {
+		s.signedOut.Delete(key)
 	}
 	return err
+}
+
+func (s *Service) isSignedOut(key digest) bool {
+	_, ok := s.signedOut.Load(key)
+	return ok
 }
 
 // A digest is the hash that is stored in place of a token, a session or a code. Each of those

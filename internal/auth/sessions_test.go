@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -34,6 +35,7 @@ type desk struct {
 	*Service
 	Accounts
 	dispatcher *dispatch.Dispatcher
+	store      store.Store
 	t          *testing.T
 }
 
@@ -44,9 +46,9 @@ func newDesk(t *testing.T, s store.Store) desk {
 	go func() { done <- d.Run(ctx) }()
 	service := New(Options{
 		Accounts: dispatch.NewSharedRecord[AccountTable](d, AccountsKey), Sessions: dispatch.NewSharedRecord[PassTable](d, SessionsKey),
-		Cluster: d, AuditLog: NewAuditLog(d, s), LocalToken: "local",
+		Cluster: d, AuditLog: NewAuditLog(d), LocalToken: "local", OIDC: func() *OIDC { return nil },
 	})
-	k := desk{service, service.As(BuiltIn("test")), d, t}
+	k := desk{service, service.As(BuiltIn("test")), d, s, t}
 	t.Cleanup(func() {
 		stop()
 		k.check(<-done)
@@ -84,7 +86,7 @@ func (k desk) secret(s string, err error) string {
 
 func (k desk) addUser(name string, role Role) {
 	k.t.Helper()
-	_, err := k.AddUser(k.t.Context(), name, role, goodPassword)
+	_, err := k.AddUser(k.t.Context(), name, Grant{Role: role}, goodPassword)
 	k.check(err)
 }
 
@@ -101,7 +103,7 @@ func (k desk) signInByLink(actor Actor) string {
 // wantSession requires a session to be the actor's, or to have ended if that is zero.
 func (k desk) wantSession(when, session string, want Actor) {
 	k.t.Helper()
-	if got, err := k.Session(session); got != want || reject.Is(err, reject.Forbidden) != (want == Actor{}) {
+	if got, err := k.Session(session); !reflect.DeepEqual(got, want) || reject.Is(err, reject.Forbidden) != (want.Name == "") {
 		k.t.Errorf("%s: the session is of %+v (%v), want %+v", when, got, err, want)
 	}
 }
@@ -116,17 +118,17 @@ func (k desk) wantRejected(kind reject.Kind, name, guess, peer string) error {
 }
 
 func (k desk) log() (lines []string) {
-	entries, err := k.Audit(k.t.Context(), 0, 1000)
+	entries, err := k.store.AuditLog().Entries(k.t.Context(), store.AuditFilter{Limit: 1000})
 	k.check(err)
 	for _, e := range slices.Backward(entries) {
-		lines = append(lines, fmt.Sprintf("%s: %s: %s", e.Actor, e.Action, e.Subject))
+		lines = append(lines, fmt.Sprintf("%s: %s %s: %s", e.Actor, e.Action, e.Outcome, e.Subject))
 	}
 	return lines
 }
 
 func TestSessionsEndWithTheirAccounts(t *testing.T) {
 	atDesk(t, func(k desk) {
-		ctx, oncall := k.t.Context(), Actor{"oncall", Operator}
+		ctx, oncall := k.t.Context(), Actor{Name: "oncall", Role: Operator}
 		k.addUser("OnCall", Operator)
 		first, second := k.signIn("ONCALL"), k.signInByLink(oncall)
 		k.wantSession("at first", first, oncall)
@@ -134,26 +136,26 @@ func TestSessionsEndWithTheirAccounts(t *testing.T) {
 		k.wantSession("signed out", first, Actor{})
 		k.wantSession("another signed out", second, oncall)
 
-		k.check(k.SetRole("oncall", Viewer))
+		k.check(k.SetRights("oncall", RightsChange{Role: Viewer}))
 		k.wantSession("a new role", second, Actor{})
 		if _, err := k.Redeem(k.secret(k.As(oncall).SignInLink())); !reject.Is(err, reject.Forbidden) {
 			k.t.Errorf("a link with the lost role gave %v", err)
 		}
 		third := k.signIn("oncall")
-		k.wantSession("signed in again", third, Actor{"oncall", Viewer})
+		k.wantSession("signed in again", third, Actor{Name: "oncall", Role: Viewer})
 		k.check(k.SetPassword(ctx, "oncall", "some other words"))
 		k.wantSession("a new password", third, Actor{})
 		_ = k.wantRejected(reject.Forbidden, "oncall", goodPassword, somePeer)
 
 		fourth := k.secret(k.SignIn(ctx, "oncall", "some other words", somePeer))
-		k.check(k.RemoveUser("oncall"))
+		k.check(k.RemoveUser("oncall", false))
 		k.addUser("oncall", Viewer)
 		k.wantSession("removed, and added anew", fourth, Actor{})
 
-		robot, err := k.Bearer(k.secret(k.CreateToken("robot", Viewer)))
+		robot, err := k.Bearer(k.secret(k.CreateToken("robot", Grant{Role: Viewer}, time.Time{})))
 		k.check(err)
 		fifth := k.signInByLink(robot)
-		k.wantSession("a token's link", fifth, Actor{"token:robot", Viewer})
+		k.wantSession("a token's link", fifth, Actor{Name: "token:robot", Role: Viewer})
 		k.check(k.RevokeToken("robot"))
 		k.wantSession("its token revoked", fifth, Actor{})
 	})
@@ -186,6 +188,18 @@ func TestSessionsAndLinksExpire(t *testing.T) {
 	})
 }
 
+func TestATokensSessionsExpireWithIt(t *testing.T) {
+	atDesk(t, func(k desk) {
+		token := k.secret(k.CreateToken("robot", Grant{Viewer, Channels{"lab"}}, time.Now().Add(time.Minute)))
+		robot, err := k.Bearer(token)
+		k.check(err)
+		session := k.signInByLink(robot)
+		k.wantSession("at first", session, Actor{"token:robot", Viewer, Channels{"lab"}})
+		time.Sleep(time.Minute)
+		k.wantSession("expired", session, Actor{})
+	})
+}
+
 func TestPassesEndWhenTheClockIsSetBack(t *testing.T) {
 	now := time.Now()
 	for _, code := range []bool{false, true} {
@@ -202,7 +216,7 @@ func TestPassesAreBounded(t *testing.T) {
 	s, now := PassTable{}, time.Now()
 	add := func(secret, name string) {
 		now = now.Add(time.Second)
-		s.add(secret, pass{Actor: Actor{name, Viewer}}, now)
+		s.add(secret, pass{Actor: Actor{Name: name, Role: Viewer}}, now)
 	}
 	add("quiet", "oncall")
 	for i := range 2 * maxPassesOfActor {
@@ -243,7 +257,7 @@ func TestSignInIsLimiterd(t *testing.T) {
 		k.signIn("oncall") // a right password uses none of the allowance
 
 		log := strings.Join(k.log(), "\n")
-		for _, want := range []string{": sign in refused: oncall from 192.0.2.10", ": sign in refused: an unknown name from 192.0.2.10", "oncall: sign in: by password from 192.0.2.1"} {
+		for _, want := range []string{": sign in refused: oncall from 192.0.2.10", ": sign in refused: an unknown name from 192.0.2.10", "oncall: sign in done: by password from 192.0.2.1"} {
 			if !strings.Contains(log, want) || strings.Contains(log, goodPassword) {
 				k.t.Errorf("want %q and no password in:\n%s", want, log)
 			}
@@ -266,27 +280,27 @@ func TestFailedSignInsCannotFillTheLog(t *testing.T) {
 
 func TestBadAccountsAreRejected(t *testing.T) {
 	atDesk(t, func(k desk) {
-		k.secret(k.CreateToken("robot", Viewer))
+		k.secret(k.CreateToken("robot", Grant{Role: Viewer}, time.Time{}))
 		create := func(name string, role Role) error {
-			_, err := k.CreateToken(name, role)
+			_, err := k.CreateToken(name, Grant{Role: role}, time.Time{})
 			return err
 		}
-		_, short := k.AddUser(k.t.Context(), "oncall", Viewer, strings.Repeat("é", password.MinLength-1))
+		_, short := k.AddUser(k.t.Context(), "oncall", Grant{Role: Viewer}, strings.Repeat("é", password.MinLength-1))
 		for want, err := range map[string]error{
 			"at least 12":                  short,
 			`"@local" cannot name`:         create("@local", Viewer),
 			`"token:robot" cannot name`:    create("token:robot", Viewer),
 			`did you mean "viewer"?`:       create("other", "veiwer"),
 			"already a token named robot":  create("Robot", Admin),
-			`unknown user "token:robot"`:   k.SetRole("token:robot", Admin),
-			`unknown user "robot"`:         k.RemoveUser("robot"),
+			`unknown user "token:robot"`:   k.SetRights("token:robot", RightsChange{Role: Admin}),
+			`unknown user "robot"`:         k.RemoveUser("robot", false),
 			`"robt"; did you mean "robot"`: k.RevokeToken("robt"),
 		} {
 			if err == nil || !strings.Contains(err.Error(), want) {
 				k.t.Errorf("got %v, want %q", err, want)
 			}
 		}
-		if log := k.log(); !slices.Equal(log, []string{"@test: token create: robot as viewer"}) {
+		if log := k.log(); log[0] != "@test: token create done: robot as viewer" || strings.Count(strings.Join(log, "\n"), " refused: ") != len(log)-1 || len(log) != 9 {
 			k.t.Errorf("the log is %q", log)
 		}
 	})
@@ -300,13 +314,13 @@ func TestSignInDoesNotWaitForARepair(t *testing.T) {
 		// The callback runs under the lock that repairs and reloads take, so a sign-in that needed it would deadlock.
 		var session string
 		_, err := k.dispatcher.Repair(k.t.Context(), []message.ID{accept.First}, func(message.Parcel, *route.Table) store.Step {
-			robot, err := k.Bearer(k.secret(k.CreateToken("robot", Viewer)))
+			robot, err := k.Bearer(k.secret(k.CreateToken("robot", Grant{Role: Viewer}, time.Time{})))
 			k.check(err)
 			session = k.signInByLink(robot)
 			return nil
 		})
 		k.check(err)
-		k.wantSession("afterwards", session, Actor{"token:robot", Viewer})
+		k.wantSession("afterwards", session, Actor{Name: "token:robot", Role: Viewer})
 	})
 }
 
@@ -333,7 +347,7 @@ func TestNodesShareAccountsAndSessions(t *testing.T) {
 				if _, err := k.Redeem(code); err == nil {
 					redeemed.Add(1)
 				}
-				if _, err := k.CreateToken(fmt.Sprintf("robot-%d-%d", round, i), Viewer); err != nil {
+				if _, err := k.CreateToken(fmt.Sprintf("robot-%d-%d", round, i), Grant{Role: Viewer}, time.Time{}); err != nil {
 					t.Error(err)
 				}
 			})
@@ -347,7 +361,7 @@ func TestNodesShareAccountsAndSessions(t *testing.T) {
 		t.Errorf("%d tokens are left of those made at once (%v)", len(tokens), err)
 	}
 
-	token := a.secret(a.CreateToken("robot", Operator))
+	token := a.secret(a.CreateToken("robot", Grant{Role: Operator}, time.Time{}))
 	robot, err := b.Bearer(token)
 	b.check(err)
 	session := b.signInByLink(robot)

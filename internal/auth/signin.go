@@ -70,6 +70,9 @@ func (s *Service) SignIn(ctx context.Context, name, password, peer string) (sess
 
 // checkPassword returns a user's account if the password is right.
 func (s *Service) checkPassword(ctx context.Context, name, password, peer string) (account, error) {
+	if !s.Ways().Passwords {
+		return account{}, reject.Forbidden.Errorf("passwords are turned off; use single sign-on")
+	}
 	all, err := s.currentAccounts()
 	if err != nil {
 		return account{}, err

@@ -9,6 +9,7 @@ package config
 import (
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/base/seal"
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
@@ -62,6 +63,7 @@ type Config struct {
 	AdminBehindProxy bool
 	// ConsoleURL is where people reach the console, or empty for the admin address.
 	ConsoleURL string
+	OIDC       *auth.OIDC // nil without single sign-on
 	// Digest is a hash of the file, its scripts and its tables as they are written, so
 	// that variables can give each node of a cluster its own addresses.
 	Digest  string
@@ -69,9 +71,10 @@ type Config struct {
 	// MaxBytesInFlight is at least the MaxMessageSize of every channel.
 	MaxBytesInFlight setting.Size
 	Retention        store.Retention
-	Keys             []seal.Key   // of encryption; the first one writes
-	MinFreeDisk      setting.Size // 0 for off
-	Rules            policy.Rules // the defaults, resolved
+	Keys             []seal.Key    // of encryption; the first one writes
+	AuditRetention   time.Duration // 0 for off
+	MinFreeDisk      setting.Size  // 0 for off
+	Rules            policy.Rules  // the defaults, resolved
 	// Queues holds every queue: DEFAULT, the named ones, and those that belong
 	// to one destination and are named CHANNEL/DESTINATION.
 	Queues map[string]schedule.Settings

@@ -135,6 +135,8 @@ func (b *builder) build() (*Config, error) {
 
 		AdminTLS:         b.spec.AdminTLS,
 		AdminBehindProxy: b.spec.AdminProxied,
+		OIDC:             b.spec.OIDC,
+		AuditRetention:   b.spec.AuditRetention,
 	}
 	if err := CheckStore(b.spec.Store); err != nil {
 		b.root.Get("store").RefuseValue("store: %v", err)

@@ -3,6 +3,7 @@ package config
 import (
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
@@ -21,6 +22,7 @@ type fileSpec struct {
 	AdminTLS         *secure.ServerTLS        `key:"admin_tls" doc:"Serves the admin address over TLS."`
 	AdminProxied     bool                     `key:"admin_behind_proxy" doc:"States that a proxy provides TLS, and that only it can reach the admin address."`
 	ConsoleURL       consoleURL               `key:"console_url" doc:"The URL at which people reach the console, for the links in alerts. By default it is the admin address."`
+	OIDC             *auth.OIDC               `key:"oidc" doc:"Lets people sign in to the console through an OpenID Connect provider."`
 	Store            setting.Secret           `key:"store" doc:"A postgres:// URL, which makes this a node of a cluster. By default the store is SQLite, in the data folder."`
 	Workers          int                      `key:"workers" off:"true" min:"1" doc:"The most attempts in flight, over all destinations. Unless it is set, each destination has a worker of its own, and they share 256 more."`
 	MaxMessageSize   setting.Size             `key:"max_message_size" default:"64MB" max:"512MB" doc:"The largest message that a channel accepts."`
@@ -31,6 +33,7 @@ type fileSpec struct {
 	Retention        time.Duration            `key:"retention" default:"30d" off:"true" doc:"How long a message is kept once all its deliveries are delivered, cancelled or filtered."`
 	PayloadRetention time.Duration            `key:"payload_retention" off:"true" doc:"How long the payloads and replies of such a message are kept, if they are to go sooner than its record."`
 	Encryption       *encryptionSpec          `key:"encryption" doc:"Encrypts the patient data in the store and its backups."`
+	AuditRetention   time.Duration            `key:"audit_retention" off:"true" doc:"How long an entry of the audit log is kept. By default it is kept for ever."`
 	MinFreeDisk      setting.Size             `key:"min_free_disk" default:"256MB" off:"true" doc:"With less than this free on the disk of the SQLite store, no message is accepted."`
 	Defaults         defaultsSpec             `key:"defaults" doc:"What every channel inherits."`
 	Queues           map[string]queueSettings `key:"queues" doc:"Queues that destinations can share, by name."`

@@ -7,12 +7,14 @@ import (
 
 // newAuth returns the service that finds actors. It keeps its accounts and sessions in
 // records that the dispatcher shares among the nodes.
-func newAuth(d *dispatch.Dispatcher, auditLog *auth.AuditLog, localToken string) *auth.Service {
+func (n *Node) newAuth(auditLog *auth.AuditLog, localToken string) *auth.Service {
+	d := n.dispatcher
 	return auth.New(auth.Options{
 		Accounts:   dispatch.NewSharedRecord[auth.AccountTable](d, auth.AccountsKey),
 		Sessions:   dispatch.NewSharedRecord[auth.PassTable](d, auth.SessionsKey),
 		Cluster:    d,
 		AuditLog:   auditLog,
 		LocalToken: localToken,
+		OIDC:       func() *auth.OIDC { return n.Config().OIDC },
 	})
 }

@@ -13,6 +13,8 @@ func (n *Node) withConsole(api http.Handler) http.Handler {
 	for _, path := range []string{"/api/", "/metrics", health.HealthPath, health.LivePath} {
 		mux.Handle(path, api)
 	}
-	mux.Handle("/", console.Handler(n.Engine, n.Auth, console.Options{Proxied: n.Config().AdminBehindProxy, Log: n.options.Log}))
+	mux.Handle("/", console.Handler(n.Engine, n.Auth, console.Options{
+		Proxied: n.Config().AdminBehindProxy, URL: func() string { return n.Config().ConsoleURL }, Log: n.options.Log,
+	}))
 	return mux
 }

@@ -22,19 +22,12 @@ func (a asker) need(role auth.Role) error { return a.actor.Need(role) }
 func (a asker) needWithin(role auth.Role) error { return a.actor.NeedWithin(role) }
 
 // permitFilter checks that the actor may use a filter. A viewer may not use one whose answer
-// would reveal what a message or a reply holds. An operator's search goes into the audit log.
+// would reveal what a message or a reply holds.
 func (a asker) permitFilter(filter Filter) error {
-	if err := a.needWithin(auth.Viewer); err != nil {
-		return err
+	if filter.searches() || filter.Cause != "" { // A cause's id is a hash of private text, so it is private too.
+		return a.needWithin(auth.Operator)
 	}
-	searches := len(filter.Where) > 0 || filter.Search != ""
-	if !searches && filter.Cause == "" { // A cause's id is a hash of private text, so it is private too.
-		return nil
-	}
-	if err := a.needWithin(auth.Operator); err != nil || !searches {
-		return err
-	}
-	return a.audit("search", a.describeFilter(filter))
+	return a.needWithin(auth.Viewer)
 }
 
 // seesPrivate reports whether the actor may see text that came from a message, a reply or a script.
@@ -47,13 +40,3 @@ func (a asker) viewProblem(p message.Problem) string {
 	}
 	return a.scope.conceal(p.Cause)
 }
-
-// audit records what the actor is about to do or see. If it fails, the caller must not go ahead.
-func (a asker) audit(action, subject string) error {
-	return a.auditLog.Record(a.actor, action, subject)
-}
-
-// auditStop records that the actor stops something. A stop goes ahead even if its entry
-// cannot be stored, because stopping is how a person deals with a full disk. The entry is
-// then written to the process's log.
-func (a asker) auditStop(action, name string) { _ = a.audit(action, name) }

@@ -2,17 +2,37 @@ package ops
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/engine/core"
 	"github.com/sluice-engine/sluice/internal/message"
-	"github.com/sluice-engine/sluice/internal/rules/policy"
 )
 
 // The functions in this file write the subjects of audit entries.
 
 func describeDelivery(id message.ID) string { return fmt.Sprintf("delivery %d", id) }
+
+// describeDeliveries names deliveries, and joins IDs that follow each other, as in "deliveries 1-3, 7".
+func describeDeliveries(ids []message.ID) string {
+	if ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) == 1 {
+		return describeDelivery(ids[0])
+	}
+	var runs []string
+	for len(ids) > 0 {
+		n := 1
+		for n < len(ids) && ids[n] == ids[n-1]+1 {
+			n++
+		}
+		run := fmt.Sprint(ids[0])
+		if n > 1 {
+			run += fmt.Sprint("-", ids[n-1])
+		}
+		runs, ids = append(runs, run), ids[n:]
+	}
+	return "deliveries " + strings.Join(runs, ", ")
+}
 
 // flags describes a request by the flags that the command line would use for it.
 type flags []string
@@ -20,6 +40,12 @@ type flags []string
 func (f *flags) value(name, value string) {
 	if value != "" {
 		*f = append(*f, "--"+name+" "+value)
+	}
+}
+
+func (f *flags) time(name string, t time.Time) {
+	if !t.IsZero() {
+		f.value(name, t.UTC().Format(time.RFC3339))
 	}
 }
 
@@ -40,9 +66,7 @@ func (p *parts) describeFilter(filter Filter) string {
 	f.value("destination", filter.Destination)
 	f.value("queue", filter.Queue)
 	f.value("cause", filter.Cause)
-	if !filter.Since.IsZero() {
-		f.value("since", filter.Since.UTC().Format(time.RFC3339))
-	}
+	f.time("since", filter.Since)
 	for _, where := range filter.Where {
 		key, _, _ := strings.Cut(where, "=")
 		if !p.indexes(key) {
@@ -66,24 +90,6 @@ func (p *parts) indexes(key string) bool {
 	return false
 }
 
-// describe says which deliveries a prepared job has picked, and how it treats them.
-func (j *job) describe() string {
-	var f flags
-	f.value("to", j.To)
-	f.value("to-destination", j.ToDestination)
-	f.toggle("reprocess", j.Reprocess)
-	f.toggle("now", j.Now)
-	f.toggle("start", j.Start)
-	f.toggle("dry-run", j.DryRun)
-	picked := fmt.Sprintf("%d picked by %s", j.progress.Total, j.describeFilter(j.Filter))
-	if len(j.IDs) == 1 {
-		picked = describeDelivery(j.IDs[0])
-	} else if len(j.IDs) > 1 {
-		picked = fmt.Sprintf("%d deliveries %v", len(j.IDs), j.IDs)
-	}
-	return append(flags{picked}, f...).String()
-}
-
 func describeQueueChange(name string, c core.QueueChange) string {
 	f := flags{name}
 	f.value("mode", string(c.Mode))
@@ -96,7 +102,7 @@ func describeQueueChange(name string, c core.QueueChange) string {
 	return f.String()
 }
 
-func describeOverrides(overrides []policy.Override) string {
+func describeOverrides(overrides []OverrideRow) string {
 	rows := make([]string, len(overrides))
 	for i, o := range overrides {
 		rows[i] = fmt.Sprintf("%s %s %s", o.Type, o.Key, o.Value)

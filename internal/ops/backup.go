@@ -13,14 +13,16 @@ import (
 
 // Backup makes a consistent copy of the store while the engine runs, and passes it to send. The
 // copy takes room in the data folder until send returns.
-func (b Backups) Backup(ctx context.Context, send func(backup io.Reader, size int64) error) error {
+func (b Backups) Backup(ctx context.Context, send func(backup io.Reader, size int64) error) (err error) {
+	act := b.act("backup", "")
+	defer act.End(&err)
 	if err := b.need(auth.Admin); err != nil {
 		return err
 	}
 	if err := b.viewDisk(new(b.dispatcher.Snapshot())).Fit(1); err != nil {
 		return err
 	}
-	if err := b.audit("backup", ""); err != nil {
+	if err := act.Begin(); err != nil {
 		return err
 	}
 	b.backups.Add(1)

@@ -15,7 +15,12 @@ import (
 )
 
 // SetChannelState stops or starts a channel.
-func (ctl Control) SetChannelState(name string, state message.Status) (Channel, error) {
+func (ctl Control) SetChannelState(name string, state message.Status) (_ Channel, err error) {
+	act := ctl.act("channel stop", name)
+	defer act.End(&err)
+	if state == message.Running {
+		act.Action = "channel start"
+	}
 	if err := ctl.needWithin(auth.Operator); err != nil {
 		return Channel{}, err
 	}
@@ -23,11 +28,11 @@ func (ctl Control) SetChannelState(name string, state message.Status) (Channel, 
 		return Channel{}, err
 	}
 	if state != message.Running {
-		ctl.auditStop("channel stop", name)
-	} else if err := ctl.audit("channel start", name); err != nil {
+		beginStop(act)
+	} else if err := act.Begin(); err != nil {
 		return Channel{}, err
 	}
-	err := unstored("channel", name, state, ctl.dispatcher.SetChannelStatus(name, state))
+	err = unstored("channel", name, state, ctl.dispatcher.SetChannelStatus(name, state))
 	snapshot := ctl.dispatcher.Snapshot()
 	c, _ := snapshot.Channel(name)
 	return ctl.viewChannel(c, takeCensus(&snapshot, nil)), err
@@ -43,14 +48,16 @@ func unstored(what, name string, state message.Status, err error) error {
 }
 
 // StopQueue stops a queue. It goes on accepting deliveries, as suspended.
-func (ctl Control) StopQueue(name string) (Queue, error) {
+func (ctl Control) StopQueue(name string) (_ Queue, err error) {
+	act := ctl.act("queue stop", name)
+	defer act.End(&err)
 	if err := ctl.needWithin(auth.Operator); err != nil {
 		return Queue{}, err
 	}
 	if err := ctl.needOwnQueue(name); err != nil {
 		return Queue{}, err
 	}
-	ctl.auditStop("queue stop", name)
+	beginStop(act)
 	if _, err := ctl.dispatcher.SetQueueStatus(name, message.Stopped); err != nil {
 		return Queue{}, unstored("queue", name, message.Stopped, err)
 	}
@@ -59,14 +66,16 @@ func (ctl Control) StopQueue(name string) (Queue, error) {
 
 // StartQueue starts a queue. It first retries each blocking delivery that a person has
 // corrected. If the queue is still blocked by a failed delivery, the request is rejected.
-func (ctl Control) StartQueue(ctx context.Context, name string) (Queue, error) {
+func (ctl Control) StartQueue(ctx context.Context, name string) (_ Queue, err error) {
+	act := ctl.act("queue start", name)
+	defer act.End(&err)
 	if err := ctl.needWithin(auth.Operator); err != nil {
 		return Queue{}, err
 	}
 	if err := ctl.needOwnQueue(name); err != nil {
 		return Queue{}, err
 	}
-	if err := ctl.audit("queue start", name); err != nil {
+	if err := act.Begin(); err != nil {
 		return Queue{}, err
 	}
 	for d, err := range store.All(ctx, ctl.store, store.Filter{Queue: name, Blocking: true}) {
@@ -89,7 +98,9 @@ func (ctl Control) StartQueue(ctx context.Context, name string) (Queue, error) {
 
 // SetQueue changes a queue's mode, priority or thread count, and keeps any
 // earlier change to the others. The change outranks the configuration.
-func (ctl Control) SetQueue(name string, change core.QueueChange) (Queue, error) {
+func (ctl Control) SetQueue(name string, change core.QueueChange) (_ Queue, err error) {
+	act := ctl.act("queue set", describeQueueChange(name, change))
+	defer act.End(&err)
 	if err := ctl.needWithin(auth.Operator); err != nil {
 		return Queue{}, err
 	}
@@ -101,7 +112,7 @@ func (ctl Control) SetQueue(name string, change core.QueueChange) (Queue, error)
 	if p := change.Priority; p != nil && (*p < 0 || *p > 9) {
 		return Queue{}, reject.Invalid.Errorf("a priority is from 0 to 9")
 	}
-	return ctl.changeQueue(name, "queue set", describeQueueChange(name, change), func(before core.QueueChange, current schedule.Settings) (core.QueueChange, error) {
+	return ctl.changeQueue(act, name, func(before core.QueueChange, current schedule.Settings) (core.QueueChange, error) {
 		mode := cmp.Or(change.Mode, current.Mode)
 		switch {
 		case name == schedule.DefaultQueue && mode != schedule.InParallel:
@@ -121,20 +132,22 @@ func (ctl Control) SetQueue(name string, change core.QueueChange) (Queue, error)
 }
 
 // ResetQueue gives a queue back the settings of the configuration.
-func (ctl Control) ResetQueue(name string) (Queue, error) {
+func (ctl Control) ResetQueue(name string) (_ Queue, err error) {
+	act := ctl.act("queue reset", name)
+	defer act.End(&err)
 	if err := ctl.needWithin(auth.Operator); err != nil {
 		return Queue{}, err
 	}
-	return ctl.changeQueue(name, "queue reset", name, func(core.QueueChange, schedule.Settings) (core.QueueChange, error) {
+	return ctl.changeQueue(act, name, func(core.QueueChange, schedule.Settings) (core.QueueChange, error) {
 		return core.QueueChange{}, nil
 	})
 }
 
-func (ctl Control) changeQueue(name, action, subject string, change func(core.QueueChange, schedule.Settings) (core.QueueChange, error)) (Queue, error) {
+func (ctl Control) changeQueue(act *auth.Act, name string, change func(core.QueueChange, schedule.Settings) (core.QueueChange, error)) (Queue, error) {
 	if err := ctl.needOwnQueue(name); err != nil {
 		return Queue{}, err
 	}
-	if err := ctl.audit(action, subject); err != nil {
+	if err := act.Begin(); err != nil {
 		return Queue{}, err
 	}
 	if err := ctl.dispatcher.ChangeQueue(name, change); err != nil {

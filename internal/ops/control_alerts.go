@@ -13,16 +13,21 @@ type AlertTest struct {
 }
 
 // TestAlerts makes one attempt to send a test alert by each route.
-func (ctl Control) TestAlerts() ([]AlertTest, error) {
+func (ctl Control) TestAlerts() (_ []AlertTest, err error) {
+	act := ctl.act("alert test", "")
+	defer act.End(&err)
 	if err := ctl.need(auth.Operator); err != nil {
 		return nil, err
 	}
-	if err := ctl.audit("alert test", ""); err != nil {
+	if err := act.Begin(); err != nil {
 		return nil, err
 	}
 	var tests []AlertTest
 	for _, t := range ctl.dispatcher.TestAlerts() {
 		tests = append(tests, AlertTest{t.Route, t.Target, t.Problem.Full()})
+		if t.Problem.Full() != "" {
+			act.Outcome = auth.Failed
+		}
 	}
 	if len(tests) == 0 {
 		return nil, reject.Conflict.Errorf("alerts go only to the log; add webhook or email under alerts in %s, and run sluice reload", ctl.node.Config().File)

@@ -15,11 +15,13 @@ type Reloaded struct {
 }
 
 // Reload applies the configuration file again. If it fails, nothing has changed.
-func (ctl Control) Reload(ctx context.Context) (Reloaded, error) {
+func (ctl Control) Reload(ctx context.Context) (_ Reloaded, err error) {
+	act := ctl.act("reload", ctl.node.Config().File)
+	defer act.End(&err)
 	if err := ctl.need(auth.Operator); err != nil {
 		return Reloaded{}, err
 	}
-	if err := ctl.audit("reload", ctl.node.Config().File); err != nil {
+	if err := act.Begin(); err != nil {
 		return Reloaded{}, err
 	}
 	if err := ctl.node.Reload(); err != nil {

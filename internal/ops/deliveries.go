@@ -54,7 +54,9 @@ type Listing struct {
 }
 
 // List returns up to limit of the deliveries that match and have an ID above after.
-func (ds Deliveries) List(ctx context.Context, filter Filter, after message.ID, limit int) (Listing, error) {
+func (ds Deliveries) List(ctx context.Context, filter Filter, after message.ID, limit int) (_ Listing, err error) {
+	act := ds.listing("list", filter)
+	defer act.End(&err)
 	if err := ds.permitFilter(filter); err != nil {
 		return Listing{}, err
 	}
@@ -67,11 +69,19 @@ func (ds Deliveries) List(ctx context.Context, filter Filter, after message.ID, 
 	if err == nil && len(found) == 0 {
 		err = ds.checkNames(f)
 	}
-	listing := Listing{Deliveries: []Delivery{}, More: len(found) > limit, Note: unsearchedNote(ds.node.Config(), filter)}
-	for _, d := range found[:min(len(found), limit)] {
-		listing.Deliveries = append(listing.Deliveries, ds.viewDelivery(d))
+	if err != nil {
+		return Listing{}, err
 	}
-	return listing, err
+	listing := Listing{Deliveries: []Delivery{}, More: len(found) > limit, Note: unsearchedNote(ds.node.Config(), filter)}
+	found = found[:min(len(found), limit)]
+	seer, err := ds.recordListing(ctx, act, filter, found)
+	if err != nil {
+		return Listing{}, err
+	}
+	for _, d := range found {
+		listing.Deliveries = append(listing.Deliveries, seer.viewDelivery(d))
+	}
+	return listing, nil
 }
 
 // A Cause is a group of failed deliveries whose errors differ only in ids and times.
@@ -87,7 +97,9 @@ type Cause struct {
 }
 
 // Errors returns the error queue by cause, the largest group first.
-func (ds Deliveries) Errors(ctx context.Context, filter Filter) ([]Cause, error) {
+func (ds Deliveries) Errors(ctx context.Context, filter Filter) (_ []Cause, err error) {
+	act := ds.listing("errors", filter)
+	defer act.End(&err)
 	if err := ds.permitFilter(filter); err != nil {
 		return nil, err
 	}
@@ -99,13 +111,24 @@ func (ds Deliveries) Errors(ctx context.Context, filter Filter) ([]Cause, error)
 	if err == nil && len(groups) == 0 {
 		err = ds.checkNames(f)
 	}
-	if !ds.seesPrivate() {
+	if err != nil {
+		return nil, err
+	}
+	examples := make([]message.Delivery, len(groups))
+	for i, g := range groups {
+		examples[i] = g.Example
+	}
+	seer, err := ds.recordListing(ctx, act, filter, examples)
+	if err != nil {
+		return nil, err
+	}
+	if !seer.seesPrivate() {
 		groups = store.PublicCauses(groups)
 	}
 	causes := make([]Cause, len(groups))
 	for i, g := range groups {
 		to := g.Example.Address
-		causes[i] = Cause{g.ID, g.Count, to.Channel, to.Destination, ds.viewProblem(g.Example.Problem), g.Example.ID, g.First, g.Last}
+		causes[i] = Cause{g.ID, g.Count, to.Channel, to.Destination, seer.viewProblem(g.Example.Problem), g.Example.ID, g.First, g.Last}
 	}
-	return causes, err
+	return causes, nil
 }

@@ -35,17 +35,35 @@ const (
 )
 
 // Search returns up to limit of the newest deliveries that match.
-func (ds Deliveries) Search(ctx context.Context, s Search, limit int) (Found, error) {
+func (ds Deliveries) Search(ctx context.Context, s Search, limit int) (_ Found, err error) {
+	act := ds.listing("list", s.Filter)
+	defer act.End(&err)
 	if err := ds.permitFilter(s.Filter); err != nil {
 		return Found{}, err
 	}
-	f, err := s.forStore()
+	found, matches, err := ds.search(ctx, s, limit)
 	if err != nil {
 		return Found{}, err
 	}
-	floor, top, err := ds.bounds(ctx, s)
+	seer, err := ds.recordListing(ctx, act, s.Filter, matches)
 	if err != nil {
 		return Found{}, err
+	}
+	for _, d := range matches {
+		found.Deliveries = append(found.Deliveries, seer.viewDelivery(d))
+	}
+	return found, nil
+}
+
+// search returns a page without its deliveries, and those as they are stored.
+func (ds Deliveries) search(ctx context.Context, s Search, limit int) (found Found, matches []message.Delivery, _ error) {
+	f, err := s.forStore()
+	if err != nil {
+		return found, nil, err
+	}
+	floor, top, err := ds.bounds(ctx, s)
+	if err != nil {
+		return found, nil, err
 	}
 	width := message.ID(stretch)
 	if len(f.Index) > 0 {
@@ -54,30 +72,30 @@ func (ds Deliveries) Search(ctx context.Context, s Search, limit int) (Found, er
 		width = textStretch
 	}
 
-	found := Found{UpTo: top, Note: unsearchedNote(ds.node.Config(), s.Filter)}
+	found.UpTo, found.Note = top, unsearchedNote(ds.node.Config(), s.Filter)
 	for deadline := time.Now().Add(searchTime); top > floor; top = f.After {
 		if time.Now().After(deadline) {
 			oldest, err := ds.first(ctx, store.Filter{After: top})
 			found.Next, found.Reached = top, oldest.Created
-			return found, err
+			return found, matches, err
 		}
-		f.Newest, f.After, f.UpTo, f.Limit = true, max(top-width, floor), top, limit+1-len(found.Deliveries)
+		f.Newest, f.After, f.UpTo, f.Limit = true, max(top-width, floor), top, limit+1-len(matches)
 		page, err := ds.finder.find(ctx, f)
 		if err != nil {
-			return Found{}, err
+			return found, nil, err
 		}
 		for _, d := range page {
-			if len(found.Deliveries) == limit {
+			if len(matches) == limit {
 				found.Next = d.ID
-				return found, nil
+				return found, matches, nil
 			}
-			found.Deliveries = append(found.Deliveries, ds.viewDelivery(d))
+			matches = append(matches, d)
 		}
 	}
-	if len(found.Deliveries) == 0 {
-		return found, ds.checkNames(f)
+	if len(matches) == 0 {
+		err = ds.checkNames(f)
 	}
-	return found, nil
+	return found, matches, err
 }
 
 // bounds returns the IDs between which s can match: above floor, and up to top.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -107,7 +108,9 @@ func preview(p message.Payload) *Preview {
 }
 
 // Show returns as much as the actor may see of all that is known of a delivery.
-func (ds Deliveries) Show(ctx context.Context, id message.ID) (Detail, error) {
+func (ds Deliveries) Show(ctx context.Context, id message.ID) (_ Detail, err error) {
+	act := ds.act("show", describeDelivery(id))
+	defer act.End(&err)
 	if err := ds.needWithin(auth.Viewer); err != nil {
 		return Detail{}, err
 	}
@@ -117,7 +120,7 @@ func (ds Deliveries) Show(ctx context.Context, id message.ID) (Detail, error) {
 		return Detail{}, err
 	}
 	if err == nil && ds.seesPrivate() {
-		err = ds.audit("show", describeDelivery(id))
+		err = ds.recordLook(ctx, act, history.Index)
 	}
 	var obstacle string
 	// If the payload is damaged or the audit log cannot be written, the person still needs
@@ -169,28 +172,45 @@ func (ds Deliveries) Show(ctx context.Context, id message.ID) (Detail, error) {
 // CurrentVersion asks [Deliveries.Payload] for what a delivery sends now.
 const CurrentVersion = -1
 
-// Payload returns one version of a delivery's payload. Version 0 is the message as it came.
+// Payload returns one version of a delivery's payload, to be downloaded. Version 0 is the message as it came.
 func (ds Deliveries) Payload(ctx context.Context, id message.ID, version int) (message.Payload, error) {
+	subject := describeDelivery(id)
+	if version != CurrentVersion {
+		subject += fmt.Sprint(" --version ", version)
+	}
+	return ds.payload(ctx, ds.act("download", subject), id, version)
+}
+
+// PayloadToEdit returns what a delivery sends now, to be shown in the console's editor.
+func (ds Deliveries) PayloadToEdit(ctx context.Context, id message.ID) (message.Payload, error) {
+	return ds.payload(ctx, ds.act("show", describeDelivery(id)+" in the editor"), id, CurrentVersion)
+}
+
+func (ds Deliveries) payload(ctx context.Context, act *auth.Act, id message.ID, version int) (_ message.Payload, err error) {
+	defer act.End(&err)
 	if err := ds.needWithin(auth.Operator); err != nil {
 		return message.Payload{}, err
 	}
 	p, history, leave, err := ds.finder.read(ctx, id)
 	defer leave()
-	if err == nil {
-		err = ds.audit("show payload", describeDelivery(id))
-	}
+	chosen := p.Payload
 	switch {
 	case err != nil:
-		return message.Payload{}, err
 	case p.PayloadGone:
-		return message.Payload{}, errPayloadGone(id, "shown")
+		err = errPayloadGone(id, "shown")
 	case version == CurrentVersion:
-		return p.Payload, nil
 	case version == 0:
-		return p.Message.Payload, nil
+		chosen = p.Message.Payload
 	case version < 0 || version > len(history.Versions):
-		return message.Payload{}, reject.NotFound.Errorf("delivery %d has no version %d; its last is %d", id, version, len(history.Versions))
+		err = reject.NotFound.Errorf("delivery %d has no version %d; its last is %d", id, version, len(history.Versions))
 	default:
-		return history.Versions[version-1].Payload, nil
+		chosen = history.Versions[version-1].Payload
 	}
+	if err == nil {
+		err = ds.recordLook(ctx, act, history.Index)
+	}
+	if err != nil {
+		return message.Payload{}, err
+	}
+	return chosen, nil
 }

@@ -30,9 +30,12 @@ func (f Filter) IsZero() bool {
 	return len(f.States)+len(f.Where) == 0 && f.Channel+f.Destination+f.Queue+f.Search+f.Cause == "" && f.Since.IsZero()
 }
 
+// searches reports whether the filter looks into messages.
+func (f Filter) searches() bool { return len(f.Where) > 0 || f.Search != "" }
+
 // forStore checks the filter, and returns it in the store's terms.
-func (f Filter) forStore() (store.Filter, error) {
-	out := store.Filter{States: f.States, Channel: f.Channel, Destination: f.Destination, Queue: f.Queue, Since: f.Since, Text: f.Search, Cause: f.Cause}
+func (f Filter) forStore() (out store.Filter, err error) {
+	out = store.Filter{States: f.States, Channel: f.Channel, Destination: f.Destination, Queue: f.Queue, Since: f.Since, Text: f.Search, Cause: f.Cause}
 	if channel, name, ok := strings.Cut(f.Destination, "/"); ok {
 		if channel == "" || name == "" || f.Channel != "" && f.Channel != channel {
 			return out, reject.Invalid.Errorf("%q is not a destination of the channel; write its bare name, or CHANNEL/DESTINATION", f.Destination)
@@ -42,14 +45,20 @@ func (f Filter) forStore() (store.Filter, error) {
 	if out.Channel == "" && !strings.HasPrefix(out.Queue, alert.Channel) {
 		out.ExceptChannel = alert.Channel
 	}
-	for _, where := range f.Where {
+	out.Index, err = parseWhere(f.Where)
+	return out, err
+}
+
+// parseWhere returns the indexed values that are written as KEY=VALUE.
+func parseWhere(pairs []string) (values []message.IndexValue, _ error) {
+	for _, where := range pairs {
 		name, value, ok := strings.Cut(where, "=")
 		if !ok || name == "" {
-			return out, reject.Invalid.Errorf("%q is not KEY=VALUE; write one like patient=7001", where)
+			return nil, reject.Invalid.Errorf("%q is not KEY=VALUE; write one like patient=7001", where)
 		}
-		out.Index = append(out.Index, route.IndexValue(name, value))
+		values = append(values, route.IndexValue(name, value))
 	}
-	return out, nil
+	return values, nil
 }
 
 // checkNames rejects a filter that names a channel, destination, queue or index key that does

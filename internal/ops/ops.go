@@ -3,7 +3,7 @@
 //
 // An [Engine] gives each actor a set of [Services], one for each job. The name of a file
 // begins with the service that it belongs to, and the files that all of them share are
-// asker.go, audit_subject.go, filter.go, find*.go, lookup.go and narrow*.go.
+// asker.go, audit_*.go, filter.go, find*.go, lookup.go and narrow*.go.
 //
 // The services check roles and channels, and write the audit log, so that neither the API nor the console can forget to.
 // They turn a request down with a [reject.Error]. Any other error is a failure of the engine.
@@ -11,6 +11,7 @@ package ops
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -57,10 +58,13 @@ func New(node Node, d Dispatcher, in *intake.Intake, s store.Store, auditLog *au
 	}}
 }
 
-// Run samples the counts behind [Monitor.Trend] until ctx ends. Then it cuts short the
-// repairs that run in the background, and waits for them.
+// Run samples the counts behind [Monitor.Trend], and looks after the audit log, until ctx ends. Then
+// it cuts short the repairs that run in the background, and waits for them.
 func (e *Engine) Run(ctx context.Context) error {
+	var tending sync.WaitGroup
+	tending.Go(func() { e.parts.tendAudit(ctx) })
 	e.parts.trends.follow(ctx, e.parts.dispatcher)
+	tending.Wait()
 	e.parts.background.close()
 	return nil
 }
@@ -75,6 +79,7 @@ type Services struct {
 	Sender     Sender
 	State      State
 	Backups    Backups
+	Audit      Audit
 	Privacy    Privacy
 }
 
@@ -95,6 +100,8 @@ type (
 	State struct{ asker }
 	// Backups copies the store, and verifies it.
 	Backups struct{ asker }
+	// Audit reads the audit log, and verifies it.
+	Audit struct{ asker }
 	// Privacy erases messages, and rotates the keys that encrypt the store.
 	Privacy struct{ asker }
 )
@@ -103,5 +110,5 @@ type (
 func (e *Engine) As(actor auth.Actor) Services {
 	s := scope{actor.Channels, &e.parts}
 	a := asker{s.narrow(), actor, s}
-	return Services{Monitor{a}, Deliveries{a}, Repairs{a}, Control{a}, Policies{a}, Sender{a}, State{a}, Backups{a}, Privacy{a}}
+	return Services{Monitor{a}, Deliveries{a}, Repairs{a}, Control{a}, Policies{a}, Sender{a}, State{a}, Backups{a}, Privacy{a}, Audit{a}}
 }

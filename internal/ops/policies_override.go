@@ -62,7 +62,9 @@ type OverridesSet struct {
 
 // SetOverrides stores all of the overrides or none. Each replaces any that has the same type and
 // key. A key that matches no destination rejects them all, unless skipUnmatched is set.
-func (ps Policies) SetOverrides(rows []OverrideRow, skipUnmatched bool) (OverridesSet, error) {
+func (ps Policies) SetOverrides(rows []OverrideRow, skipUnmatched bool) (_ OverridesSet, err error) {
+	act := ps.act("override set", describeOverrides(rows))
+	defer act.End(&err)
 	if err := ps.needWithin(auth.Operator); err != nil {
 		return OverridesSet{}, err
 	}
@@ -93,7 +95,10 @@ func (ps Policies) SetOverrides(rows []OverrideRow, skipUnmatched bool) (Overrid
 	if len(faults) > 0 {
 		return OverridesSet{}, reject.Invalid.Errorf("%s\nNo override was changed.", strings.Join(faults, "\n"))
 	}
-	if err := ps.audit("override set", describeOverrides(good)); err != nil {
+	if len(result.Unmatched) > 0 {
+		act.Result = "skipped " + strings.Join(result.Unmatched, ", ")
+	}
+	if err := act.Begin(); err != nil {
 		return OverridesSet{}, err
 	}
 	result.Set = len(good)
@@ -121,7 +126,9 @@ func compareOverrides(a, b policy.Override) int {
 }
 
 // UnsetOverride removes an override.
-func (ps Policies) UnsetOverride(refType, key string) error {
+func (ps Policies) UnsetOverride(refType, key string) (err error) {
+	act := ps.act("override unset", refType+" "+key)
+	defer act.End(&err)
 	if err := ps.needWithin(auth.Operator); err != nil {
 		return err
 	}
@@ -132,7 +139,7 @@ func (ps Policies) UnsetOverride(refType, key string) error {
 	if err := ps.scope.needOverrideKey(key); err != nil {
 		return err
 	}
-	if err := ps.audit("override unset", string(t)+" "+key); err != nil {
+	if err := act.Begin(); err != nil {
 		return err
 	}
 	named := func(o policy.Override) bool { return o.Type == t && o.Key == key }

@@ -62,7 +62,9 @@ const (
 // Erase removes the messages that e picks, with all their deliveries and all messages that were made from them.
 // When it returns nil, their bytes are in no file of the data folder. Those may be in any channel, so
 // the actor must be an admin of all. If it is cut short, the same request finds the rest.
-func (pr Privacy) Erase(ctx context.Context, e Erasure) (Erased, error) {
+func (pr Privacy) Erase(ctx context.Context, e Erasure) (_ Erased, err error) {
+	act := pr.act("erase", pr.describeErasure(e))
+	defer act.End(&err)
 	if err := pr.need(auth.Admin); err != nil {
 		return Erased{}, err
 	}
@@ -76,7 +78,7 @@ func (pr Privacy) Erase(ctx context.Context, e Erasure) (Erased, error) {
 	}
 	result := pr.viewErased(e, picked, family)
 	result.UpTo = upTo
-	if err := pr.audit("erase", pr.describeErasure(e, result)); err != nil {
+	if err := pr.beginErasure(ctx, act, e, family); err != nil {
 		return Erased{}, err
 	}
 	switch {
@@ -86,6 +88,7 @@ func (pr Privacy) Erase(ctx context.Context, e Erasure) (Erased, error) {
 	case result.Unfinished > 0 && !e.Cancel:
 		return Erased{}, result.RefuseUnfinished()
 	}
+	act.Outcome = auth.Failed // From here on, even a refusal comes after some messages may have gone.
 	for round := 1; len(family) > 0; round++ {
 		kept, err := pr.eraseOnce(ctx, family, e.Cancel)
 		if err == nil {
@@ -98,7 +101,10 @@ func (pr Privacy) Erase(ctx context.Context, e Erasure) (Erased, error) {
 			return Erased{}, refuseKept(family)
 		}
 	}
-	return result, pr.wipe(ctx, "the messages are removed")
+	if err = pr.wipe(ctx, "the messages are removed"); err == nil {
+		act.Outcome = auth.Done
+	}
+	return result, err
 }
 
 // RefuseUnfinished returns the refusal of an erasure that has unfinished deliveries, and may not cancel them.

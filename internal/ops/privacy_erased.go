@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/base/phrase"
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -79,17 +80,29 @@ func (pr Privacy) examplesOf(ctx context.Context, family []store.Kin) (examples 
 }
 
 // describeErasure is the subject of an erasure's audit entry.
-func (pr Privacy) describeErasure(e Erasure, result Erased) string {
-	by := pr.describeFilter(e.Filter)
-	if len(e.IDs) > 0 {
-		by = fmt.Sprint("ids ", e.IDs)
-	}
-	f := flags{phrase.Count(result.Messages, "message") + " picked by"}
-	if by != "" {
-		f = append(f, by)
+func (pr Privacy) describeErasure(e Erasure) string {
+	var f flags
+	if picked := pr.describeRepair(Repair{IDs: e.IDs, Filter: e.Filter, UpTo: e.UpTo}); picked != "" {
+		f = append(f, picked)
 	}
 	f.toggle("all", e.All)
 	f.toggle("cancel", e.Cancel)
 	f.toggle("dry-run", e.DryRun)
 	return f.String()
+}
+
+// beginErasure stores an erasure's audit entry, while the indexed values of its messages can still be read.
+func (pr Privacy) beginErasure(ctx context.Context, act *auth.Act, e Erasure, family []store.Kin) error {
+	var messages, deliveries []message.ID
+	for _, kin := range family[:min(len(family), auditedDeliveries)] {
+		messages, deliveries = append(messages, kin.ID), append(deliveries, kin.Deliveries...)
+	}
+	if act.Subject += ": " + phrase.Count(len(family), "message"); len(deliveries) > 0 {
+		act.Subject += ", with " + describeDeliveries(deliveries)
+	}
+	searched, _ := parseWhere(e.Where) // The filter has been used, so it is sound.
+	if err := pr.tag(ctx, act, searched, messages...); err != nil {
+		return err
+	}
+	return act.Begin()
 }

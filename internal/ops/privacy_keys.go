@@ -40,14 +40,16 @@ func (pr Privacy) Encryption(ctx context.Context) (store.Encryption, error) {
 
 // RotateKeys has all that is plain or under an old key encrypted under the first, and calls report until
 // that has ended. The rotation goes on if ctx ends. An error means that it did not begin.
-func (pr Privacy) RotateKeys(ctx context.Context, report func(Rotation)) (Rotation, error) {
+func (pr Privacy) RotateKeys(ctx context.Context, report func(Rotation)) (_ Rotation, err error) {
+	act := pr.act("key rotate", "")
+	defer act.End(&err)
 	if err := pr.need(auth.Admin); err != nil {
 		return Rotation{}, err
 	}
-	if err := pr.audit("key rotate", ""); err != nil {
+	if err := act.Begin(); err != nil {
 		return Rotation{}, err
 	}
-	err := pr.store.BeginRotation(ctx)
+	err = pr.store.BeginRotation(ctx)
 	if _, differ := errors.AsType[*store.FirstKeysDifferError](err); differ || errors.Is(err, store.ErrNoKey) {
 		return Rotation{}, reject.Conflict.Errorf("%v", err)
 	} else if err != nil {
@@ -71,6 +73,9 @@ func (pr Privacy) RotateKeys(ctx context.Context, report func(Rotation)) (Rotati
 	last := Rotated(e, pr.store.Shared())
 	if err != nil {
 		last.Error = err.Error()
+	}
+	if last.Error != "" {
+		act.Outcome = auth.Failed
 	}
 	return last, nil
 }

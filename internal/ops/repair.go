@@ -74,7 +74,9 @@ type Refusal struct {
 // Run retries, cancels, moves or replays deliveries in order of ID, and
 // calls report as it goes. Each delivery changes in one atomic step, so a repair
 // that is cut short by ctx has lost nothing. An error means that it did not begin.
-func (rs Repairs) Run(ctx context.Context, verb Verb, r Repair, report func(Progress)) (Progress, error) {
+func (rs Repairs) Run(ctx context.Context, verb Verb, r Repair, report func(Progress)) (_ Progress, err error) {
+	act := rs.act(string(verb), rs.describeRepair(r))
+	defer act.End(&err)
 	if err := rs.needWithin(auth.Operator); err != nil {
 		return Progress{}, err
 	}
@@ -82,10 +84,10 @@ func (rs Repairs) Run(ctx context.Context, verb Verb, r Repair, report func(Prog
 	if err := j.prepare(ctx); err != nil {
 		return Progress{}, err
 	}
-	if err := rs.audit(string(verb), j.describe()); err != nil {
+	if err := j.begin(ctx, act); err != nil {
 		return Progress{}, err
 	}
-	err := j.run(ctx, report)
+	err = j.run(ctx, report)
 	if err != nil && !errors.Is(err, errTrial) {
 		err = j.progress.CutShort(verb, err)
 	} else if err == nil && r.Start && !r.DryRun {
@@ -95,5 +97,6 @@ func (rs Repairs) Run(ctx context.Context, verb Verb, r Repair, report func(Prog
 		j.progress.Error = rs.scope.conceal(err.Error())
 	}
 	j.conclude(ctx)
+	act.Outcome, act.Result = j.outcome(), j.describeResult()
 	return j.progress, nil
 }

@@ -43,16 +43,15 @@ type background struct {
 type backgroundRepair struct {
 	BackgroundRepair
 	channels auth.Channels // Those of the actor who started it, to which its progress is limited.
-	cancel context.CancelFunc
+	cancel   context.CancelFunc
 }
 
 // Pick counts the deliveries that a repair would pick. A repair with the UpTo and AsOf of the
 // result acts on no others. Unlike a dry run, Pick does not read each delivery. Its notes are warnings.
-func (rs Repairs) Pick(ctx context.Context, verb Verb, r Repair) (Progress, error) {
+func (rs Repairs) Pick(ctx context.Context, verb Verb, r Repair) (_ Progress, err error) {
+	act := rs.listing(string(verb), r.Filter)
+	defer act.End(&err)
 	if err := rs.needWithin(auth.Operator); err != nil {
-		return Progress{}, err
-	}
-	if err := rs.permitFilter(r.Filter); err != nil { // The count alone would tell whether a search matches.
 		return Progress{}, err
 	}
 	r.AsOf = time.Now()
@@ -60,7 +59,9 @@ func (rs Repairs) Pick(ctx context.Context, verb Verb, r Repair) (Progress, erro
 	if verb == Move { // The person has not yet said where to, and a cancel picks the same deliveries.
 		j.verb = Cancel
 	}
-	err := j.prepare(ctx)
+	if err = j.prepare(ctx); err == nil {
+		_, err = rs.recordListing(ctx, act, r.Filter, nil) // The count alone tells whether a search matches.
+	}
 	if err == nil && verb == Cancel {
 		err = j.foreseeDependents(ctx)
 	}
@@ -71,6 +72,7 @@ func (rs Repairs) Pick(ctx context.Context, verb Verb, r Repair) (Progress, erro
 // moment, so that a small repair is already finished when it returns.
 func (rs Repairs) Start(ctx context.Context, verb Verb, r Repair) (string, error) {
 	if err := rs.needWithin(auth.Operator); err != nil {
+		rs.act(string(verb), rs.describeRepair(r)).End(&err) // Otherwise Run makes the entry.
 		return "", err
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -132,7 +134,9 @@ func (rs Repairs) List() ([]BackgroundRepair, error) {
 }
 
 // Stop interrupts a repair in the background. The changes that it has made remain.
-func (rs Repairs) Stop(id string) error {
+func (rs Repairs) Stop(id string) (err error) {
+	act := rs.act("repair stop", "")
+	defer act.End(&err)
 	if err := rs.needWithin(auth.Operator); err != nil {
 		return err
 	}
@@ -140,7 +144,8 @@ func (rs Repairs) Stop(id string) error {
 	if !ok {
 		return reject.Conflict.Errorf("that repair is not running on this node")
 	}
-	rs.auditStop("repair stop", string(verb))
+	act.Subject = string(verb)
+	beginStop(act)
 	return nil
 }
 

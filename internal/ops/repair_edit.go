@@ -26,7 +26,12 @@ type Edited struct {
 // Edit corrects what a waiting or failed delivery sends, and keeps the earlier
 // version. A failed delivery stays failed, unless start is set: that retries it
 // and starts its queue.
-func (rs Repairs) Edit(ctx context.Context, id message.ID, body io.Reader, start bool) (Edited, error) {
+func (rs Repairs) Edit(ctx context.Context, id message.ID, body io.Reader, start bool) (_ Edited, err error) {
+	act := rs.act("edit", describeDelivery(id))
+	defer act.End(&err)
+	if start {
+		act.Subject += " --start"
+	}
 	if err := rs.needWithin(auth.Operator); err != nil {
 		return Edited{}, err
 	}
@@ -48,7 +53,10 @@ func (rs Repairs) Edit(ctx context.Context, id message.ID, body io.Reader, start
 		return Edited{}, err
 	}
 	share.EndTurn() // Other messages must be able to load while the repair below waits for an attempt.
-	if err := rs.audit("edit", describeDelivery(id)); err != nil {
+	if err := rs.tag(ctx, act, nil, d.MessageID); err != nil {
+		return Edited{}, err
+	}
+	if err := act.Begin(); err != nil {
 		return Edited{}, err
 	}
 
@@ -58,8 +66,10 @@ func (rs Repairs) Edit(ctx context.Context, id message.ID, body io.Reader, start
 	if err != nil {
 		return Edited{}, err
 	}
+	act.Outcome = auth.Done // The correction is stored, whatever follows.
 	if start {
 		if err := rs.resume(ctx, d); err != nil {
+			act.Result = "corrected, but not started"
 			return Edited{}, reject.Conflict.Errorf("delivery %d is corrected, but was not started: %v", id, err)
 		}
 	}
@@ -75,7 +85,7 @@ func (rs Repairs) resume(ctx context.Context, d message.Delivery) (err error) {
 			return err
 		}
 		if d.State == message.Failed {
-			return fmt.Errorf("its script failed again: %s", d.Problem.Full())
+			return fmt.Errorf("its script failed again: %s", rs.viewProblem(d.Problem))
 		}
 	}
 	if d.Queue != "" && rs.dispatcher.Queue(d.Queue).Status != message.Running {

@@ -30,6 +30,7 @@ type job struct {
 	// remaining matches the picked deliveries that the job has not reached yet.
 	remaining store.Filter
 	progress  Progress
+	changed   []message.ID // The first [auditedDeliveries] that it has changed.
 
 	fences   []schedule.Fence
 	inFlight map[line]message.ID // For each line, the delivery that could not be moved because it was being sent.
@@ -221,6 +222,7 @@ func (j *job) change(ctx context.Context, chunk []message.Delivery) ([]change, e
 		}
 	}
 	j.countDependents(changed)
+	j.changed = append(j.changed, changed[:min(len(changed), auditedDeliveries-len(j.changed))]...)
 	return result.changes, err
 }
 

@@ -7,16 +7,39 @@ import (
 	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/auth/authtest"
 	"github.com/sluice-engine/sluice/internal/base/reject"
+	"github.com/sluice-engine/sluice/internal/config"
 )
 
+// withinChannels are the methods that an actor who is limited to channels may use. Add one only if
+// it begins with needWithin, and reaches the engine through nothing but what narrow.go has narrowed.
+var withinChannels = map[string][]string{
+	"Monitor":    {"Status", "Readings", "Trend", "Alerts", "Names"},
+	"Deliveries": {"List", "Errors", "Search", "Show", "Standing", "Payload", "PayloadToEdit"},
+	"Repairs":    {"Run", "Pick", "Start", "Stop", "List", "Edit"},
+	"Control":    {"SetChannelState", "StopQueue", "StartQueue", "SetQueue", "ResetQueue"},
+	"Policies":   {"Explain", "Simulate", "Overrides", "SetOverrides", "UnsetOverride"},
+	"Sender":     {"Send"},
+	"State":      {"List", "Get", "Set", "Delete", "DeleteAll", "Streams", "Stream", "Rows", "Reset", "ResetAll"},
+}
+
+// An emptyNode has a configuration with nothing in it.
+type emptyNode struct{ Node }
+
+func (emptyNode) Config() *config.Config { return &config.Config{} }
+
+// hollowEngine returns an engine that can refuse a request, and panics if it goes on to serve one.
+func hollowEngine() *Engine {
+	return &Engine{parts: parts{node: emptyNode{}, auditLog: auth.NewAuditLog(authtest.NoAudit{})}}
+}
+
 // When this fails for a new method, begin the method with need, or with permitFilter if it
-// takes a Filter. Show a problem by viewProblem and a delivery by viewDelivery, and call
-// audit before a change or a look at a payload.
+// takes a Filter. Show a problem by viewProblem and a delivery by viewDelivery, and follow
+// a change or a look at a payload with an [auth.Act].
 func TestEveryMethodRejectsLesserRoles(t *testing.T) {
 	const viewer, operator, admin = auth.Viewer, auth.Operator, auth.Admin
 	leastRoles := map[string]map[string]auth.Role{
 		"Monitor":    {"Status": viewer, "Readings": viewer, "Trend": viewer, "Alerts": viewer, "Names": viewer},
-		"Deliveries": {"List": viewer, "Errors": viewer, "Search": viewer, "Show": viewer, "Standing": viewer, "Payload": operator},
+		"Deliveries": {"List": viewer, "Errors": viewer, "Search": viewer, "Show": viewer, "Standing": viewer, "Payload": operator, "PayloadToEdit": operator},
 		"Repairs":    {"Run": operator, "Pick": operator, "Start": operator, "Stop": operator, "List": operator, "Edit": operator},
 		"Control": {
 			"SetChannelState": operator, "StopQueue": operator, "StartQueue": operator, "SetQueue": operator, "ResetQueue": operator,
@@ -29,13 +52,14 @@ func TestEveryMethodRejectsLesserRoles(t *testing.T) {
 			"Streams": viewer, "Stream": viewer, "Rows": operator, "Reset": operator, "ResetAll": operator,
 		},
 		"Backups": {"Verify": operator, "Backup": admin},
+		"Audit":   {"List": admin, "Verify": admin},
 		"Privacy": {"Erase": admin, "Encryption": admin, "RotateKeys": admin},
 	}
 	for service := range reflect.TypeFor[Services]().Fields() {
 		as := func(actor auth.Actor) reflect.Value {
-			return reflect.ValueOf(new(Engine).As(actor)).FieldByIndex(service.Index)
+			return reflect.ValueOf(hollowEngine().As(actor)).FieldByIndex(service.Index)
 		}
-		authtest.CheckRoles(t, as, leastRoles[service.Name])
+		authtest.CheckRoles(t, as, leastRoles[service.Name], withinChannels[service.Name]...)
 	}
 	for method := range reflect.TypeFor[*Engine]().Methods() {
 		if method.Name != "As" && method.Name != "Run" {
@@ -45,7 +69,7 @@ func TestEveryMethodRejectsLesserRoles(t *testing.T) {
 }
 
 func TestAViewerCannotProbeByFilter(t *testing.T) {
-	viewer := new(Engine).As(auth.Actor{Name: "helpdesk", Role: auth.Viewer}).Deliveries
+	viewer := hollowEngine().As(auth.Actor{Name: "helpdesk", Role: auth.Viewer}).Deliveries
 	for _, filter := range []Filter{{Search: "7001"}, {Where: []string{"patient=7001"}}, {Cause: "0a1b2c3d"}} {
 		_, listed := viewer.List(t.Context(), filter, 0, 1)
 		_, grouped := viewer.Errors(t.Context(), filter)

@@ -46,8 +46,10 @@ type Deleted struct {
 }
 
 // List returns up to limit entries that have not expired. It begins after a key, or at the first if that is nil.
-func (st State) List(ctx context.Context, resource string, after *string, limit int) (Entries, error) {
-	if err := st.open(ctx, "state list", resource); err != nil {
+func (st State) List(ctx context.Context, resource string, after *string, limit int) (_ Entries, err error) {
+	act := st.act("state list", resource)
+	defer act.End(&err)
+	if err := st.open(ctx, act, resource); err != nil {
 		return Entries{}, err
 	}
 	page, size := Entries{Entries: []Entry{}}, 0
@@ -61,8 +63,10 @@ func (st State) List(ctx context.Context, resource string, after *string, limit 
 }
 
 // Get returns the entry that a script would get for a key.
-func (st State) Get(ctx context.Context, resource, key string) (Entry, error) {
-	if err := st.open(ctx, "state get", resource); err != nil {
+func (st State) Get(ctx context.Context, resource, key string) (_ Entry, err error) {
+	act := st.act("state get", resource)
+	defer act.End(&err)
+	if err := st.open(ctx, act, resource); err != nil {
 		return Entry{}, err
 	}
 	e, err := st.entry(ctx, resource, key)
@@ -70,7 +74,9 @@ func (st State) Get(ctx context.Context, resource, key string) (Entry, error) {
 }
 
 // Set gives a key a value, which is JSON and is kept for ttl, or for ever if that is zero.
-func (st State) Set(resource, key string, value io.Reader, ttl time.Duration) (Entry, error) {
+func (st State) Set(resource, key string, value io.Reader, ttl time.Duration) (_ Entry, err error) {
+	act := st.act("state set", resource)
+	defer act.End(&err)
 	if err := st.needWithin(auth.Operator); err != nil {
 		return Entry{}, err
 	}
@@ -81,14 +87,13 @@ func (st State) Set(resource, key string, value io.Reader, ttl time.Duration) (E
 		return Entry{}, reject.Invalid.Errorf("a key of state is text in UTF-8, of up to %s; nothing was stored", host.MaxKey)
 	}
 	e := store.StateEntry{StateKey: store.StateKey{Scope: host.Scope(resource), Key: key}}
-	var err error
 	if e.Value, err = readValue(value); err != nil {
 		return Entry{}, err
 	}
 	if ttl != 0 {
 		e.Expires = time.Now().Add(ttl)
 	}
-	if err := st.audit("state set", resource); err != nil {
+	if err := act.Begin(); err != nil {
 		return Entry{}, err
 	}
 	return viewEntry(e), st.dispatcher.WriteState([]store.StateEntry{e})
@@ -110,8 +115,10 @@ func readValue(r io.Reader) ([]byte, error) {
 }
 
 // Delete removes a key that has a value.
-func (st State) Delete(ctx context.Context, resource, key string) (Deleted, error) {
-	if err := st.open(ctx, "state delete", resource); err != nil {
+func (st State) Delete(ctx context.Context, resource, key string) (_ Deleted, err error) {
+	act := st.act("state delete", resource)
+	defer act.End(&err)
+	if err := st.open(ctx, act, resource); err != nil {
 		return Deleted{}, err
 	}
 	e, err := st.entry(ctx, resource, key)
@@ -123,8 +130,10 @@ func (st State) Delete(ctx context.Context, resource, key string) (Deleted, erro
 
 // DeleteAll removes every key, also those that have expired. It takes many transactions, so what
 // scripts set meanwhile may stay, and if it is cut short, calling it again does the rest.
-func (st State) DeleteAll(ctx context.Context, resource string) (deleted Deleted, _ error) {
-	if err := st.open(ctx, "state delete --all", resource); err != nil {
+func (st State) DeleteAll(ctx context.Context, resource string) (deleted Deleted, err error) {
+	act := st.act("state delete --all", resource)
+	defer act.End(&err)
+	if err := st.open(ctx, act, resource); err != nil {
 		return Deleted{}, err
 	}
 	var removals []store.StateEntry
@@ -141,9 +150,9 @@ func (st State) DeleteAll(ctx context.Context, resource string) (deleted Deleted
 	return deleted, st.dispatcher.WriteState(removals)
 }
 
-// open checks the actor's role, and records the action on a resource. That may have left the
+// open checks the actor's role, and begins an act on a resource. That may have left the
 // configuration, as long as the store has a key of it.
-func (st State) open(ctx context.Context, action, resource string) error {
+func (st State) open(ctx context.Context, act *auth.Act, resource string) error {
 	if err := st.needWithin(auth.Operator); err != nil {
 		return err
 	}
@@ -156,7 +165,7 @@ func (st State) open(ctx context.Context, action, resource string) error {
 			return unknown
 		}
 	}
-	return st.audit(action, resource)
+	return act.Begin()
 }
 
 func (st State) checkConfigured(resource string) error {

@@ -51,7 +51,7 @@ type WasReset struct {
 
 // Streams returns the sizes of every stream script that keeps state.
 func (st State) Streams(ctx context.Context) ([]StreamState, error) {
-	if err := st.need(auth.Viewer); err != nil {
+	if err := st.needWithin(auth.Viewer); err != nil {
 		return nil, err
 	}
 	states := []StreamState{}
@@ -67,15 +67,17 @@ func (st State) Streams(ctx context.Context) ([]StreamState, error) {
 
 // Stream returns the sizes of a channel's stream script. That may have left the configuration, as long as the store has its state.
 func (st State) Stream(ctx context.Context, channel string) (StreamState, error) {
-	if err := st.need(auth.Viewer); err != nil {
+	if err := st.needWithin(auth.Viewer); err != nil {
 		return StreamState{}, err
 	}
 	return st.streamState(ctx, channel)
 }
 
 // Rows returns up to limit rows of a table or a named window, after skipping some.
-func (st State) Rows(ctx context.Context, channel, name string, offset, limit int) (Rows, error) {
-	if err := st.need(auth.Operator); err != nil {
+func (st State) Rows(ctx context.Context, channel, name string, offset, limit int) (_ Rows, err error) {
+	act := st.act("state show", channel+"/"+name)
+	defer act.End(&err)
+	if err := st.needWithin(auth.Operator); err != nil {
 		return Rows{}, err
 	}
 	c, err := st.channel(channel)
@@ -89,7 +91,7 @@ func (st State) Rows(ctx context.Context, channel, name string, offset, limit in
 	if !c.IsStateful() || part.Kind != streamql.TablePart && part.Kind != streamql.WindowPart {
 		return Rows{}, reject.Invalid.Errorf("%s is a %s, and only a table or a named window has rows to show; for its size, run: sluice state show %s", name, part.Kind, channel)
 	}
-	if err := st.audit("state show", channel+"/"+name); err != nil {
+	if err := act.Begin(); err != nil {
 		return Rows{}, err
 	}
 	var machine *streamql.Machine
@@ -115,30 +117,34 @@ func (st State) Rows(ctx context.Context, channel, name string, offset, limit in
 }
 
 // Reset makes one part of a stream script start afresh.
-func (st State) Reset(ctx context.Context, channel, name string) (WasReset, error) {
-	if err := st.need(auth.Operator); err != nil {
+func (st State) Reset(ctx context.Context, channel, name string) (_ WasReset, err error) {
+	act := st.act("state reset", channel+"/"+name)
+	defer act.End(&err)
+	if err := st.needWithin(auth.Operator); err != nil {
 		return WasReset{}, err
 	}
 	part, err := st.streamPart(ctx, channel, name)
 	if err != nil {
 		return WasReset{}, err
 	}
-	if err := st.audit("state reset", channel+"/"+name); err != nil {
+	if err := act.Begin(); err != nil {
 		return WasReset{}, err
 	}
 	return WasReset{channel, []string{name}}, st.dispatcher.ResetStream(ctx, channel, []string{part.id})
 }
 
 // ResetAll makes a stream script start afresh as a whole, even if its state is damaged.
-func (st State) ResetAll(ctx context.Context, channel string) (WasReset, error) {
-	if err := st.need(auth.Operator); err != nil {
+func (st State) ResetAll(ctx context.Context, channel string) (_ WasReset, err error) {
+	act := st.act("state reset --all", channel)
+	defer act.End(&err)
+	if err := st.needWithin(auth.Operator); err != nil {
 		return WasReset{}, err
 	}
 	state, err := st.streamState(ctx, channel)
 	if err != nil && !isDamage(err) {
 		return WasReset{}, err
 	}
-	if err := st.audit("state reset --all", channel); err != nil {
+	if err := act.Begin(); err != nil {
 		return WasReset{}, err
 	}
 	return WasReset{channel, state.partNames()}, st.dispatcher.ResetStream(ctx, channel, nil)
@@ -168,6 +174,10 @@ func (s *StreamState) partNames() []string {
 
 // streamState returns the parts of a channel's script with their stored sizes, or the stored parts if there is no such script.
 func (a asker) streamState(ctx context.Context, channel string) (StreamState, error) {
+	errUnknown := func() error { return unknown("stream script with state", channel, statefulChannels(a.node.Config())) }
+	if !a.actor.Channels.Has(channel) { // State is read by name, which the narrowed store does not guard.
+		return StreamState{}, errUnknown()
+	}
 	j, err := streamstate.Open(ctx, a.store, channel)
 	if err != nil {
 		return StreamState{}, err
@@ -184,7 +194,7 @@ func (a asker) streamState(ctx context.Context, channel string) (StreamState, er
 		state.add(StreamPart{id: p.ID, Name: p.Name, Kind: p.Kind}, &p)
 	}
 	if len(state.Parts) == 0 {
-		return StreamState{}, unknown("stream script with state", channel, statefulChannels(a.node.Config()))
+		return StreamState{}, errUnknown()
 	}
 	return state, nil
 }

@@ -1,9 +1,14 @@
 package store
 
-import "time"
+import (
+	"context"
+	"time"
 
-// An AuditEntry says who asked for a change, or for a look at private data. It
-// holds nothing from a message.
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// An AuditEntry says who asked for a change, or for a look at private data, and what came of
+// it. It holds nothing from a message.
 type AuditEntry struct {
 	ID      int64 // given by the store: from 1, in commit order
 	Time    time.Time
@@ -12,13 +17,63 @@ type AuditEntry struct {
 	Role    string
 	Action  string
 	Subject string
+	Tags    []string // keyed hashes of the indexed values that it concerns, in hexadecimal
+	Outcome string   // empty in an entry from format 1
+	Result  string
 }
 
-// Audit adds an entry to the audit log. No step changes or removes one.
+// Audit adds an entry to the audit log, and gives it its ID.
+//
+// The log is a chain. Each step adds a link, whose hash covers the link before it and what the step
+// has stored. Entries from format 1 get their links with the first step after the migration.
 type Audit struct {
 	Entry AuditEntry
+	// Concludes, unless it is zero, is the ID of an earlier entry. The step then adds no entry, and
+	// gives that one the Outcome and Result of Entry.
+	Concludes int64
+	// RemoveBefore, unless it is zero, has the step remove the oldest entries from before that time, up
+	// to [AuditRemovals] of them. The entry's Result then says which.
+	RemoveBefore time.Time
 	// Unsynced leaves the sync to a later commit.
 	Unsynced bool
+
+	Removed int // result: how many entries RemoveBefore has removed
 }
 
+// AuditRemovals is the most entries that one step removes.
+const AuditRemovals = 10_000
+
 func (a *Audit) durable() bool { return !a.Unsynced }
+
+// An AuditFilter picks entries. Every field that is set must match.
+type AuditFilter struct {
+	Actors       []string // any of them
+	Action       string   // the whole action, or its first words
+	Outcome      string
+	Since, Until time.Time // from Since, and before Until
+	Tags         []string  // all of them
+	Before       int64     // IDs below this
+	Limit        int       // It must be set.
+}
+
+// An AuditReader reads the entries that all nodes have stored. It is safe for concurrent use.
+type AuditReader interface {
+	// Entries returns those that match, the newest first and without their tags.
+	Entries(ctx context.Context, f AuditFilter) ([]AuditEntry, error)
+	// Verify checks the chain. anchor is empty, or that of an earlier verification, whose
+	// entries must then all still be as they were.
+	Verify(ctx context.Context, anchor string) (AuditVerification, error)
+	// Unchained reports whether there are entries from format 1 that have no links yet.
+	Unchained(ctx context.Context) (bool, error)
+	// IndexValues returns the indexed values of those of the messages that are stored, each value once.
+	IndexValues(ctx context.Context, messages []message.ID) ([]message.IndexValue, error)
+}
+
+// An AuditVerification says whether the audit log is as it was written.
+type AuditVerification struct {
+	Entries   int      `json:"entries" doc:"Those that were checked."`
+	Unchained int      `json:"unchained,omitempty" doc:"Entries of an older store, which cannot be checked until an engine has run on it."`
+	Removed   int64    `json:"removed,omitempty" doc:"How many of the oldest audit_retention has removed."`
+	Anchor    string   `json:"anchor,omitempty" doc:"Stands for the whole log as it is now. Keep it elsewhere, and give it to a later verification."`
+	Faults    []string `json:"faults,omitempty"`
+}

@@ -128,9 +128,8 @@ type Inspector interface {
 	// Notices returns a channel's latest notices, the newest first, and how
 	// many it has had in all.
 	Notices(ctx context.Context, channel string) ([]message.Notice, int, error)
-	// AuditLog returns up to limit entries, the newest first. If before is not
-	// 0, their IDs are below it.
-	AuditLog(ctx context.Context, before int64, limit int) ([]AuditEntry, error)
+	// AuditLog returns the reader of the audit log.
+	AuditLog() AuditReader
 }
 
 // Effects are what a commit means for the scheduler, to be taken in this order.

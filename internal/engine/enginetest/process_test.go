@@ -59,7 +59,7 @@ const retryTime = time.Second
 // serve gives the process its dispatcher, and the real services of ops on top of that.
 func (p *process) serve(d dispatcher, in *intake.Intake, s store.Store) {
 	p.dispatcher = d
-	p.services = ops.New(p, d, in, s, auth.NewAuditLog(d, s)).As(auth.BuiltIn("operator"))
+	p.services = ops.New(p, d, in, s, auth.NewAuditLog(d)).As(auth.BuiltIn("operator"))
 }
 
 func (p *process) Config() *config.Config { return p.config }

@@ -164,7 +164,7 @@ func (w *openCommit) apply(steps []store.Step) {
 		case *store.Note:
 			recorder{w}.note(s)
 		case *store.Audit:
-			recorder{w}.audit(s.Entry)
+			auditor{w}.audit(s)
 		case *store.Guard:
 			w.guard(s)
 		case *store.CatchUp:

@@ -121,6 +121,10 @@ func (c *conn) filteredWith(table string, further join, head string, f store.Fil
 	w.addNumber("d.created >= ?", nanos(f.Since))
 	w.addText("l.channel = ?", f.Channel)
 	w.addText("l.channel <> ?", f.ExceptChannel)
+	if f.Among != nil {
+		// No channel has the empty name, which is there because SQL has no empty list.
+		w.add("l.channel IN (''"+strings.Repeat(", ?", len(*f.Among))+")", *f.Among...)
+	}
 	w.addText("l.destination = ?", f.Destination)
 	w.addText("l.queue = ?", f.Queue)
 	if f.Lines != nil {

@@ -1,17 +1,14 @@
 package relational
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// A recorder applies the steps that store what is not about one delivery: records,
-// notices and entries of the audit log.
+// A recorder applies the steps that store what is not about one delivery: records and notices.
 type recorder struct{ *openCommit }
 
 func (w recorder) put(s *store.Put) {
@@ -64,22 +61,4 @@ func (s *Store) Notices(ctx context.Context, channel string) (notices []message.
 		}
 	})
 	return notices, total, err
-}
-
-func (w recorder) audit(e store.AuditEntry) {
-	w.need(housekeeping)
-	w.sql("INSERT INTO audit VALUES ((SELECT coalesce(max(id), 0) + 1 FROM audit), ?, ?, ?, ?, ?, ?)").
-		time(e.Time).text(e.Node).text(e.Actor).text(e.Role).text(e.Action).text(e.Subject).run()
-}
-
-// AuditLog implements [store.Inspector].
-func (s *Store) AuditLog(ctx context.Context, before int64, limit int) (entries []store.AuditEntry, err error) {
-	err = s.read(ctx, Inspect, func(c *conn) {
-		query := c.sql("SELECT id, time, node, actor, role, action, subject FROM audit WHERE id < ? ORDER BY id DESC LIMIT ?").
-			int64(cmp.Or(before, math.MaxInt64)).int(limit)
-		entries = collect(query, func(r *row) store.AuditEntry {
-			return store.AuditEntry{ID: r.int64(), Time: r.time(), Node: r.text(), Actor: r.text(), Role: r.text(), Action: r.text(), Subject: r.text()}
-		})
-	})
-	return entries, err
 }

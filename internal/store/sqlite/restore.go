@@ -168,6 +168,9 @@ func (b *Backup) Space() (store.Space, error) { return space(b.path) }
 // Verify is [store.Keeper.Verify].
 func (b *Backup) Verify(ctx context.Context) (store.Verification, error) { return b.store.Verify(ctx) }
 
+// AuditLog is [store.Inspector.AuditLog].
+func (b *Backup) AuditLog() store.AuditReader { return b.store.AuditLog() }
+
 // Backup is [store.Store.Backup].
 func (b *Backup) Backup(ctx context.Context, path string) error {
 	return WriteBackup(ctx, b.store, path)

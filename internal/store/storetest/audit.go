@@ -4,7 +4,7 @@ import "github.com/sluice-engine/sluice/internal/store"
 
 func (f *fixture) auditLog(before int64, limit int) []store.AuditEntry {
 	f.Helper()
-	entries, err := f.store.AuditLog(f.Context(), before, limit)
+	entries, err := f.store.AuditLog().Entries(f.Context(), store.AuditFilter{Before: before, Limit: limit})
 	f.check(err)
 	return entries
 }
@@ -34,4 +34,13 @@ func testAudit(f *fixture) {
 	restored.do(adding(first))
 	first.ID = 4
 	equal(restored, "a restored log", restored.auditLog(0, 10), append([]store.AuditEntry{first}, all...))
+
+	restored.do(&store.Audit{Concludes: 3, Entry: store.AuditEntry{Outcome: "failed", Result: "partly"}})
+	third.Outcome, third.Result = "failed", "partly"
+	equal(restored, "a concluded entry", restored.auditLog(4, 1), []store.AuditEntry{third})
+	trim := &store.Audit{Entry: store.AuditEntry{Time: f.tick()}, RemoveBefore: second.Time}
+	restored.do(trim)
+	found, err := restored.store.AuditLog().Verify(f.Context(), "")
+	restored.check(err)
+	equal(restored, "after retention", found, store.AuditVerification{Entries: 4, Removed: 1, Anchor: found.Anchor})
 }

@@ -103,7 +103,7 @@ func testOutlives(f *fixture) {
 		equal(g, "the position", g.position("adt", "a"), "9")
 		equal(g, "stored again under its key", g.commit(step).Accepted, nil)
 		equal(g, "the key's answer", step.First, 1)
-		entries, err := g.store.AuditLog(g.Context(), 0, 9)
+		entries, err := g.store.AuditLog().Entries(g.Context(), store.AuditFilter{Limit: 9})
 		g.check(err)
 		equal(g, "audit entries", len(entries), 1)
 		g.wantIssued(g.commit(accepting(g.routed(draft(lab, "q", "")))), 2)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/auth"
+	"github.com/sluice-engine/sluice/internal/ops"
 )
 
 // The demo itself acts as narrator. Whoever follows its link to the console acts as guest.
@@ -15,18 +16,20 @@ var (
 )
 
 // looks are the audited actions that change nothing.
-var looks = []string{"console", "sign in", "sign in refused", "sign out", "search", "show", "show payload"}
+var looks = []string{"console", "sign in", "sign out", "list", "errors", "search", "show", "download"}
 
 // intervened reports whether a person has changed anything, after which the
 // ward's and the lab's counts need not agree.
 func (p *play) intervened(ctx context.Context) (bool, error) {
 	const page = 200
 	for before := int64(0); ; {
-		entries, err := p.accounts.Audit(ctx, before, page)
+		entries, err := p.services.Audit.List(ctx, ops.AuditFilter{Before: before}, page)
 		if err != nil || len(entries) == 0 {
 			return false, err
 		}
-		if slices.ContainsFunc(entries, func(e auth.AuditEntry) bool { return e.Actor != narrator.Name && !slices.Contains(looks, e.Action) }) {
+		if slices.ContainsFunc(entries, func(e ops.AuditEntry) bool {
+			return e.Actor != narrator.Name && e.Outcome != auth.Refused && !slices.Contains(looks, e.Action)
+		}) {
 			return true, nil
 		}
 		before = entries[len(entries)-1].ID

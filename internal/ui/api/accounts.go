@@ -22,33 +22,30 @@ type Token struct {
 	Token string `json:"token" doc:"It cannot be read again."`
 }
 
-type grant struct {
-	Role auth.Role `json:"role" enum:"viewer,operator,admin"`
-}
-
 type secret struct {
 	Password string `json:"password" writeOnly:"true"`
 }
 
 type newToken struct {
-	Name string    `json:"name"`
-	Role auth.Role `json:"role" enum:"viewer,operator,admin"`
+	Name string `json:"name"`
+	auth.Grant
+	Expires time.Time `json:"expires,omitzero" doc:"When it stops working. By default, never."`
 }
 
 type newUser struct {
-	Name     string    `json:"name"`
-	Role     auth.Role `json:"role" enum:"viewer,operator,admin"`
-	Password string    `json:"password" writeOnly:"true"`
+	Name string `json:"name"`
+	auth.Grant
+	Password string `json:"password" writeOnly:"true"`
+}
+
+type userRemoval struct {
+	Name  string `path:"name"`
+	Force bool   `query:"force" doc:"Go ahead even if this is the last admin."`
 }
 
 type namedChange[T any] struct {
 	Name string `path:"name"`
 	Body T
-}
-
-type auditParams struct {
-	Before int64 `query:"before" minimum:"0" doc:"Only ids below this."`
-	Limit  int   `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
 
 func (s *server) accountRoutes(consoleURL func() string) {
@@ -58,22 +55,18 @@ func (s *server) accountRoutes(consoleURL func() string) {
 			code, err := accounts(ctx).SignInLink()
 			return Link{consoleURL() + auth.LinkPath + code, expires}, err
 		})
-	handle(s, operation("GET /audit", "audit", "The audit log, newest first"),
-		func(ctx context.Context, in *auditParams) ([]auth.AuditEntry, error) {
-			return accounts(ctx).Audit(ctx, in.Before, in.Limit)
-		})
 
 	handle(s, operation("GET /users", "list-users", "The users"),
 		func(ctx context.Context, _ *struct{}) ([]auth.Account, error) { return accounts(ctx).Users() })
 	handle(s, operation("POST /users", "add-user", "Add a user"),
 		func(ctx context.Context, in *struct{ Body newUser }) (auth.Account, error) {
-			return accounts(ctx).AddUser(ctx, in.Body.Name, in.Body.Role, in.Body.Password)
+			return accounts(ctx).AddUser(ctx, in.Body.Name, in.Body.Grant, in.Body.Password)
 		})
 	handleSilent(s, operation("DELETE /users/{name}", "remove-user", "Remove a user"),
-		func(ctx context.Context, in *named) error { return accounts(ctx).RemoveUser(in.Name) })
-	handleSilent(s, operation("PUT /users/{name}/role", "set-role", "Change a user's role"),
-		func(ctx context.Context, in *namedChange[grant]) error {
-			return accounts(ctx).SetRole(in.Name, in.Body.Role)
+		func(ctx context.Context, in *userRemoval) error { return accounts(ctx).RemoveUser(in.Name, in.Force) })
+	handleSilent(s, operation("PUT /users/{name}/role", "set-role", "Change a user's role, channels or both"),
+		func(ctx context.Context, in *namedChange[auth.RightsChange]) error {
+			return accounts(ctx).SetRights(in.Name, in.Body)
 		})
 	handleSilent(s, operation("PUT /users/{name}/password", "set-password", "Change a user's password"),
 		func(ctx context.Context, in *namedChange[secret]) error {
@@ -84,7 +77,7 @@ func (s *server) accountRoutes(consoleURL func() string) {
 		func(ctx context.Context, _ *struct{}) ([]auth.Account, error) { return accounts(ctx).Tokens() })
 	handle(s, operation("POST /tokens", "create-token", "Make an API token"),
 		func(ctx context.Context, in *struct{ Body newToken }) (Token, error) {
-			token, err := accounts(ctx).CreateToken(in.Body.Name, in.Body.Role)
+			token, err := accounts(ctx).CreateToken(in.Body.Name, in.Body.Grant, in.Body.Expires)
 			return Token{token}, err
 		})
 	handleSilent(s, operation("DELETE /tokens/{name}", "revoke-token", "Revoke an API token"),
@@ -100,29 +93,25 @@ func (c *Client) SignInLink(ctx context.Context) (Link, error) {
 	return link, err
 }
 
-// Audit calls [auth.Accounts.Audit].
-func (c *Client) Audit(ctx context.Context, before int64, limit int) ([]auth.AuditEntry, error) {
-	return call[[]auth.AuditEntry](ctx, c, get("/audit", url.Values{"before": {strconv.FormatInt(before, 10)}, "limit": {strconv.Itoa(limit)}}))
-}
-
 // Users calls [auth.Accounts.Users].
 func (c *Client) Users(ctx context.Context) ([]auth.Account, error) {
 	return call[[]auth.Account](ctx, c, get("/users", nil))
 }
 
 // AddUser calls [auth.Accounts.AddUser].
-func (c *Client) AddUser(ctx context.Context, name string, role auth.Role, password string) (auth.Account, error) {
-	return call[auth.Account](ctx, c, withJSON(post("/users"), newUser{name, role, password}))
+func (c *Client) AddUser(ctx context.Context, name string, grant auth.Grant, password string) (auth.Account, error) {
+	return call[auth.Account](ctx, c, withJSON(post("/users"), newUser{name, grant, password}))
 }
 
 // RemoveUser calls [auth.Accounts.RemoveUser].
-func (c *Client) RemoveUser(ctx context.Context, name string) error {
-	return c.do(ctx, request{method: http.MethodDelete, path: "/users/" + url.PathEscape(name)}, ignore)
+func (c *Client) RemoveUser(ctx context.Context, name string, force bool) error {
+	query := url.Values{"force": {strconv.FormatBool(force)}}
+	return c.do(ctx, request{method: http.MethodDelete, path: "/users/" + url.PathEscape(name), query: query}, ignore)
 }
 
-// SetRole calls [auth.Accounts.SetRole].
-func (c *Client) SetRole(ctx context.Context, name string, role auth.Role) error {
-	return c.do(ctx, withJSON(request{method: http.MethodPut, path: "/users/" + url.PathEscape(name) + "/role"}, grant{role}), ignore)
+// SetRights calls [auth.Accounts.SetRights].
+func (c *Client) SetRights(ctx context.Context, name string, change auth.RightsChange) error {
+	return c.do(ctx, withJSON(request{method: http.MethodPut, path: "/users/" + url.PathEscape(name) + "/role"}, change), ignore)
 }
 
 // SetPassword calls [auth.Accounts.SetPassword].
@@ -136,8 +125,8 @@ func (c *Client) Tokens(ctx context.Context) ([]auth.Account, error) {
 }
 
 // CreateToken calls [auth.Accounts.CreateToken].
-func (c *Client) CreateToken(ctx context.Context, name string, role auth.Role) (Token, error) {
-	return call[Token](ctx, c, withJSON(post("/tokens"), newToken{name, role}))
+func (c *Client) CreateToken(ctx context.Context, name string, grant auth.Grant, expires time.Time) (Token, error) {
+	return call[Token](ctx, c, withJSON(post("/tokens"), newToken{name, grant, expires}))
 }
 
 // RevokeToken calls [auth.Accounts.RevokeToken].

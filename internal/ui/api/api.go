@@ -42,6 +42,7 @@ func Handler(engine *ops.Engine, access *auth.Service, meter *metrics.Meter, con
 	s.queueRoutes()
 	s.stateRoutes()
 	s.backupRoutes()
+	s.auditRoutes()
 	s.privacyRoutes()
 	s.accountRoutes(consoleURL)
 

@@ -2,21 +2,79 @@ package cli
 
 import (
 	"context"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/sluice-engine/sluice/internal/auth"
+	"github.com/sluice-engine/sluice/internal/base/setting"
+	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/ui/api"
 )
 
 const (
 	aboutRoles = "A viewer sees states and counts, and nothing from a message. An operator also sees messages, and\n" +
 		"sends, repairs and controls. An admin also manages users, tokens and backups, and reads the audit log."
+	aboutChannels  = "With --channel, the role holds only in those channels, and nothing of the others can be seen."
 	aboutPasswords = "The password is asked for, or read from the first line of standard input."
 )
 
 func roleFlag() cli.Flag {
 	return &cli.StringFlag{Name: "role", Usage: "the `ROLE`: viewer, operator or admin"}
+}
+
+func channelsFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "channel", Usage: "limit it to this `CHANNEL`, in which * stands for any text; repeat it for several"}
+}
+
+func forceFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "force", Usage: "go ahead even if this is the last admin"}
+}
+
+// parseChannels returns the channels as they were typed, or nil for none. It remarks on each that
+// matches no channel, since that is more often a slip than a channel that is yet to come.
+func parseChannels(ctx context.Context, c *cli.Command, engine *api.Client, words []string) (channels auth.Channels, _ error) {
+	for _, word := range words {
+		channels = slices.AppendSeq(channels, strings.SplitSeq(word, ","))
+	}
+	limit, err := channels.Parse()
+	if err != nil {
+		return nil, usagef(c, "%v", err)
+	} else if limit == nil {
+		return channels, nil
+	}
+	configured, err := engine.Channels(ctx)
+	for _, pattern := range limit {
+		if err == nil && !slices.ContainsFunc(configured, func(c ops.Channel) bool { return auth.Channels{pattern}.Has(c.Name) }) {
+			remark("No channel matches %s at present; see sluice status.", pattern)
+		}
+	}
+	return channels, err
+}
+
+func parseGrant(ctx context.Context, c *cli.Command, engine *api.Client, role string) (g auth.Grant, err error) {
+	if g.Role, err = parseRole(c, role); err == nil {
+		g.Channels, err = parseChannels(ctx, c, engine, c.StringSlice("channel"))
+	}
+	return g, err
+}
+
+// parseExpiry reads a span from now, or a time. It returns the zero time if the flag is not given.
+func parseExpiry(c *cli.Command) (time.Time, error) {
+	text := c.String("expires")
+	if !c.IsSet("expires") {
+		return time.Time{}, nil
+	}
+	if span, err := setting.ParseDuration(text); err == nil {
+		return time.Now().Add(span), nil
+	}
+	expires, err := parseSince(text)
+	if err != nil {
+		return expires, usagef(c, "--expires: %v", err)
+	}
+	return expires, nil
 }
 
 func parseRole(c *cli.Command, word string) (auth.Role, error) {
@@ -35,15 +93,20 @@ func userCommand() *cli.Command {
 		Description: examples(aboutRoles, "sluice user add oncall --role operator", "sluice user list"),
 		Commands: []*cli.Command{
 			{
-				Name: "add", Usage: "Add a user", ArgsUsage: "NAME", Flags: []cli.Flag{roleFlag()},
-				Description: examples(aboutPasswords, "sluice user add oncall --role operator", "sluice user add helpdesk --role viewer < password.txt"),
+				Name: "add", Usage: "Add a user", ArgsUsage: "NAME", Flags: []cli.Flag{roleFlag(), channelsFlag()},
+				Description: examples(aboutPasswords+"\n"+aboutChannels, "sluice user add oncall --role operator", "sluice user add helpdesk --role viewer --channel 'lab-*' < password.txt"),
 				Action:      withEngine(1, 1, addUser),
 			},
 			accountsCommand("user", (*api.Client).Users, "sluice user add NAME --role ROLE"),
 			{
-				Name: "role", Usage: "Change a user's role, and end their sessions", ArgsUsage: "NAME ROLE",
-				Description: examples("", "sluice user role oncall admin"),
+				Name: "role", Usage: "Change a user's role, and end their sessions", ArgsUsage: "NAME ROLE", Flags: []cli.Flag{channelsFlag(), forceFlag()},
+				Description: examples("Without --channel, the user keeps the same channels.", "sluice user role oncall admin"),
 				Action:      withEngine(2, 2, setRole),
+			},
+			{
+				Name: "channels", Usage: "Change the channels that a user is limited to", ArgsUsage: "NAME CHANNEL...", Flags: []cli.Flag{channelsFlag(), forceFlag()},
+				Description: examples("It applies at once, also in open sessions. * alone lifts the limit.", "sluice user channels oncall adt 'lab-*'", "sluice user channels oncall '*'"),
+				Action:      withEngine(1, many, setChannels),
 			},
 			{
 				Name: "password", Usage: "Change a user's password, and end their sessions", ArgsUsage: "NAME",
@@ -51,10 +114,10 @@ func userCommand() *cli.Command {
 				Action:      withEngine(1, 1, setPassword),
 			},
 			{
-				Name: "remove", Usage: "Remove a user, and end their sessions", ArgsUsage: "NAME",
+				Name: "remove", Usage: "Remove a user, and end their sessions", ArgsUsage: "NAME", Flags: []cli.Flag{forceFlag()},
 				Description: examples("", "sluice user remove helpdesk"),
 				Action: withEngine(1, 1, func(ctx context.Context, c *cli.Command, engine *api.Client) error {
-					return showChanged(c, engine.RemoveUser(ctx, c.Args().First()), "User %s is removed.")
+					return showChanged(c, engine.RemoveUser(ctx, c.Args().First(), c.Bool("force")), "User %s is removed.")
 				}),
 			},
 		},
@@ -67,9 +130,11 @@ func tokenCommand() *cli.Command {
 		Description: examples(aboutRoles, "sluice token create prometheus --role viewer", "sluice token revoke prometheus"),
 		Commands: []*cli.Command{
 			{
-				Name: "create", Usage: "Make a token, and print it alone", ArgsUsage: "NAME", Flags: []cli.Flag{roleFlag()},
-				Description: examples("Only its hash is stored, so it cannot be printed again.", "sluice token create prometheus --role viewer > sluice.token"),
-				Action:      withEngine(1, 1, createToken),
+				Name: "create", Usage: "Make a token, and print it alone", ArgsUsage: "NAME",
+				Flags: []cli.Flag{roleFlag(), channelsFlag(), &cli.StringFlag{Name: "expires", Usage: "stop working `WHEN`: 90d, 2027-03-01, or RFC 3339"}},
+				Description: examples("Only its hash is stored, so it cannot be printed again.\n"+aboutChannels,
+					"sluice token create prometheus --role viewer > sluice.token", "sluice token create vendor --role operator --channel lab --expires 90d"),
+				Action: withEngine(1, 1, createToken),
 			},
 			accountsCommand("token", (*api.Client).Tokens, "sluice token create NAME --role ROLE"),
 			{
@@ -97,17 +162,27 @@ func accountsCommand(kind string, list func(*api.Client, context.Context) ([]aut
 					p.line("There is no %s. Make one with: %s", kind, howToAdd)
 					return
 				}
-				p.row("NAME", "ROLE", "CREATED")
-				for _, a := range accounts {
-					p.row(a.Name, a.Role, clock(a.Created))
-				}
+				printAccounts(p, accounts)
 			})
 		}),
 	}
 }
 
+func printAccounts(p *printer, accounts []auth.Account) {
+	p.row("NAME", "ROLE", "CHANNELS", "CREATED", "EXPIRES")
+	for _, a := range accounts {
+		expires := "never"
+		if a.Expired() {
+			expires = clock(a.Expires) + " (expired)"
+		} else if !a.Expires.IsZero() {
+			expires = clock(a.Expires)
+		}
+		p.row(a.Name, a.Role, a.Channels, clock(a.Created), expires)
+	}
+}
+
 func addUser(ctx context.Context, c *cli.Command, engine *api.Client) error {
-	role, err := parseRole(c, c.String("role"))
+	grant, err := parseGrant(ctx, c, engine, c.String("role"))
 	if err != nil {
 		return err
 	}
@@ -115,7 +190,7 @@ func addUser(ctx context.Context, c *cli.Command, engine *api.Client) error {
 	if err != nil {
 		return err
 	}
-	user, err := engine.AddUser(ctx, c.Args().First(), role, chosen)
+	user, err := engine.AddUser(ctx, c.Args().First(), grant, chosen)
 	if err != nil {
 		return err
 	}
@@ -123,11 +198,23 @@ func addUser(ctx context.Context, c *cli.Command, engine *api.Client) error {
 }
 
 func setRole(ctx context.Context, c *cli.Command, engine *api.Client) error {
-	role, err := parseRole(c, c.Args().Get(1))
+	grant, err := parseGrant(ctx, c, engine, c.Args().Get(1))
 	if err != nil {
 		return err
 	}
-	return showChanged(c, engine.SetRole(ctx, c.Args().First(), role), "User %s has the role "+string(role)+", and is signed out.")
+	change := auth.RightsChange{Role: grant.Role, Channels: grant.Channels, Force: c.Bool("force")}
+	return showChanged(c, engine.SetRights(ctx, c.Args().First(), change), "User %s has the role "+string(grant.Role)+".")
+}
+
+func setChannels(ctx context.Context, c *cli.Command, engine *api.Client) error {
+	channels, err := parseChannels(ctx, c, engine, append(c.Args().Tail(), c.StringSlice("channel")...))
+	if err != nil {
+		return err
+	} else if channels == nil {
+		return usagef(c, "say which channels, or '*' for all")
+	}
+	change := auth.RightsChange{Channels: channels, Force: c.Bool("force")}
+	return showChanged(c, engine.SetRights(ctx, c.Args().First(), change), "User %s has the channels "+channels.String()+".")
 }
 
 func setPassword(ctx context.Context, c *cli.Command, engine *api.Client) error {
@@ -139,11 +226,15 @@ func setPassword(ctx context.Context, c *cli.Command, engine *api.Client) error 
 }
 
 func createToken(ctx context.Context, c *cli.Command, engine *api.Client) error {
-	role, err := parseRole(c, c.String("role"))
+	grant, err := parseGrant(ctx, c, engine, c.String("role"))
 	if err != nil {
 		return err
 	}
-	created, err := engine.CreateToken(ctx, c.Args().First(), role)
+	expires, err := parseExpiry(c)
+	if err != nil {
+		return err
+	}
+	created, err := engine.CreateToken(ctx, c.Args().First(), grant, expires)
 	if err != nil {
 		return err
 	}

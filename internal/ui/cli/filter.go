@@ -68,12 +68,20 @@ func parseSince(s string) (time.Time, error) {
 	return time.Now().Add(-ago), nil
 }
 
-func readFilter(c *cli.Command) (ops.Filter, error) {
-	// An empty filter is most often an unset shell variable, and would match everything.
-	for _, name := range []string{"channel", "destination", "queue", "search", "cause"} {
+// refuseEmpty refuses the flags that are given with no text. An empty filter is most often an unset
+// shell variable, and would match everything.
+func refuseEmpty(c *cli.Command, flags ...string) error {
+	for _, name := range flags {
 		if c.IsSet(name) && c.String(name) == "" {
-			return ops.Filter{}, usagef(c, "--%s is empty", name)
+			return usagef(c, "--%s is empty", name)
 		}
+	}
+	return nil
+}
+
+func readFilter(c *cli.Command) (ops.Filter, error) {
+	if err := refuseEmpty(c, "channel", "destination", "queue", "search", "cause"); err != nil {
+		return ops.Filter{}, err
 	}
 	filter := ops.Filter{
 		Channel: c.String("channel"), Destination: c.String("destination"), Queue: c.String("queue"),

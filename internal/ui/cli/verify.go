@@ -44,18 +44,23 @@ func verifyStore(ctx context.Context, c *cli.Command) (found store.Verification,
 		}
 		return err
 	}
-	if c.Args().Present() {
-		b, err := sqlite.OpenBackup(ctx, c.Args().First(), progressLog())
-		if err == nil {
-			err = errors.Join(atRest(b), b.Close())
-		}
-		return found, err
-	}
-	err = withStore(ctx, c, func(engine *api.Client) (err error) {
+	err = withNamedStore(ctx, c, func(engine *api.Client) (err error) {
 		found, err = engine.Verify(ctx)
 		return err
 	}, atRest)
 	return found, err
+}
+
+// withNamedStore is [withStore], unless the command's argument names a backup.
+func withNamedStore(ctx context.Context, c *cli.Command, running func(*api.Client) error, atRest func(*sqlite.Backup) error) error {
+	if !c.Args().Present() {
+		return withStore(ctx, c, running, atRest)
+	}
+	b, err := sqlite.OpenBackup(ctx, c.Args().First(), progressLog())
+	if err != nil {
+		return err
+	}
+	return errors.Join(atRest(b), b.Close())
 }
 
 func (p *printer) verification(v store.Verification) {

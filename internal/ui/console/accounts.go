@@ -2,23 +2,49 @@ package console
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/auth/password"
+	"github.com/sluice-engine/sluice/internal/base/setting"
 )
 
 type usersPage struct {
-	Users, Tokens       []auth.Account
-	Roles               choice
-	UserName, TokenName string // as typed into a form that was refused
-	ShortestPassword    int
+	Users, Tokens     []auth.Account
+	NewUser, NewToken accountForm
+	Lifetimes         choice
+	Ways              auth.Ways
+	ShortestPassword  int
 }
 
-func roles(chosen string) choice { return choice{words(auth.Roles()...), chosen} }
+// An accountForm is what the fields of a form for an account hold.
+type accountForm struct {
+	Name, Channels string
+	Roles          choice
+}
+
+// accountForm returns a form as it was typed if it is the one that was refused, which is so if the
+// request has its telling field. Any other form on the page holds the given grant.
+func (v *visit) accountForm(field string, g auth.Grant) accountForm {
+	f := accountForm{Channels: g.Channels.String(), Roles: choice{words(auth.Roles()...), string(g.Role)}}
+	if v.rejection != nil && v.form[field] != nil {
+		f.Name, f.Channels, f.Roles.Chosen = v.form.text(field), v.form.text("channels"), v.form.text("role")
+	}
+	return f
+}
+
+const never = "never"
+
+var tokenLifetimes = []string{never, "1d", "7d", "30d", "90d", "365d"}
 
 func showUsers(v *visit) (err error) {
-	p := usersPage{Roles: roles(cmp.Or(v.form.text("role"), string(auth.Viewer))), UserName: v.form.text("user"), TokenName: v.form.text("token"), ShortestPassword: password.MinLength}
+	least := auth.Grant{Role: auth.Viewer, Channels: v.actor.Channels}
+	p := usersPage{
+		NewUser: v.accountForm("user", least), NewToken: v.accountForm("token", least),
+		Lifetimes: choice{tokenLifetimes, v.form.text("expires")}, Ways: v.access.Ways(), ShortestPassword: password.MinLength,
+	}
 	if p.Users, err = v.accounts.Users(); err != nil {
 		return err
 	}
@@ -29,7 +55,7 @@ func showUsers(v *visit) (err error) {
 }
 
 func addUser(v *visit) error {
-	user, err := v.accounts.AddUser(v.ctx, v.form.text("user"), v.form.role(), v.r.PostForm.Get("password"))
+	user, err := v.accounts.AddUser(v.ctx, v.form.text("user"), v.form.grant(), v.r.PostForm.Get("password"))
 	if err != nil {
 		return v.again(err, showUsers)
 	}
@@ -38,12 +64,12 @@ func addUser(v *visit) error {
 
 type accountPage struct {
 	auth.Account
-	Roles            choice
+	Form             accountForm
 	ShortestPassword int
 }
 
-// showAccount shows the user or the token that the path names.
-func (v *visit) showAccount(kind string, list func() ([]auth.Account, error)) error {
+// showAccount shows a page about the user or the token that the path names. The title has a %s for its name.
+func (v *visit) showAccount(template, title string, list func() ([]auth.Account, error)) error {
 	all, err := list()
 	if err != nil {
 		return err
@@ -51,14 +77,19 @@ func (v *visit) showAccount(kind string, list func() ([]auth.Account, error)) er
 	name := v.r.PathValue("name")
 	i := slices.IndexFunc(all, func(a auth.Account) bool { return a.Name == name })
 	if i < 0 {
-		return notFound("there is no %s %q", kind, name)
+		return notFound("there is no account %q", name)
 	}
-	return render(v, kind, page{Title: capital(kind) + " " + name, Section: "/users"}, accountPage{all[i], roles(string(all[i].Role)), password.MinLength})
+	p := accountPage{all[i], v.accountForm("role", all[i].Grant), password.MinLength}
+	return render(v, template, page{Title: fmt.Sprintf(title, name), Section: "/users"}, p)
 }
 
-func showUser(v *visit) error { return v.showAccount("user", v.accounts.Users) }
+func showUser(v *visit) error { return v.showAccount("user", "User %s", v.accounts.Users) }
 
-func showToken(v *visit) error { return v.showAccount("token", v.accounts.Tokens) }
+func confirmRemoval(v *visit) error {
+	return v.showAccount("remove", "Remove user %s?", v.accounts.Users)
+}
+
+func showToken(v *visit) error { return v.showAccount("token", "Token %s", v.accounts.Tokens) }
 
 // accountChanged ends a change to the account that the path names.
 func (v *visit) accountChanged(err error, show func(*visit) error, format string) error {
@@ -69,7 +100,9 @@ func (v *visit) accountChanged(err error, show func(*visit) error, format string
 }
 
 func setRole(v *visit) error {
-	return v.accountChanged(v.accounts.SetRole(v.r.PathValue("name"), v.form.role()), showUser, "User %s has the new role, and must sign in again.")
+	g := v.form.grant()
+	err := v.accounts.SetRights(v.r.PathValue("name"), auth.RightsChange{Role: g.Role, Channels: g.Channels})
+	return v.accountChanged(err, showUser, "User %s has the new rights.")
 }
 
 func setPassword(v *visit) error {
@@ -78,7 +111,7 @@ func setPassword(v *visit) error {
 }
 
 func removeUser(v *visit) error {
-	return v.accountChanged(v.accounts.RemoveUser(v.r.PathValue("name")), showUser, "User %s is removed.")
+	return v.accountChanged(v.accounts.RemoveUser(v.r.PathValue("name"), false), showUser, "User %s is removed.")
 }
 
 func revokeToken(v *visit) error {
@@ -87,7 +120,15 @@ func revokeToken(v *visit) error {
 
 // createToken answers with the token itself, which goes into no URL or cookie.
 func createToken(v *visit) error {
-	token, err := v.accounts.CreateToken(v.form.text("token"), v.form.role())
+	var expires time.Time
+	if lifetime := cmp.Or(v.form.text("expires"), never); lifetime != never {
+		span, err := setting.ParseDuration(lifetime)
+		if err != nil {
+			return v.again(invalid("%v", err), showUsers)
+		}
+		expires = time.Now().Add(span)
+	}
+	token, err := v.accounts.CreateToken(v.form.text("token"), v.form.grant(), expires)
 	if err != nil {
 		return v.again(err, showUsers)
 	}

@@ -12,6 +12,7 @@ type alertsPage struct {
 	Actions []action
 	Alerts  []alertRow
 	Pager   pager
+	Limited bool // The routes serve all channels, so they are not shown.
 }
 
 type alertRow struct {
@@ -32,7 +33,7 @@ func showAlerts(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p := alertsPage{Pager: v.olderPages("up_to", int64(next))}
+	p := alertsPage{Pager: v.olderPages("up_to", int64(next)), Limited: v.actor.IsLimited()}
 	for _, route := range status.Alerts {
 		p.Routes, p.Actions = append(p.Routes, destination{route}), v.forOperator(v.post("Send a test alert", "/alerts/test"))
 	}

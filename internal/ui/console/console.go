@@ -19,7 +19,9 @@ import (
 type Options struct {
 	// Proxied says that browsers come over HTTPS to a proxy, which speaks HTTP to Sluice.
 	Proxied bool
-	Log     *slog.Logger
+	// URL returns the setting console_url, or "".
+	URL func() string
+	Log *slog.Logger
 }
 
 // A route is a pattern for [http.ServeMux], and what answers it.
@@ -35,6 +37,8 @@ var openRoutes = []route{
 	{"POST /signin", signIn},
 	{"GET /signin/link", showLink},
 	{"POST /signin/link", redeemLink},
+	{"GET " + ssoPath, beginSSO},
+	{"GET " + callbackPath, finishSSO},
 }
 
 // routes need a session. Only a POST changes anything.
@@ -71,23 +75,27 @@ var routes = []route{
 	{"POST /alerts/test", testAlerts},
 	{"GET /nodes", showNodes},
 	{"GET /audit", showAudit},
+	{"POST /audit", filterAudit},
 	{"GET /users", showUsers},
 	{"POST /users", addUser},
 	{"GET /users/{name}", showUser},
 	{"POST /users/{name}/role", setRole},
 	{"POST /users/{name}/password", setPassword},
+	{"GET /users/{name}/remove", confirmRemoval},
 	{"POST /users/{name}/remove", removeUser},
 	{"POST /tokens", createToken},
 	{"GET /tokens/{name}", showToken},
 	{"POST /tokens/{name}/revoke", revokeToken},
 	{"GET /password", showOwnPassword},
 	{"POST /password", changeOwnPassword},
-	{"POST /signout", signOut},
 }
+
+// signOutRoute needs no session, so that it works while the store cannot say whether there is one.
+var signOutRoute = route{"POST /signout", signOut}
 
 // Routes returns the pattern of everything that [Handler] serves.
 func Routes() (patterns []string) {
-	for _, list := range [][]route{openRoutes, routes} {
+	for _, list := range [][]route{openRoutes, routes, {signOutRoute}} {
 		for _, r := range list {
 			patterns = append(patterns, r.pattern)
 		}
@@ -120,19 +128,19 @@ func Handler(engine *ops.Engine, access *auth.Service, o Options) http.Handler {
 	for _, r := range openRoutes {
 		handle(r, admitAnyone)
 	}
+	handle(signOutRoute, admitAnyone)
 	signedIn := func(v *visit) error { return admitSession(v, engine) }
 	for _, r := range routes {
 		handle(r, signedIn)
 	}
 	handle(route{"/", func(*visit) error { return notFound("there is no such page") }}, signedIn)
-	return withHeaders(http.NewCrossOriginProtection().Handler(mux))
+	return withHeaders(http.NewCrossOriginProtection().Handler(servingOnce(mux)))
 }
 
 // errAnswered says that a request has been answered already, so no error page is due.
 var errAnswered = errors.New("the request is answered")
 
 func admitAnyone(v *visit) error {
-	const largestForm = 16 << 10
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, largestForm)
 	return nil
 }

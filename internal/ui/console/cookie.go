@@ -3,6 +3,7 @@ package console
 import (
 	"net"
 	"net/http"
+	"time"
 )
 
 const (
@@ -40,8 +41,14 @@ func (j cookieJar) get(name string) string {
 
 // set sets a cookie until the browser closes, or removes it if value is
 // empty. It is Lax so that a link in an alert opens signed in.
-func (j cookieJar) set(name, value string) {
-	c := &http.Cookie{Name: j.fullName(name), Value: value, Path: "/", HttpOnly: true, Secure: j.secure, SameSite: http.SameSiteLaxMode}
+func (j cookieJar) set(name, value string) { j.setFor(name, value, 0) }
+
+// setFor is set with a lifetime, unless that is zero.
+func (j cookieJar) setFor(name, value string, lifetime time.Duration) {
+	c := &http.Cookie{
+		Name: j.fullName(name), Value: value, Path: "/", MaxAge: int(lifetime.Seconds()),
+		HttpOnly: true, Secure: j.secure, SameSite: http.SameSiteLaxMode,
+	}
 	if value == "" {
 		c.MaxAge = -1
 	}

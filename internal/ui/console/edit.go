@@ -34,7 +34,7 @@ func (v *visit) openCorrection() (*correction, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := v.services.Deliveries.Payload(v.ctx, id, ops.CurrentVersion)
+	p, err := v.services.Deliveries.PayloadToEdit(v.ctx, id)
 	if err != nil {
 		return nil, err
 	}

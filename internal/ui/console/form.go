@@ -41,4 +41,9 @@ func (f form) time(name string) (time.Time, error) {
 	return t, nil
 }
 
-func (f form) role() auth.Role { return auth.Role(f.text("role")) }
+// grant reads a role, and channels that are set apart by commas or spaces.
+func (f form) grant() auth.Grant {
+	g := auth.Grant{Role: auth.Role(f.text("role"))}
+	g.Channels = append(g.Channels, strings.Fields(strings.ReplaceAll(f.text("channels"), ",", " "))...)
+	return g
+}

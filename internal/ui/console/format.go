@@ -1,6 +1,7 @@
 package console
 
 import (
+	"crypto/rand"
 	"fmt"
 	"html/template"
 	"math"
@@ -40,6 +41,7 @@ var functions = template.FuncMap{
 	"clock":   clock,
 	"instant": func(t time.Time) string { return t.Local().Format("2006-01-02T15:04:05.000Z07:00") },
 
+	"once":  rand.Text,
 	"look":  lookOf,
 	"chart": drawChart,
 }
@@ -111,6 +113,7 @@ var looks = map[string][2]string{
 	"send_error": {"triangle", "warn"}, "refusal": {"cross", "bad"}, "no_answer": {"clock", "warn"},
 	"accepted": {"tray", "busy"}, "transform": {"sliders", "busy"}, "edit": {"pencil", "busy"},
 	"in_progress": {"clock", "busy"}, "done": {"check", "good"}, "incomplete": {"triangle", "warn"},
+	"refused": {"barred", "warn"}, "begun": {"clock", "busy"}, "expired": {"clock", "warn"},
 
 	"alert": {"bell", "busy"}, "receive_error": {"triangle", "warn"}, "outage": {"octagon", "bad"}, "recovered": {"check", "good"},
 	"delivery_failed": {"cross", "bad"}, "queue_blocked": {"barred", "bad"}, "channel_halted": {"octagon", "bad"},

@@ -123,7 +123,10 @@ func (v *visit) menu(section string) []menuEntry {
 		{Name: "Nodes", Path: "/nodes", Icon: "server", Apart: true},
 	}
 	if v.actor.May(auth.Admin) {
-		menu = append(menu, menuEntry{Name: "Audit log", Path: "/audit", Icon: "page"}, menuEntry{Name: "Users", Path: "/users", Icon: "person"})
+		if !v.actor.IsLimited() {
+			menu = append(menu, menuEntry{Name: "Audit log", Path: "/audit", Icon: "page"})
+		}
+		menu = append(menu, menuEntry{Name: "Users", Path: "/users", Icon: "person"})
 	}
 	for i := range menu {
 		menu[i].Current = menu[i].Path == section

@@ -100,7 +100,7 @@ func showSearch(v *visit) error {
 	if err == nil {
 		found, err = v.services.Deliveries.Search(v.ctx, s, pageSize)
 	}
-	key, value, _ := strings.Cut(strings.Join(s.Where, ""), "=")
+	key, value := splitWhere(s.Where)
 	p := searchPage{
 		Private: v.mayOperate(), Keys: including(names.IndexKeys, key), States: choice{searchStates, v.form.text("state")},
 		Channels: including(names.Channels, s.Channel), Destinations: including(names.Destinations, s.Destination), Queues: including(names.Queues, s.Queue),
@@ -120,6 +120,12 @@ func showSearch(v *visit) error {
 		return v.again(err, show)
 	}
 	return show(v)
+}
+
+// splitWhere returns the one indexed value that a form can search for.
+func splitWhere(where []string) (key, value string) {
+	key, value, _ = strings.Cut(strings.Join(where, ""), "=")
+	return key, value
 }
 
 // including returns a choice among all, to which it adds the chosen name if that has left the

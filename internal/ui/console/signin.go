@@ -1,9 +1,18 @@
 package console
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/sluice-engine/sluice/internal/auth"
+)
+
+type signInPage struct {
+	auth.Ways
+	Name, Next string
+}
 
 func showSignIn(v *visit) error {
-	return render(v, "signin", page{Title: "Sign in"}, struct{ Name, Next string }{v.form.text("name"), localPath(v.form.text("next"))})
+	return render(v, "signin", page{Title: "Sign in"}, signInPage{v.access.Ways(), v.form.text("name"), localPath(v.form.text("next"))})
 }
 
 func signIn(v *visit) error {
@@ -34,9 +43,10 @@ func (v *visit) enter(session string, err error) error {
 	return showSignIn(v)
 }
 
+// signOut always takes the session from the browser, since the person may be walking away from it.
 func signOut(v *visit) error {
-	if err := v.access.SignOut(string(v.session)); err != nil {
-		return err
+	if err := v.access.SignOut(v.cookies.get(sessionCookie)); err != nil {
+		v.options.Log.Warn("a sign-out cannot be stored now", "error", err)
 	}
 	v.cookies.set(sessionCookie, "")
 	v.redirect("/signin")

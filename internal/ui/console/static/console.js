@@ -1,4 +1,4 @@
-// Keeps the live parts of a page up to date. Everything else works without it.
+// Keeps the live parts of a page up to date, and guards against double clicks. Everything else works without it.
 "use strict";
 
 // patch makes an element like its newer self while keeping its nodes, and with
@@ -88,4 +88,10 @@ document.addEventListener("htmx:afterRequest", ({detail}) => {
   stale.lastElementChild.textContent = detail.xhr.status === 401
     ? "You have been signed out. Reload the page to sign in again."
     : `Sluice does not answer. This page shows the state at ${updated.toLocaleTimeString()}, and keeps trying.`;
+});
+
+// The second click of a double click must not send a form again, nor press whatever has come under it.
+// The server catches such a form too, but only if both reach the same node.
+document.addEventListener("click", event => {
+  if (event.detail > 1 && event.target.closest?.("form button")) event.preventDefault();
 });

@@ -1,0 +1,98 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/auth"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// act returns the [auth.Act] by which the audit log follows a request.
+func (a asker) act(action, subject string) *auth.Act { return a.auditLog.Act(a.actor, action, subject) }
+
+// beginStop is [auth.Act.Begin] for stopping something. A stop goes ahead even if its entry cannot be
+// stored, because stopping is how a person deals with a full disk. The entry is then written to the
+// process's log.
+func beginStop(act *auth.Act) { _ = act.Begin() }
+
+// tag notes in an act some indexed values, and those of the messages that it shows or changes.
+// The audit log keeps them as keyed hashes, which outlast the messages.
+func (p *parts) tag(ctx context.Context, act *auth.Act, values []message.IndexValue, messages ...message.ID) (err error) {
+	var theirs []message.IndexValue
+	if len(messages) > 0 {
+		// A damaged message must still be found and cancelled.
+		if theirs, err = p.store.AuditLog().IndexValues(ctx, messages); err != nil && !errors.Is(err, store.ErrDamaged) {
+			return err
+		}
+	}
+	act.Tags, err = p.tags(ctx, message.SortIndex(slices.Concat(values, theirs)))
+	return err
+}
+
+func (p *parts) tags(ctx context.Context, values []message.IndexValue) ([]string, error) {
+	const digits = 16 // This is ample to tell patients apart, and a list of 1,000 has as many tags.
+	if len(values) == 0 {
+		return nil, nil
+	}
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = "audit " + v.Name + "=" + v.Value
+	}
+	tags, err := p.store.Fingerprints(ctx, texts...)
+	for i := range tags {
+		tags[i] = tags[i][:digits]
+	}
+	return tags, err
+}
+
+// recordLook records that the actor is shown a message that has these indexed values.
+func (a asker) recordLook(ctx context.Context, act *auth.Act, index []message.IndexValue) error {
+	if err := a.tag(ctx, act, index); err != nil {
+		return err
+	}
+	return act.Record()
+}
+
+// listing returns the act of listing what a filter matches.
+func (a asker) listing(action string, filter Filter) *auth.Act {
+	if filter.searches() {
+		action = "search"
+	}
+	return a.act(action, a.describeFilter(filter))
+}
+
+// recordListing records that the actor is shown some deliveries, and returns the asker through
+// which to view them. If that cannot be stored, a search is rejected. Any other listing then
+// shows what a viewer would see, since a person needs it to deal with a full disk.
+func (a asker) recordListing(ctx context.Context, act *auth.Act, filter Filter, shown []message.Delivery) (asker, error) {
+	if !filter.searches() && (len(shown) == 0 || !a.seesPrivate()) {
+		return a, nil
+	}
+	ids, messages := idsOf(shown)
+	if len(ids) > 0 {
+		act.Subject = strings.TrimPrefix(act.Subject+": "+describeDeliveries(ids), ": ")
+	}
+	searched, _ := parseWhere(filter.Where) // The filter has been used, so it is sound.
+	err := a.tag(ctx, act, searched, messages...)
+	switch {
+	case filter.searches() && err == nil:
+		return a, act.Record()
+	case filter.searches():
+		return a, err
+	case err != nil || act.RecordRepeated() != nil:
+		a.actor.Role = auth.Viewer
+	}
+	return a, nil
+}
+
+// idsOf returns the IDs of deliveries, and those of their messages.
+func idsOf(deliveries []message.Delivery) (ids, messages []message.ID) {
+	for _, d := range deliveries {
+		ids, messages = append(ids, d.ID), append(messages, d.MessageID)
+	}
+	return ids, messages
+}

@@ -1,0 +1,149 @@
+package relational
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// The audit log is three tables. No row of the first two is ever updated.
+//
+//   - audit has the entries.
+//   - audit_chain has the links. An entry's first link covers its row. A second link gives the
+//     outcome of an entry that was stored before its change was made.
+//   - audit_head has one row, which says where the chain begins and ends, so that a missing end
+//     is noticed. IDs go on from there, so later entries do not close such a gap.
+
+// An auditor applies the steps of the audit log. They all hold the partition of housekeeping, so
+// nodes take turns at the chain.
+type auditor struct{ *openCommit }
+
+// A chainPoint is a place in the chain: a link, with the highest entry up to there.
+type chainPoint struct {
+	link, entry int64
+	hash        string
+}
+
+// An auditHead is the row of audit_head.
+type auditHead struct {
+	base chainPoint // The last that retention has removed.
+	end  chainPoint
+}
+
+// isInherited reports whether the entries are from format 1 and have no links. The migration leaves
+// the head so.
+func (h auditHead) isInherited() bool { return h.end.link == 0 && h.end.entry > 0 }
+
+func (c *conn) auditHead() auditHead {
+	for r := range c.sql("SELECT base_link, base_entry, base_hash, end_link, end_entry, end_hash FROM audit_head").rows() {
+		return auditHead{chainPoint{r.int64(), r.int64(), r.text()}, chainPoint{r.int64(), r.int64(), r.text()}}
+	}
+	return auditHead{}
+}
+
+// An auditLink is a row of audit_chain, without its hash.
+type auditLink struct {
+	number, entry   int64
+	outcome, result string
+}
+
+// hash returns the link's hash. first is its entry if this is the entry's first link, and otherwise
+// nil. What it hashes is part of the store's format.
+func (l auditLink) hash(previous string, first *store.AuditEntry) string {
+	sum := sha256.New()
+	fields := []string{previous, fmt.Sprint(l.number), fmt.Sprint(l.entry), l.outcome, l.result}
+	if e := first; e != nil {
+		fields = append(fields, fmt.Sprint(nanos(e.Time)), e.Node, e.Actor, e.Role, e.Action, e.Subject, strings.Join(e.Tags, " "))
+	}
+	for _, field := range fields {
+		fmt.Fprintf(sum, "%d:%s", len(field), field)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+const auditColumns = "a.id, a.time, a.node, a.actor, a.role, a.action, a.subject"
+
+func scanAuditEntry(r *row) store.AuditEntry {
+	return store.AuditEntry{ID: r.int64(), Time: r.time(), Node: r.text(), Actor: r.text(), Role: r.text(), Action: r.text(), Subject: r.text()}
+}
+
+func (w auditor) audit(s *store.Audit) {
+	if !w.need(housekeeping) {
+		return
+	}
+	head, e := w.auditHead(), &s.Entry
+	// If someone has set the head back, entries must still be stored. A verification finds the break.
+	head.end.link = max(head.end.link, w.sql("SELECT max(link) FROM audit_chain").scalar())
+	if head.isInherited() {
+		w.chainInherited(&head)
+	}
+	if !s.RemoveBefore.IsZero() {
+		before := head.base.entry
+		w.removeBefore(&head, s.RemoveBefore)
+		s.Removed, e.Result = int(head.base.entry-before), removalResult(head.base)
+	}
+	if s.Concludes != 0 {
+		w.extend(&head, auditLink{entry: s.Concludes, outcome: e.Outcome, result: e.Result}, nil)
+	} else {
+		e.ID = max(head.end.entry, w.sql("SELECT max(id) FROM audit").scalar()) + 1
+		w.sql("INSERT INTO audit (id, time, node, actor, role, action, subject, tags) VALUES (?, ?, ?, ?, ?, ?, ?, ?)").
+			int64(e.ID).time(e.Time).text(e.Node).text(e.Actor).text(e.Role).text(e.Action).text(e.Subject).text(strings.Join(e.Tags, " ")).run()
+		w.extend(&head, auditLink{entry: e.ID, outcome: e.Outcome, result: e.Result}, e)
+	}
+	w.sql(`INSERT INTO audit_head VALUES (1, ?1, ?2, ?3, ?4, ?5, ?6)
+		ON CONFLICT (id) DO UPDATE SET (base_link, base_entry, base_hash, end_link, end_entry, end_hash) = (?1, ?2, ?3, ?4, ?5, ?6)`).
+		int64(head.base.link).int64(head.base.entry).text(head.base.hash).int64(head.end.link).int64(head.end.entry).text(head.end.hash).run()
+}
+
+var insertAuditLink = inserting("audit_chain", "link, entry_id, outcome, result, hash")
+
+// extend adds a link at the end of the chain.
+func (w auditor) extend(head *auditHead, l auditLink, first *store.AuditEntry) {
+	l.number = head.end.link + 1
+	head.end = chainPoint{l.number, max(head.end.entry, l.entry), l.hash(head.end.hash, first)}
+	w.write(insertAuditLink).int64(l.number).int64(l.entry).text(l.outcome).text(l.result).text(head.end.hash).run()
+}
+
+// chainInherited gives the entries from format 1 their links. Those were numbered without a gap,
+// so one that is missing gets a link too, and a verification reports it.
+func (w auditor) chainInherited(head *auditHead) {
+	const page = 1000
+	for after, last := int64(0), head.end.entry; after < last && w.err == nil; after += page {
+		entries := map[int64]store.AuditEntry{}
+		for r := range w.sql("SELECT " + auditColumns + " FROM audit a WHERE id > ? AND id <= ?").int64(after).int64(after + page).rows() {
+			e := scanAuditEntry(r)
+			entries[e.ID] = e
+		}
+		for id := after + 1; id <= min(after+page, last); id++ {
+			w.extend(head, auditLink{entry: id}, new(entries[id]))
+		}
+	}
+}
+
+// removeBefore removes the start of the log, up to the first entry that is recent enough.
+func (w auditor) removeBefore(head *auditHead, before time.Time) {
+	last := head.base.entry
+	for r := range w.sql("SELECT id, time FROM audit ORDER BY id LIMIT ?").int(store.AuditRemovals).rows() {
+		id := r.int64()
+		if !r.time().Before(before) {
+			break
+		}
+		last = id
+	}
+	for r := range w.sql("SELECT link, hash FROM audit_chain WHERE entry_id = ? ORDER BY link LIMIT 1").int64(last).rows() {
+		if link := r.int64(); last > head.base.entry {
+			head.base = chainPoint{link, last, r.text()}
+		}
+	}
+	w.sql("DELETE FROM audit WHERE id <= ?").int64(head.base.entry).run()
+	w.sql("DELETE FROM audit_chain WHERE link <= ?").int64(head.base.link).run()
+}
+
+// removalResult is the result of the entry that moved the chain's base. A base that no link
+// vouches for in this way was moved by someone else. The text is part of the store's format.
+func removalResult(base chainPoint) string {
+	return fmt.Sprintf("removed the entries up to %d", base.entry)
+}
