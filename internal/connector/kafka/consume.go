@@ -1,0 +1,176 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/sluice-engine/sluice/internal/base/budget"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+const (
+	// pollRecords is how many records are taken at once, and so how far a backlog can pass its limit.
+	pollRecords = 200
+	// surveyInterval is how often the source checks on its topics. The library says nothing of an outage.
+	surveyInterval = 5 * time.Second
+	// firstWait is how long a new member listens for errors before it reports that it works.
+	firstWait = 200 * time.Millisecond
+)
+
+// consume takes records until the gate closes or ctx ends. While the gate is held it does not
+// poll, and the library's heartbeats keep its place in the group.
+func (m *member) consume(ctx context.Context) error {
+	wait, surveyed := firstWait, time.Now()
+	for ctx.Err() == nil {
+		gate, changed := m.in.Gate()
+		switch gate {
+		case connector.Closed:
+			return nil
+		case connector.Held:
+			select {
+			case <-ctx.Done():
+			case <-changed:
+			}
+			continue
+		}
+		joined := m.joined.Load()
+		if err := m.poll(ctx, wait, changed); err != nil {
+			return err
+		}
+		if time.Since(surveyed) >= surveyInterval {
+			if err := m.checkTopics(ctx); err != nil {
+				return err
+			}
+			surveyed = time.Now()
+		}
+		if joined {
+			m.in.Ready(m.url(strings.Join(m.Topics, ",")))
+			wait = surveyInterval
+		}
+	}
+	return nil
+}
+
+// checkTopics returns an error if the topics cannot be read, or are no longer those that the member joined for.
+func (m *member) checkTopics(ctx context.Context) error {
+	layouts, err := m.survey(ctx)
+	for topic, now := range layouts {
+		if before := m.layouts[topic]; now.id != before.id || len(now.leaders) != len(before.leaders) {
+			return errRejoin
+		}
+	}
+	return err
+}
+
+// poll waits for records, until the gate changes at the latest, and stores them. No partition
+// can go to another member meanwhile, unless this node is frozen until its session has timed out.
+func (m *member) poll(ctx context.Context, wait time.Duration, changed <-chan struct{}) error {
+	waiting, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	go func() {
+		select {
+		case <-changed:
+			cancel()
+		case <-waiting.Done():
+		}
+	}()
+	fetches := m.client.PollRecords(waiting, pollRecords)
+	defer m.client.AllowRebalance()
+
+	err := m.storeAll(ctx, fetches)
+	m.commit(ctx)
+	if err != nil {
+		return err
+	}
+	for _, fault := range fetches.Errors() {
+		if loss, ok := errors.AsType[*kgo.ErrDataLoss](fault.Err); ok {
+			m.notice(partitionID{loss.Topic, loss.Partition}, fmt.Sprintf("from offset %d back to %d", loss.ConsumedTo, loss.ResetTo),
+				"Kafka has lost records that Sluice had taken, so it reads on from an earlier offset, and may take some twice")
+		} else if !errors.Is(fault.Err, waiting.Err()) && !isRebalance(fault.Err) {
+			return cmp.Or[error](m.checkTopics(ctx), describe(ctx, fault.Err, wholeCluster))
+		}
+	}
+	return nil
+}
+
+// storeAll stores the records of all partitions at the same time, so that they share a commit.
+func (m *member) storeAll(ctx context.Context, fetches kgo.Fetches) error {
+	fetched, remade := map[*partition][]*kgo.Record{}, false
+	for _, fetch := range fetches {
+		for _, t := range fetch.Topics {
+			for _, part := range t.Partitions {
+				p := m.partition(partitionID{t.Topic, part.Partition})
+				if p == nil || len(part.Records) == 0 {
+					continue
+				}
+				remade = remade || areDifferent(t.TopicID, m.layouts[t.Topic].id)
+				if len(fetched[p]) == 0 && p.Next != oldest && part.LogStartOffset > p.Next && part.Records[0].Offset >= part.LogStartOffset {
+					m.notice(p.id, fmt.Sprintf("offsets %d to %d", p.Next, part.LogStartOffset-1),
+						"Kafka removed records before Sluice had taken them; raise the topic's retention")
+				}
+				fetched[p] = append(fetched[p], part.Records...)
+			}
+		}
+	}
+	if remade {
+		return errRejoin
+	}
+
+	var storing sync.WaitGroup
+	failures := make(chan error, len(fetched))
+	for p, records := range fetched {
+		storing.Go(func() {
+			if err := m.store(ctx, p, records); err != nil {
+				failures <- err
+			}
+		})
+	}
+	storing.Wait()
+	close(failures)
+	return <-failures
+}
+
+// store stores a partition's records in order. Those that the gate turns away will be fetched again.
+func (m *member) store(ctx context.Context, p *partition, records []*kgo.Record) error {
+	for len(records) > 0 {
+		together := records[:fitTogether(records)]
+		var messages []connector.Incoming
+		for _, r := range together {
+			messages = append(messages, m.unpack(r)...)
+		}
+		switch err := p.collect(context.WithoutCancel(ctx), m.in, together[len(together)-1], messages); {
+		case errors.Is(err, connector.ErrUnavailable):
+			again := kgo.EpochOffset{Epoch: noEpoch, Offset: records[0].Offset}
+			m.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{p.id.topic: {p.id.number: again}})
+			return nil
+		case errors.Is(err, connector.ErrBookmarkMoved):
+			return errRejoin
+		case err != nil:
+			return err
+		}
+		records = records[len(together):]
+	}
+	return nil
+}
+
+// fitTogether returns how many of the first records are stored in one transaction. A large one goes
+// alone, so that the engine can cut it into slices, and finds the same slices after a crash.
+func fitTogether(records []*kgo.Record) (n int) {
+	for size := 0; n < len(records) && size < budget.Modest && len(records[n].Value) <= budget.Small; n++ {
+		size += len(records[n].Value)
+	}
+	return max(n, 1)
+}
+
+// notice tells operators of something about a partition.
+func (m *member) notice(id partitionID, detail, cause string) {
+	m.env.Notice(message.Notice{Problem: message.Problemf("topic %s: %s", id.topic, cause).With(fmt.Sprintf("partition %d, %s", id.number, detail))})
+}

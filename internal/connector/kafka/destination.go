@@ -1,0 +1,186 @@
+package kafka
+
+import (
+	"context"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// A record is a request on its way to a partition.
+type record struct {
+	kmsg.Record
+	idempotencyKey string
+	topic          string
+	partition      int32
+	layout         layout
+	report         message.Report // Its outcome is empty unless the record has been sent or has failed.
+}
+
+func (r *record) target() partitionID { return partitionID{r.topic, r.partition} }
+
+// size returns the bytes of a record's content.
+func (r *record) size() int {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	return size
+}
+
+type destination struct {
+	composer
+	pool        *pool
+	topics      *topicCache
+	partitioner kgo.TopicPartitioner // It hashes a key as Kafka's Java client does.
+	early       earlyRecords
+}
+
+// NewDestination implements [connector.DestinationSettings].
+func (s *DestinationSettings) NewDestination(connector.Env) (connector.Destination, error) {
+	pool, err := s.newPool()
+	return &destination{
+		composer: s.newComposer(), pool: pool, topics: newTopicCache(pool),
+		partitioner: kgo.StickyKeyPartitioner(nil).ForTopic(""),
+	}, err
+}
+
+func (d *destination) Close() error {
+	d.pool.disconnect()
+	return nil
+}
+
+func (d *destination) Send(ctx context.Context, req connector.Request) message.Report {
+	return d.SendBatch(ctx, []connector.Request{req})[0]
+}
+
+// SendBatch implements [connector.BatchSender].
+func (d *destination) SendBatch(ctx context.Context, requests []connector.Request) []message.Report {
+	records, failure := d.gather(ctx, requests)
+	if len(records) == 0 {
+		return []message.Report{failure}
+	}
+	d.produce(ctx, records)
+	return d.reportsOf(records)
+}
+
+// gather returns the records of as many of the first requests as can go together. If that is none, it says why.
+//
+// Each partition takes or refuses its records by itself. A record that might be refused for its size is
+// therefore followed only by records for the same partition, so that none is written behind its refusal.
+func (d *destination) gather(ctx context.Context, requests []connector.Request) (records []*record, failure message.Report) {
+	var doubtful *record
+	for _, req := range requests {
+		r, err := d.compose(req)
+		if err != nil {
+			return records, refusal(message.ProblemOf(err))
+		}
+		topic, err := d.topics.get(ctx, r.topic)
+		if err != nil {
+			return records, sendError(message.ProblemOf(err))
+		}
+		if failure, ok := d.place(r, topic, req.Address); !ok {
+			return records, failure
+		}
+		if doubtful != nil && r.target() != doubtful.target() {
+			break
+		}
+		if r.size() > topic.largestTaken {
+			doubtful = r
+		}
+		records = append(records, r)
+	}
+	return records, failure
+}
+
+// place gives a record its partition, or says why it has none. What the settings get wrong is a
+// send error, which holds up every message. What one message gets wrong refuses only that one.
+func (d *destination) place(r *record, topic knownTopic, from message.Address) (failure message.Report, ok bool) {
+	if r.layout = topic.layout; topic.fault != nil {
+		problem := describeFault(topic.fault).With("topic " + r.topic)
+		if topic.fault == kerr.InvalidTopicException || topic.isMissing() && len(d.Topic.Paths()) > 0 {
+			return refusal(problem), false
+		}
+		return sendError(problem), false
+	}
+	if r.partition == byKey {
+		key := r.Key
+		if key == nil { // These all go to one partition, which keeps their order.
+			key = []byte(from.String())
+		}
+		r.partition = int32(d.partitioner.Partition(&kgo.Record{Key: key}, len(topic.leaders)))
+	}
+	switch exists := int(r.partition) < len(topic.leaders); {
+	case exists && topic.leaders[r.partition] != "":
+		return failure, true
+	case exists:
+		failure = sendError(describeFault(kerr.LeaderNotAvailable))
+	case len(d.Partition.Paths()) > 0:
+		failure = refusal(message.Problemf("partition: the message names one that the topic does not have"))
+	default:
+		failure = sendError(message.Problemf("the topic has no partition %d; correct partition", r.partition))
+	}
+	d.topics.forget(r.topic)
+	return failure, false
+}
+
+// reportsOf returns the reports that the engine is given. They end with the first failure, unless
+// other partitions have, or may have, records that stand behind it.
+func (d *destination) reportsOf(records []*record) []message.Report {
+	reports, end, failed := make([]message.Report, len(records)), 0, false
+	for i, r := range records {
+		switch written := r.report.Outcome == message.Success; {
+		case !failed:
+			reports[i], failed, end = r.report, !written, i+1
+		case r.report.Unanswered:
+			reports[i], end = r.report, i+1
+		default:
+			reports[i] = sendError(message.Problemf("a message ahead of it in its batch was not delivered"))
+			if written {
+				d.early.add(r.idempotencyKey)
+				reports[i].Unanswered, end = true, i+1
+			}
+		}
+	}
+	return reports[:end]
+}
+
+func refusal(p message.Problem) message.Report {
+	return message.Report{Outcome: message.Refusal, Problem: p}
+}
+
+func sendError(p message.Problem) message.Report {
+	return message.Report{Outcome: message.SendError, Problem: p}
+}
+
+// earlyRecords holds the idempotency keys of records that were written behind a failure in their batch.
+// The engine sends those again, and this keeps them from being written twice. It is safe for concurrent use.
+type earlyRecords struct {
+	mu   sync.Mutex
+	keys map[string]bool
+}
+
+// mostEarlyRecords bounds the keys of deliveries that never come again, as when they are cancelled.
+const mostEarlyRecords = 50_000
+
+func (e *earlyRecords) add(key string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.keys == nil || len(e.keys) >= mostEarlyRecords {
+		e.keys = map[string]bool{}
+	}
+	e.keys[key] = true
+}
+
+// take reports whether a key is there, and removes it.
+func (e *earlyRecords) take(key string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	defer delete(e.keys, key)
+	return e.keys[key]
+}
