@@ -7,7 +7,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector"
 )
 
-// checkPortLoops refuses a destination that sends to a port of this configuration, if
+// checkPortLoops refuses a destination that sends to a source of this configuration, if
 // every message would come round to it again. A loop with a filter, a transform or a
 // stream script in it may end, and is left alone.
 func (b *builder) checkPortLoops() {
@@ -21,12 +21,22 @@ func (b *builder) checkPortLoops() {
 				continue // checkHandOvers finds the loops that pass through no port.
 			}
 			if loop := onward.wayBack(d, c, map[*channel]bool{}); loop != nil {
-				d.entry.Get(d.Type).Refuse("messages would go round for ever: %s -> %s, since %s sends to a port on which Sluice itself listens; give it the receiver's address",
-					c.Name, strings.Join(loop, " -> "), d.address())
+				d.entry.Get(d.Type).Refuse("messages would go round for ever: %s -> %s, since %s sends to %s; give it the receiver's address",
+					c.Name, strings.Join(loop, " -> "), d.address(), entranceOf(onward[d]))
 				return
 			}
 		}
 	}
+}
+
+// entranceOf says in a few words where a channel takes its messages.
+func entranceOf(c *channel) string {
+	for _, s := range c.Sources {
+		if _, listens := s.Settings.(connector.Listening); listens {
+			return "a port on which Sluice itself listens"
+		}
+	}
+	return "where Sluice itself takes messages"
 }
 
 // onwardChannels holds, for each destination that has one, the channel at which every message of its
