@@ -90,11 +90,11 @@ type Request struct {
 	// WholeReply is set if a script judges the reply, and so must not be given only a part.
 	WholeReply bool
 	// Trace holds the headers, such as traceparent, that let the receiver continue the attempt's
-	// trace. It is nil while tracing is off. A header that the settings state takes precedence.
+	// trace. It is nil if the message is in no trace. A header that the settings state takes precedence.
 	Trace map[string]string
 }
 
 // NewRequest returns the request for a parcel.
 func NewRequest(p *message.Parcel, values payload.Values) Request {
-	return Request{ID: p.ID, Address: p.Address, Key: p.Key, Payload: p.Payload, Values: values, Query: p.Query}
+	return Request{ID: p.ID, Address: p.Address, Key: p.Key, Payload: p.Payload, Values: values, Query: p.Query, Trace: p.Message.Meta.Trace()}
 }

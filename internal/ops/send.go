@@ -20,7 +20,7 @@ type Submission struct {
 	ContentType string
 	Filename    string
 	Key         string // The idempotency key, if there is one.
-	// Header, if not nil, gives the request's headers to a stream that maps them.
+	// Header, if not nil, gives the request's headers, for a trace and for a stream that maps them.
 	Header func(name string) string
 }
 

@@ -85,6 +85,9 @@ func (to Addressee) Messages(s Submission, body []byte, given message.Meta) (ite
 	if s.Filename != "" {
 		meta[message.MetaFilename] = s.Filename
 	}
+	if s.Header != nil {
+		meta.KeepHeaders(message.TraceHeaders(), s.Header)
+	}
 	if to.Stream != nil {
 		if meta[message.MetaStream] = to.Stream.Name; s.Header != nil {
 			meta.KeepHeaders(to.Stream.Properties(), s.Header)

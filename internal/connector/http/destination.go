@@ -153,6 +153,7 @@ func (d *destination) compose(req connector.Request) (*http.Request, []byte, err
 		}
 		header[name] = []string{value}
 	}
+	addTrace(header, req.Trace)
 	head := &http.Request{Method: d.method, URL: u, Host: d.host, Header: header}
 	if d.method == http.MethodGet {
 		return head, nil, nil

@@ -89,6 +89,7 @@ func (r *resource) compose(call message.Call, key string) (*http.Request, []byte
 	if err := r.addHeaders(header, call.Headers); err != nil {
 		return nil, nil, err
 	}
+	addTrace(header, call.Meta.Trace())
 	head := &http.Request{Method: verb, URL: u, Host: r.via.host, Header: header}
 	if call.Body == nil {
 		return head, nil, nil

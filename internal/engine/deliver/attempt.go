@@ -32,6 +32,7 @@ func (d *Deliverer) attempt(j *job) ending {
 	if j.damage != nil {
 		return d.setAside(j, parcels[0].Delivery)
 	}
+	d.beginSpans(j, parcels)
 	defer j.closeHost()
 	defer j.endTurn()
 	for j.rules, j.left = &rules, rules.MaxRuntime; ; {
@@ -72,6 +73,7 @@ func (d *Deliverer) conclude(j *job, parcels []message.Parcel, results []result)
 		}
 		d.Meter.Attempted(schedule.Lane{Address: p.Address, Queue: p.Queue}, o.Step.Attempt.Outcome, o.Step.Attempt.Duration, now.Sub(p.Created))
 	}
+	defer j.endSpans(outcomes)
 	if o := &outcomes[0]; o.Renewable && d.committer.Store.Keep(&o.Step, now) { // only a lone delivery is renewable
 		c.Attempts.Renew(&j.Attempt, &o.Step.Delivery, now)
 		d.owner.Unlock()

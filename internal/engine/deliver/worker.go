@@ -22,7 +22,8 @@ const DrainTime = 10 * time.Second
 
 // A Deliverer runs a node's workers. It is safe for concurrent use.
 type Deliverer struct {
-	Meter Meter // it may be replaced before the engine runs
+	Meter  Meter  // it may be replaced before the engine runs
+	Tracer Tracer // nil while tracing is off; it may be set before the engine runs
 
 	owner     *owner.Owner
 	committer *commit.Committer
@@ -72,11 +73,12 @@ type job struct {
 	leaveFirst, leaveRest func()
 
 	// These are set once the attempt is admitted.
-	rules   *policy.Rules
-	left    time.Duration    // what remains of max_runtime
-	host    *host.Host       // of the scripts whose products are to be stored next, or nil
-	turn    *turn            // with its stream script, or nil
-	reports []message.Report // the connector's, once it has sent the parcels
+	rules    *policy.Rules
+	left     time.Duration            // what remains of max_runtime
+	host     *host.Host               // of the scripts whose products are to be stored next, or nil
+	turn     *turn                    // with its stream script, or nil
+	reports  []message.Report         // the connector's, once it has sent the parcels
+	spanEnds []func(*message.Attempt) // one for each parcel, while tracing is on
 }
 
 // An ending says how a job has ended, or that it has not.

@@ -61,6 +61,8 @@ func (o *outside) call(ctx context.Context, call *message.Call) message.CallResu
 	m, sent := madeCall{Exchange: message.Exchange{Call: *call}, inRound: true}, *call
 	if resource.Kind == message.ChannelResource {
 		sent.Meta = sent.Meta.Merged(o.Provenance)
+	} else {
+		sent.Meta = sent.Meta.Merged(o.Provenance.Trace())
 	}
 	if t, ok := resource.Connector.(connector.Transactor); ok {
 		m.Result, m.uncommitted = o.transactionOf(call.Resource, t).Call(ctx, sent, o.keyOf(call)), true

@@ -25,6 +25,7 @@ type Inlet struct {
 	store    store.Reader
 	budget   *budget.Budget
 	slices   *budget.Room
+	tracer   Tracer // It is nil while tracing is off.
 
 	ready     atomic.Bool   // The source has reported at least once that it works.
 	failing   atomic.Bool   // A receive error has been counted since the source last worked.
@@ -39,7 +40,7 @@ func (in *Intake) inlet(channel, source string, polls bool) *Inlet {
 	tried := make(chan struct{})
 	return &Inlet{
 		channel: channel, isSource: source != "", engine: in.dispatcher.Inlet(channel, source, polls),
-		store: in.store, budget: in.Budget, slices: in.slices,
+		store: in.store, budget: in.Budget, slices: in.slices, tracer: in.Tracer,
 		tried: tried, noteTried: sync.OnceFunc(func() { close(tried) }),
 	}
 }
@@ -63,9 +64,11 @@ func (in *Inlet) Collect(_ context.Context, bookmark connector.Bookmark, message
 		s.bookmark = &store.Bookmark{Channel: in.channel, Key: in.bookmarkKey(bookmark.Key), Position: bookmark.Position, From: bookmark.From}
 	}
 	now := time.Now()
+	messages, endSpans := in.traceFetched(messages)
+	routed := make([]*message.Routed, len(messages))
 	var rest route.Rest
 	if err := s.storeSlice(func(routes *route.Table, step *store.Accept) (int, error) {
-		step.Messages = make([]*message.Routed, len(messages))
+		step.Messages = routed
 		batch := in.batch(routes, messages, now, deliveriesAtFirst(len(messages)))
 		for i, m := range messages {
 			step.Messages[i], rest = in.routeOrFail(batch, m, now)
@@ -77,6 +80,7 @@ func (in *Inlet) Collect(_ context.Context, bookmark connector.Bookmark, message
 	}); err != nil {
 		return err
 	}
+	endSpans(routed)
 	return s.storeRest(rest)
 }
 

@@ -28,6 +28,8 @@ type Source struct {
 type Intake struct {
 	// Budget is shared by the messages that are arriving, by sources and the API alike.
 	Budget *budget.Budget
+	// Tracer is nil while tracing is off. It may be set before the first source or message comes.
+	Tracer Tracer
 
 	dispatcher *dispatch.Dispatcher
 	store      store.Reader

@@ -28,7 +28,10 @@ func (in *Inlet) Receive(_ context.Context, b connector.Arrival) (id message.ID,
 // change the deliveries before they are stored.
 func (in *Inlet) receive(b connector.Arrival, adjust func(*message.Routed)) (message.ID, error) {
 	r := &reception{Inlet: in, series: series{inlet: in}, arrival: b, adjust: adjust, now: in.engine.Now()}
+	var endSpan func(message.ID, error)
+	r.arrival.Messages, endSpan = in.traceArrival(b.Messages)
 	err := r.storeAll()
+	endSpan(r.series.first, err)
 	_, unreadable := errors.AsType[*connector.UnreadableError](err)
 	switch {
 	case err == nil && r.overtaken:

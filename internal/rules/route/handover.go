@@ -55,7 +55,7 @@ func Provenance(p *message.Parcel) message.Meta {
 }
 
 func provenance(from message.Address, source message.Meta) message.Meta {
-	return message.Meta{message.MetaSource: "channel", message.MetaFrom: from.String(), message.MetaHops: strconv.Itoa(hops(source) + 1)}
+	return message.Meta{message.MetaSource: "channel", message.MetaFrom: from.String(), message.MetaHops: strconv.Itoa(hops(source) + 1)}.Merged(source.Trace())
 }
 
 func hops(meta message.Meta) int {
