@@ -14,9 +14,12 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// turnDeliveries is how many new deliveries end a commit of a stream script. The message or the
-// instant that passes it is still stored whole.
-const turnDeliveries = 4096
+// A commit of a stream script ends once it has this many new deliveries, or this many bytes of
+// new state. The message or the instant that passes the mark is still stored whole.
+const (
+	turnDeliveries = 4096
+	turnGrowth     = 16 << 20
+)
 
 // errOverruled ends a turn whose commit was not known to be applied. Another node or a person has
 // come first, an earlier try that seemed to fail has stored it, or the engine is stopping.
@@ -125,7 +128,7 @@ func (t *turn) restore(ctx context.Context, start time.Time) error {
 	if t.isAhead = true; t.machine != nil {
 		return nil
 	}
-	t.journal, t.app = nil, t.routes.StreamScript // The journal is read anew, since another node may have replaced a log.
+	t.journal, t.app = nil, t.routes.StreamScript // The journal is read anew, since another node may have changed it.
 	return t.read(ctx, func() error {
 		return streamstate.View(ctx, t.deliverer.committer.Store, t.channel, func(j *streamstate.Journal) (err error) {
 			t.journal = j
@@ -140,7 +143,8 @@ func (t *turn) restore(ctx context.Context, start time.Time) error {
 func (t *turn) fire(until time.Time) (made []*route.Passage, arrived bool) {
 	const patience = time.Second
 	until = until.Truncate(time.Millisecond) // This also drops the monotonic reading, which a stored time lacks.
-	for began, deliveries := time.Now(), 0; !arrived && deliveries < turnDeliveries && time.Since(began) < patience; {
+	ceiling := t.machine.Bytes() + turnGrowth
+	for began, deliveries := time.Now(), 0; !arrived && deliveries < turnDeliveries && t.machine.Bytes() < ceiling && time.Since(began) < patience; {
 		var p *route.Passage
 		if p, arrived = t.routes.Fire(t.machine, t.channel, until); p != nil {
 			made, deliveries = append(made, p), deliveries+p.Len()
@@ -151,7 +155,7 @@ func (t *turn) fire(until time.Time) (made []*route.Passage, arrived bool) {
 
 // commitTimers stores the machine's changes with what its timers have made.
 func (t *turn) commitTimers(made []*route.Passage) error {
-	t.journal.Record(t.app, t.machine, time.Now())
+	t.journal.Record(t.app, t.machine)
 	accept := &store.Accept{}
 	guard := t.journal.Commit(time.Now(), accept)
 	return t.write(guard, func(routes *route.Table) []*message.Routed {
@@ -208,7 +212,9 @@ func (d *Deliverer) ResetStream(ctx context.Context, channel string, ids []strin
 		case !isReset:
 			j.Reset(ids)
 		}
-		j.Sweep()
+		if err := j.Sweep(ctx); err != nil {
+			return err
+		}
 		guard := j.Commit(time.Now())
 		if err := d.committer.Do(guard); err != nil {
 			return err

@@ -39,7 +39,8 @@ func (t *turn) pass(ctx context.Context, parcels []message.Parcel) (results []re
 	if err != nil {
 		return nil, err
 	}
-	for i, deliveries := 0, 0; i < len(parcels) && deliveries < turnDeliveries; i++ {
+	ceiling := t.machine.Bytes() + turnGrowth
+	for i, deliveries := 0, 0; i < len(parcels) && deliveries < turnDeliveries && t.machine.Bytes() < ceiling; i++ {
 		if i > 0 {
 			var arrived bool
 			if timers, arrived = t.fire(parcels[i].Message.Received); !arrived {
@@ -51,7 +52,7 @@ func (t *turn) pass(ctx context.Context, parcels []message.Parcel) (results []re
 		r.ByScript, r.passed = true, &passed{before: timers, message: t.routes.Pass(t.machine, &parcels[i])}
 		results, deliveries = append(results, r), deliveries+r.passed.deliveries()
 	}
-	t.journal.Record(t.app, t.machine, time.Now())
+	t.journal.Record(t.app, t.machine)
 	return results, nil
 }
 
