@@ -45,6 +45,7 @@ var rows = []row{
 	{"sql", (*bench).sqlRow},
 	{"amqp", (*bench).amqpRow},
 	{"mqtt", (*bench).mqttRow},
+	{"kafka", (*bench).kafkaRow},
 	{"slow-sync", (*bench).slowSyncRow},
 	{"idle", (*bench).idleRow},
 	{"backlog", (*bench).backlogRow},

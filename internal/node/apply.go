@@ -106,7 +106,7 @@ func (b *builder) channel(c config.Channel) core.Channel {
 	channel, env := core.Channel{Name: c.Name, Inbound: c.Inbound, Rules: c.Rules, Digest: c.Digest}, b.env(c)
 	for _, s := range c.Sources {
 		env := env
-		env.Headers, env.Loops = s.Headers, b.loopGuard(c.Stop(s.Stream))
+		env.Headers, env.Loops = b.node.headersToKeep(s.Headers), b.loopGuard(c.Stop(s.Stream))
 		source, err := s.Settings.NewSource(env)
 		b.check(c.Name, err)
 		channel.Sources = append(channel.Sources, s.Name)

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector/file"
 	"github.com/sluice-engine/sluice/internal/connector/ftp"
 	"github.com/sluice-engine/sluice/internal/connector/http"
+	"github.com/sluice-engine/sluice/internal/connector/kafka"
 	"github.com/sluice-engine/sluice/internal/connector/log"
 	"github.com/sluice-engine/sluice/internal/connector/mllp"
 	"github.com/sluice-engine/sluice/internal/connector/mqtt"
@@ -35,6 +36,7 @@ func connectors() []connector.Type {
 		ftp.Type(),
 		s3.Type(),
 		sql.Type(),
+		kafka.Type(),
 		amqp.Type(),
 		mqtt.Type(),
 		timer.Type(),

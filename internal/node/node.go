@@ -107,8 +107,9 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	meter := metrics.New()
 	n.dispatcher.Measure(meter)
 	n.run(tendMemory)
-	n.run(n.dispatcher.Run)
 	n.intake = intake.New(n.dispatcher, s)
+	n.startTracing(self.Name)
+	n.run(n.dispatcher.Run)
 	n.intake.Budget.Spools.Folder, n.intake.Budget.Spools.Encrypt = n.data, len(cfg.Keys) > 0
 	n.onStop(n.stopSources)
 	if err := n.apply(cfg); err != nil {

@@ -1,6 +1,9 @@
 package node
 
 import (
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ui/traces"
 )
 
@@ -17,4 +20,12 @@ func (n *Node) startTracing(name string) {
 		tracer.Stop()
 		return nil
 	})
+}
+
+// headersToKeep adds those of a sender's trace to the headers that a source keeps, while tracing is on.
+func (n *Node) headersToKeep(stated []string) []string {
+	if n.intake.Tracer == nil {
+		return stated
+	}
+	return slices.Concat(stated, message.TraceHeaders())
 }
