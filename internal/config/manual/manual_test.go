@@ -46,7 +46,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 func TestSharedKeysAreDescribedWhereTheyAreLookedFor(t *testing.T) {
 	sections := strings.Split(manual.Reference(shape), "\n## ")
 	for row, want := range map[string]string{
-		"| `headers` |":     "resources.NAME.http,channels.NAME.mirth.http_response,channels.NAME.destinations.NAME.http,channels.NAME.destinations.NAME.amqp,channels.NAME.destinations.NAME.mqtt,channels.NAME.destinations.NAME.email",
+		"| `headers` |":     "resources.NAME.http,channels.NAME.mirth.http_response,channels.NAME.destinations.NAME.http,channels.NAME.destinations.NAME.kafka,channels.NAME.destinations.NAME.amqp,channels.NAME.destinations.NAME.mqtt,channels.NAME.destinations.NAME.email",
 		"| `token_url` |":   "oauth2",
 		"| `server_name` |": "tls for a client",
 		"| `client_ca` |":   "tls for a listener",
