@@ -36,7 +36,7 @@ func (b *bench) startMosquitto(ctx context.Context) (mosquitto, error) {
 	if err := errors.Join(dirErr, portErr, userErr); err != nil {
 		return "", err
 	}
-	config := fmt.Appendf(nil, "user %s\nallow_anonymous true\nmax_queued_messages 1000000\nset_tcp_nodelay true\nlistener %d 127.0.0.1\n", self.Username, port)
+	config := fmt.Appendf(nil, "user %s\nallow_anonymous true\nmax_queued_messages 1000000\nlistener %d 127.0.0.1\n", self.Username, port)
 	if err := os.WriteFile(filepath.Join(dir, "mosquitto.conf"), config, 0o600); err != nil {
 		return "", err
 	}

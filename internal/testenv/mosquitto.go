@@ -33,7 +33,6 @@ func Mosquitto(t testing.TB, lines ...string) MosquittoServer {
 persistence true
 persistence_location ./
 max_queued_messages 100000
-set_tcp_nodelay true
 %s
 listener %d 127.0.0.1
 listener %s 127.0.0.1

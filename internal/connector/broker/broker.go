@@ -135,7 +135,7 @@ func (e Endpoint) dial(ctx context.Context) (*Socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	socket := &Socket{Conn: tcp, tcp: tcp}
+	socket := &Socket{Conn: tcp, tcp: tcp.(*net.TCPConn)}
 	if e.tls == nil {
 		return socket, nil
 	}

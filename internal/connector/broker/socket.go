@@ -19,7 +19,7 @@ type Socket struct {
 	// Inbox, unless it is nil, holds reading up while it is full.
 	Inbox *Inbox
 
-	tcp   net.Conn // what lies under TLS
+	tcp   *net.TCPConn // what lies under TLS
 	fault atomic.Pointer[error]
 }
 

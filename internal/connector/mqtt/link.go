@@ -148,6 +148,9 @@ func (l *link) fits(packet *packets.Publish) bool {
 // await fills in the report on each message as its answer comes. It returns false if the connection ends first.
 func (l *link) await(reports []message.Report) bool {
 	for missing := len(reports); missing > 0; {
+		if missing < len(reports) && len(l.answers) == 0 {
+			l.socket.Hurry()
+		}
 		var a answer
 		select {
 		case a = <-l.answers:
