@@ -119,8 +119,8 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 		return nil, err
 	}
 
-	auditLog := auth.NewAuditLog(n.dispatcher, s)
-	n.Auth = newAuth(n.dispatcher, auditLog, token)
+	auditLog := auth.NewAuditLog(n.dispatcher)
+	n.Auth = n.newAuth(auditLog, token)
 	n.Engine = ops.New(n, n.dispatcher, n.intake, n.dispatcher.Store(), auditLog)
 	n.run(n.Engine.Run)
 	monitor := health.New(func() bool { return !n.dispatcher.Snapshot().DiskLowSince.IsZero() }, s.Probe, o.Log)

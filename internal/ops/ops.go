@@ -110,5 +110,5 @@ type (
 func (e *Engine) As(actor auth.Actor) Services {
 	s := scope{actor.Channels, &e.parts}
 	a := asker{s.narrow(), actor, s}
-	return Services{Monitor{a}, Deliveries{a}, Repairs{a}, Control{a}, Policies{a}, Sender{a}, State{a}, Backups{a}, Privacy{a}, Audit{a}}
+	return Services{Monitor{a}, Deliveries{a}, Repairs{a}, Control{a}, Policies{a}, Sender{a}, State{a}, Backups{a}, Audit{a}, Privacy{a}}
 }

@@ -33,7 +33,9 @@ type Receipt struct {
 
 // Send stores a submission's messages for the channel or stream that [FindAddressee] finds by
 // name.
-func (sn Sender) Send(ctx context.Context, name string, s Submission) (Receipt, error) {
+func (sn Sender) Send(ctx context.Context, name string, s Submission) (_ Receipt, err error) {
+	act := sn.act("send", name)
+	defer act.End(&err)
 	if err := sn.needWithin(auth.Operator); err != nil {
 		return Receipt{}, err
 	}
@@ -42,12 +44,13 @@ func (sn Sender) Send(ctx context.Context, name string, s Submission) (Receipt, 
 		return Receipt{}, err
 	}
 	c := to.Channel
+	act.Subject = to.String()
 	share := sn.intake.Budget.Share()
 	defer share.Release()
 	if err := readBody(s.Body, c.MaxMessageSize, &share); err != nil {
 		return Receipt{}, err
 	}
-	if err := sn.auditLog.RecordSend(sn.actor, to.String()); err != nil {
+	if err := act.BeginSend(); err != nil {
 		return Receipt{}, err
 	}
 	origin := inbound.Turn(ctx, c.Name)
