@@ -30,7 +30,9 @@ func auditLines(p *project, filters ...string) (all []string) {
 func TestTheAuditLogSaysWhatCameOfEachRequest(t *testing.T) {
 	t.Parallel()
 	e := newProject(t, plainChannel, newPeer(t, "http", "400").URL()).volume().start()
+	e.run("queue", "stop", "adt/lab") // This keeps alerts from taking IDs in between.
 	e.send("adt", admission(1, "7001"), admission(2, "7002"), admission(3, "7003"))
+	e.run("queue", "start", "adt/lab")
 	e.drained("adt/lab")
 	oncall, helpdesk := e.as("oncall", "--role", "operator"), e.as("helpdesk", "--role", "viewer")
 	began := time.Now().Format(time.RFC3339Nano)
@@ -59,7 +61,7 @@ func TestTheAuditLogSaysWhatCameOfEachRequest(t *testing.T) {
 		"@local: alert test : failed",
 	})
 	for filters, want := range map[string]int{
-		"--actor oncall": 5, "--actor token:helpdesk": 1, "--action queue": 2, "--action que": 0, "--outcome failed": 1,
+		"--actor oncall": 5, "--actor token:helpdesk": 1, "--action queue": 4, "--action que": 0, "--outcome failed": 1,
 		"--actor oncall --action show --outcome done": 1, "--action token --until " + began: 2, "--action show --until " + began: 0,
 	} {
 		equal(t, filters, len(auditLines(e.project, strings.Fields(filters)...)), want)

@@ -17,7 +17,7 @@ import (
 type OIDC struct {
 	sso.Settings
 	Roles     map[string]GroupGrant `key:"roles" required:"true" doc:"What the members of each group may do: a role, or a role with channels. Anyone else is refused."`
-	Passwords bool                  `key:"passwords" default:"true" switch:"true" doc:"False lets nobody sign in with a password. Links from sluice console, and tokens, still work."`
+	Passwords bool                  `key:"passwords" default:"true" doc:"False lets nobody sign in with a password. Links from sluice console, and tokens, still work."`
 }
 
 // A GroupGrant is what the members of one of the provider's groups may do.
