@@ -56,6 +56,10 @@ channels:
 	lost:
 		destinations:
 			nowhere: {amqp: {url: %[1]q, exchange: amq.direct, routing_key: nowhere}}
+	patient:
+		errors: {retry_on: [312], max_retry_delay: 10ms}
+		destinations:
+			later: {amqp: {url: %[1]q, routing_key: later}}
 	in:
 		format: hl7
 		max_message_size: 1KB
@@ -73,6 +77,9 @@ channels:
 		shown := e.run("show", fmt.Sprint(id))
 		contains(t, shown, "unroutable")
 		lacks(t, shown+e.run("status")+e.output.String(), rabbit.Password)
+
+		id = e.send("patient", admission(5, "7001"))
+		equal(t, "the state under retry_on", e.awaitAttempts(id, 2).State == message.Failed, false)
 	})
 
 	t.Run("in a stream script", func(t *testing.T) {

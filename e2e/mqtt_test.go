@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -116,4 +117,60 @@ channels:
 	} {
 		contains(t, newProject(t, config, keys).refused(1, "check"), words)
 	}
+}
+
+func TestBackPressureLeavesMessagesWithTheMQTTBroker(t *testing.T) {
+	t.Parallel()
+	s, lab := newMQTTSystem(t), newPeer(t, "http", "ok")
+	lab.Down()
+	e := newProject(t, `
+channels:
+	adt:
+		source: %s
+		max_message_size: 1KB
+		errors: {max_backlog: 3, max_retry_delay: 10ms}
+		destinations:
+			lab: {http: {url: %q}}`, s.source(), lab.URL()).start()
+	e.source("adt")
+	var sent []string
+	for n := range 20 {
+		if n == 3 {
+			e.awaitPushingBack("adt", true)
+		}
+		sent = append(sent, admission(n, "7001"))
+		check(t, s.put(t.Context(), sent[n]))
+	}
+	equal(t, "the backlog", e.destination("adt/lab").Backlog, 3)
+	check(t, lab.Up())
+	lab.await(len(sent))
+
+	large := admission(len(sent), strings.Repeat("7", 2000))
+	check(t, s.put(t.Context(), large))
+	eventually(t, "the large message is in the error queue", func() bool { return e.channel("adt").Unreadable == 1 })
+	e.run("retry", fmt.Sprint(listedIDs(e.project, "--state", "failed")[0]))
+	lab.await(len(sent) + 1)
+	equal(t, "messages", lab.bodies(), append(sent, large))
+}
+
+func TestAnMQTTSessionMovesBetweenNodes(t *testing.T) {
+	t.Parallel()
+	needsStoreInFolder(t)
+	s := newMQTTSystem(t)
+	f := newFleet(t, testenv.SharedPostgres(t).Database(t), `
+channels:
+	adt:
+		source: %s
+		destinations: {a: %s, b: {log: {}}, c: {log: {}}}`, s.source(), s.destination())
+	eventually(t, "a node has subscribed", func() bool {
+		return slices.ContainsFunc(f.nodes[:], func(e *engine) bool { return e.channel("adt").Sources[0].Address != "" })
+	})
+	var sent []string
+	for node := range f.nodes { // Whichever has the session has to give it up.
+		f.nodes[node].stop()
+		sent = append(sent, admission(node, "7001"))
+		check(t, s.put(t.Context(), sent[node]))
+		eventually(t, "the message has passed", func() bool { return len(s.received(t)) > node })
+		f.nodes[node] = f.projects[node].start()
+	}
+	equal(t, "messages", s.received(t), sent)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/broker"
 	"github.com/sluice-engine/sluice/internal/connector/connectortest"
 	"github.com/sluice-engine/sluice/internal/connector/connectortest/brokertest"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
@@ -206,18 +206,36 @@ func TestSilentBrokerIsGivenUp(t *testing.T) {
 // This test blocks the whole broker, so it is not parallel.
 func TestBlockedBrokerIsLeftOneCopy(t *testing.T) {
 	r := newRig(t, nil)
-	d := r.destination(nil)
+	l := &link{settings: &DestinationSettings{Server: serverAt(r.URL), Queue: r.queue}}
+	endpoint, err := l.settings.endpoint()
+	connectortest.Must(t, err)
+	connectortest.Must(t, l.settings.connect(t.Context(), endpoint, nil, func(s *session) error { return l.begin(s, topology{}) }))
+	defer l.Close()
+	publish := func(ctx context.Context) message.Report {
+		return l.Publish(ctx, []broker.Publication{{Route: r.queue}})[0]
+	}
+	awaitBlocked := func(want bool) {
+		connectortest.Await(t, "the broker's word on its block", connectortest.Go(func() bool {
+			for tick := time.Tick(10 * time.Millisecond); l.isBlocked.Load() != want && t.Context().Err() == nil; {
+				<-tick
+			}
+			return true
+		}))
+	}
+
 	r.rabbit.Control(t, "eval", `rabbit_alarm:set_alarm({{resource_limit, memory, node()}, []}).`)
-	for attempt := range 3 {
-		ctx, cancel := context.WithTimeoutCause(t.Context(), 2*time.Second, errors.New("max_runtime has passed"))
-		report := d.Send(ctx, connectortest.Request(1, connectortest.Sample(1)))
-		cancel()
-		if connectortest.WantReport(t, report, message.SendError, "low on memory"); report.Unanswered != (attempt == 0) {
-			t.Errorf("attempt %d gave %+v", attempt, report)
+	ctx, cutOff := context.WithCancel(t.Context())
+	first := connectortest.Go(func() message.Report { return publish(ctx) })
+	awaitBlocked(true)
+	cutOff()
+	for i, report := range []message.Report{connectortest.Await(t, "the first report", first), publish(t.Context())} {
+		if connectortest.WantReport(t, report, message.SendError, "low on memory"); report.Unanswered != (i == 0) {
+			t.Errorf("attempt %d gave %+v", i+1, report)
 		}
 	}
 	r.rabbit.Control(t, "eval", `rabbit_alarm:clear_alarm({resource_limit, memory, node()}).`)
-	connectortest.WantReport(t, brokertest.Send(t, d, 2), message.Success, "")
+	awaitBlocked(false)
+	connectortest.WantReport(t, publish(t.Context()), message.Success, "")
 	if got := r.client.Drain(t, r.queue); len(got) != 2 {
 		t.Errorf("the queue has %d messages, want 2", len(got))
 	}

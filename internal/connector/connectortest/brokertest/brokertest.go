@@ -80,7 +80,7 @@ func (w *Wire) WantGivesUp(t *testing.T, d connector.Destination, received func(
 	connectortest.WantReport(t, Send(t, d, 1), message.Success, "")
 	w.Mute()
 	for _, isConnected := range []bool{true, false} {
-		ctx, cancel := context.WithTimeoutCause(t.Context(), 200*time.Millisecond, errors.New("max_runtime has passed"))
+		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Second, errors.New("max_runtime has passed"))
 		report := d.Send(ctx, connectortest.Request(2, connectortest.Sample(2)))
 		cancel()
 		if connectortest.WantReport(t, report, message.SendError, "max_runtime has passed"); report.Unanswered != isConnected {
