@@ -18,7 +18,7 @@ linters:
     - usetesting
   settings:
     misspell:
-      ignore-rules: [destinatons]
+      ignore-rules: [destinatons, mosquitto]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -212,7 +212,7 @@ func TestBlockedBrokerIsLeftOneCopy(t *testing.T) {
 	connectortest.Must(t, l.settings.connect(t.Context(), endpoint, nil, func(s *session) error { return l.begin(s, topology{}) }))
 	defer l.Close()
 	publish := func(ctx context.Context) message.Report {
-		return l.Publish(ctx, []broker.Publication{{Route: r.queue}})[0]
+		return l.Publish(ctx, []broker.Publication{{Route: r.queue, Body: connectortest.Sample(1).Bytes}})[0]
 	}
 	awaitBlocked := func(want bool) {
 		connectortest.Await(t, "the broker's word on its block", connectortest.Go(func() bool {
