@@ -59,6 +59,7 @@ func (c PrivacyClient) Encryption(ctx context.Context) (store.Encryption, error)
 func (c PrivacyClient) RotateKeys(ctx context.Context, report func(ops.Rotation)) (last ops.Rotation, err error) {
 	err = c.do(ctx, post("/keys/rotate"), func(body io.Reader) error {
 		for lines := json.NewDecoder(body); ; report(last) {
+			last = ops.Rotation{} // a report leaves out what is empty
 			if err := lines.Decode(&last); err != nil {
 				return fmt.Errorf("lost sight of the rotation (%w); it goes on whenever the engine runs, and sluice key rotate follows it again", err)
 			}
