@@ -33,6 +33,7 @@ var rows = []row{
 	{"http", (*bench).httpRow},
 	{"fifo", (*bench).fifoRow},
 	{"mllp", (*bench).mllpRow},
+	{"encryption", (*bench).encryptionRow},
 	{"plain", (*bench).plainRow},
 	{"processing", (*bench).processingRow},
 	{"mirth", (*bench).mirthRow},

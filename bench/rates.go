@@ -87,19 +87,22 @@ func (b *bench) mllpRow(ctx context.Context) ([]line, error) {
 	}, nil
 }
 
+// plainWorks are the two usual loads of channels that use no scripts.
+var plainWorks = []struct {
+	name, config string
+	plan         traffic.Plan
+}{
+	{"HTTP to HTTP, 64 senders", parallelConfig, manySenders},
+	{"MLLP to MLLP, 16 connections, `order_by` patient", mllpConfig, traffic.Plan{Protocol: traffic.MLLP, Form: traffic.HL7, Senders: 16, Order: traffic.ByPatient}},
+}
+
 // plainRow shows what channels that use no scripts have gained or lost since an earlier build.
 func (b *bench) plainRow(ctx context.Context) (lines []line, err error) {
 	previous, err := b.previousBinary()
 	if err != nil {
 		return nil, err
 	}
-	for _, work := range []struct {
-		name, config string
-		plan         traffic.Plan
-	}{
-		{"HTTP to HTTP, 64 senders", parallelConfig, manySenders},
-		{"MLLP to MLLP, 16 connections, `order_by` patient", mllpConfig, traffic.Plan{Protocol: traffic.MLLP, Form: traffic.HL7, Senders: 16, Order: traffic.ByPatient}},
-	} {
+	for _, work := range plainWorks {
 		sluice := &contender{name: "sluice", plan: work.plan, launch: b.sluice(work.config)}
 		earlier := &contender{name: "previous", plan: work.plan, launch: b.sluice(work.config, previous)}
 		if err := b.contest(ctx, sluice, earlier); err != nil {

@@ -29,6 +29,7 @@ type catalog struct {
 	nodes   map[string]store.Node
 	leases  map[string]store.Lease
 	held    map[store.Token]bool // the tokens of the leases
+	writing *vault               // the one that commits use
 
 	// These may be read outside a commit, to plan the next one.
 	latency   atomic.Int64 // see [store.Committer]
@@ -36,7 +37,7 @@ type catalog struct {
 	swept     atomic.Int64 // see [counters]
 
 	ring     atomic.Pointer[seal.Ring] // the keys that this node was given
-	unlocked atomic.Pointer[vault]     // what they make of the keyring
+	unlocked atomic.Pointer[vault]     // the one that reads use
 }
 
 // A layout is a snapshot of a catalog, from which the partitions of a commit are predicted.

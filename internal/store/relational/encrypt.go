@@ -28,6 +28,9 @@ func (l locker) UseKeys(ctx context.Context, keys []seal.Key) error {
 	term := l.store.driver.Term()
 	for giveUp := time.Now().Add(term + time.Second); ; {
 		err := l.store.transact(ctx, Write, func(c *conn) { l.keeper(c).useKeys() })
+		if err == nil {
+			return l.Unlock(ctx, keys) // for the reads that come before the next commit
+		}
 		if _, inUse := errors.AsType[plainNodeError](err); !inUse || time.Now().After(giveUp) {
 			return err
 		}
@@ -42,18 +45,17 @@ func (l locker) UseKeys(ctx context.Context, keys []seal.Key) error {
 func (w keyKeeper) useKeys() {
 	k := readKeyring(w.conn)
 	w.sql("UPDATE nodes SET first_key = ? WHERE id = ?").text(w.catalog.firstKey()).text(w.node).run()
-	switch {
-	case !k.isEncrypted():
-		w.encrypt(k)
-	case w.catalog.unlock(w.conn, k) && w.adoptFirstKey(&k):
-		k.announce(w.conn)
+	if !k.isEncrypted() {
+		w.encrypt(&k)
+	} else if w.catalog.unlock(w.conn, k) {
+		w.adoptFirstKey(&k)
 	}
-	w.catalog.loadKeyring(w.conn)
+	k.announce(w.conn) // Even if it has not changed, this node's commits must take up their new keys.
 }
 
 // encrypt begins the encryption of a plain store. It hashes at once the keys by which commits find
 // their rows, since one line or one entry must not go by two names. The rest is left to a rotation.
-func (w keyKeeper) encrypt(k keyring) {
+func (w keyKeeper) encrypt(k *keyring) {
 	if name := w.dissenter(); name != "" {
 		w.check(plainNodeError{name})
 		return
@@ -61,16 +63,15 @@ func (w keyKeeper) encrypt(k keyring) {
 	ring := w.catalog.ring.Load()
 	// SQLite takes a text that begins with a zero byte to have no length.
 	k.marker, k.keys, k.hasPlain = append([]byte{0xff}, seal.Random(7)...), ring.IDs()[:1], !isEmpty(w.conn)
-	sealer := &vault{keyring: k, ring: ring}
+	sealer := &vault{keyring: *k, ring: ring}
 	k.lookupSecret, k.fingerprintSecret = sealer.seal(seal.Random(32)), sealer.seal(k.fingerprintSecret)
-	if !w.catalog.unlock(w.conn, k) {
+	if !w.catalog.unlock(w.conn, *k) {
 		return
 	}
 	for _, t := range hashedAtOnce {
 		w.hashKeys(t)
 	}
 	w.hashPending()
-	k.announce(w.conn)
 }
 
 // isEmpty reports whether a store holds nothing.

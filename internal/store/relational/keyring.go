@@ -85,10 +85,11 @@ func (c *catalog) unlock(in *conn, k keyring) bool {
 	return in.err == nil
 }
 
-// loadKeyring brings this node's vault up to date, within a transaction that holds all partitions.
-func (c *catalog) loadKeyring(in *conn) {
-	if c.unlock(in, readKeyring(in)) {
-		c.unlocked.Store(in.vault)
+// loadKeyring brings this node's vault up to date. The commit must hold all partitions.
+func (w *openCommit) loadKeyring() {
+	if w.unlock(&w.conn, readKeyring(&w.conn)) {
+		w.writing = w.vault
+		w.unlocked.Store(w.vault)
 	}
 }
 
@@ -140,7 +141,7 @@ func (w roster) followNodes() {
 	}
 	if k := readKeyring(&w.conn); (keyKeeper{&w.conn, w.catalog, w.node}).adoptFirstKey(&k) {
 		k.save(&w.conn)
-		w.loadKeyring(&w.conn)
+		w.loadKeyring()
 	}
 }
 
@@ -154,17 +155,14 @@ func (l locker) CheckKeys(ctx context.Context, keys []seal.Key) error {
 
 // Unlock implements [store.Locker].
 func (l locker) Unlock(ctx context.Context, keys []seal.Key) error {
-	return l.store.transact(ctx, Read, func(c *conn) { l.takeKeys(c, readKeyring(c), keys) })
-}
-
-// takeKeys makes keys this node's, if they are all that the store needs.
-func (l locker) takeKeys(c *conn, k keyring, keys []seal.Key) {
-	ring := seal.NewRing(keys...)
-	v, err := k.unlock(ring)
-	if c.check(err); c.err == nil {
-		l.store.catalog.ring.Store(ring)
-		l.store.catalog.unlocked.Store(v)
-	}
+	return l.store.transact(ctx, Read, func(c *conn) {
+		ring := seal.NewRing(keys...)
+		v, err := readKeyring(c).unlock(ring)
+		if c.check(err); c.err == nil {
+			l.store.catalog.ring.Store(ring)
+			l.store.catalog.unlocked.Store(v)
+		}
+	})
 }
 
 // Encryption implements [store.Locker].

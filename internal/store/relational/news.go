@@ -58,8 +58,8 @@ func (l newsReader) catchUp() {
 			}
 		}
 	}
-	if l.vault = l.unlocked.Load(); catalogIsNew {
-		l.loadKeyring(&l.conn)
+	if l.vault = l.writing; catalogIsNew {
+		l.loadKeyring()
 	}
 	l.loadRecords()
 	if catalogIsNew {
