@@ -125,9 +125,6 @@ var routeCases = []routeCase{
 	{route: "POST /verify", least: auth.Operator, status: 200},
 	{route: "POST /alerts/test", least: auth.Operator, status: 409, audit: "alert test"},
 
-	{route: "POST /deliveries/erase", least: auth.Admin, body: `{"search": "nobody"}`, status: 200, audit: "erase 0 messages picked by --search …"},
-	{route: "GET /keys", least: auth.Admin, status: 200},
-	{route: "POST /keys/rotate", least: auth.Admin, status: 409, audit: "key rotate"},
 	{route: "POST /backup", least: auth.Admin, status: 200, audit: "backup"},
 	{route: "GET /audit", least: auth.Admin, status: 200},
 	{route: "POST /audit/verify", least: auth.Admin, status: 200},

@@ -40,10 +40,11 @@ type Settings struct {
 // Check implements [setting.Checker].
 func (s *Settings) Check() error {
 	u, err := url.Parse(s.Issuer)
-	if err != nil || u.Host == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http" {
+	isPlain := strings.HasPrefix(s.Issuer, "http://")
+	if err != nil || u.Host == "" || u.User != nil || !isPlain && !strings.HasPrefix(s.Issuer, "https://") {
 		return setting.Errorf("issuer", "the issuer must be a URL like https://login.example.org/realms/hospital")
 	}
-	if ip, _ := netip.ParseAddr(u.Hostname()); u.Scheme == "http" && !ip.IsLoopback() && u.Hostname() != "localhost" {
+	if ip, _ := netip.ParseAddr(u.Hostname()); isPlain && !ip.IsLoopback() && u.Hostname() != "localhost" {
 		return setting.Errorf("issuer", "over http anyone on the way could sign in as anyone; use https")
 	}
 	if strings.HasSuffix(u.Path, "/.well-known/openid-configuration") {

@@ -37,7 +37,7 @@ type auditHead struct {
 // the head so.
 func (h auditHead) isInherited() bool { return h.end.link == 0 && h.end.entry > 0 }
 
-func (c *conn) auditHead() auditHead {
+func readAuditHead(c *conn) auditHead {
 	for r := range c.sql("SELECT base_link, base_entry, base_hash, end_link, end_entry, end_hash FROM audit_head").rows() {
 		return auditHead{chainPoint{r.int64(), r.int64(), r.text()}, chainPoint{r.int64(), r.int64(), r.text()}}
 	}
@@ -74,7 +74,7 @@ func (w auditor) audit(s *store.Audit) {
 	if !w.need(housekeeping) {
 		return
 	}
-	head, e := w.auditHead(), &s.Entry
+	head, e := readAuditHead(&w.conn), &s.Entry
 	// If someone has set the head back, entries must still be stored. A verification finds the break.
 	head.end.link = max(head.end.link, w.sql("SELECT max(link) FROM audit_chain").scalar())
 	if head.isInherited() {

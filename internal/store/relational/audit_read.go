@@ -48,7 +48,7 @@ func (a auditReader) Entries(ctx context.Context, f store.AuditFilter) (entries 
 }
 
 func (a auditReader) Unchained(ctx context.Context) (unchained bool, err error) {
-	err = a.store.read(ctx, Inspect, func(c *conn) { unchained = c.auditHead().isInherited() })
+	err = a.store.read(ctx, Inspect, func(c *conn) { unchained = readAuditHead(c).isInherited() })
 	return unchained, err
 }
 
@@ -67,7 +67,7 @@ func (a auditReader) IndexValues(ctx context.Context, messages []message.ID) (va
 func (a auditReader) Verify(ctx context.Context, anchor string) (store.AuditVerification, error) {
 	var v auditVerifier
 	err := a.store.read(ctx, Inspect, func(c *conn) {
-		v.conn, v.head = c, c.auditHead()
+		v.conn, v.head = c, readAuditHead(c)
 		v.checkChain(anchor)
 		v.checkStrays()
 	})
