@@ -52,10 +52,12 @@ func (r typedRunner) retype(e execution, row []driver.Value) ([]any, error) {
 				typed[i] = []byte(nil) // SQL Server takes no text there, not even a NULL one
 			}
 		case string:
-			if k == binary {
+			switch k {
+			case binary:
 				typed[i] = []byte(v)
-			} else if k == localTime || k == instant {
+			case localTime, instant:
 				typed[i] = r.bind(value{k, v})
+			default:
 			}
 		case []byte:
 			if k != text && (k == binary || e.parameters[i].name != wholePayload) {

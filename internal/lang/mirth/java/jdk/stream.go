@@ -86,6 +86,8 @@ type stringWriter struct{ written strings.Builder }
 func (*stringWriter) JavaClass() string { return "java.io.StringWriter" }
 func (w *stringWriter) String() string  { return w.written.String() }
 
+func (w *stringWriter) write(text string) { w.written.WriteString(text) }
+
 type checksum struct{ sum uint32 }
 
 func (*checksum) JavaClass() string { return "java.util.zip.CRC32" }
@@ -113,7 +115,6 @@ func readerClasses() []*java.Class {
 }
 
 func streamClasses() []*java.Class {
-	writeText := func(w *stringWriter, text string) *stringWriter { w.written.WriteString(text); return w }
 	return append(readerClasses(),
 		&java.Class{
 			Name: "java.io.ByteArrayInputStream", New: overloads{func(b []byte) *InputStream { return &InputStream{b} }},
@@ -145,10 +146,11 @@ func streamClasses() []*java.Class {
 			Name: "java.io.StringWriter", New: overloads{func(...int) *stringWriter { return new(stringWriter) }},
 			Methods: members{
 				"write": overloads{
-					func(w *stringWriter, text string) { writeText(w, text) },
-					func(w *stringWriter, c int) { writeText(w, java.FromUnits([]uint16{uint16(c)})) },
+					(*stringWriter).write,
+					func(w *stringWriter, c int) { w.write(java.FromUnits([]uint16{uint16(c)})) },
 				},
-				"append": writeText, "flush": func(*stringWriter) {}, "close": func(*stringWriter) {},
+				"append": func(w *stringWriter, text string) *stringWriter { w.write(text); return w },
+				"flush":  func(*stringWriter) {}, "close": func(*stringWriter) {},
 			},
 		},
 		&java.Class{
