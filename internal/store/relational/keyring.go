@@ -147,8 +147,12 @@ func (w roster) followNodes() {
 
 // CheckKeys implements [store.Locker].
 func (l locker) CheckKeys(ctx context.Context, keys []seal.Key) error {
+	return l.checkRing(ctx, seal.NewRing(keys...))
+}
+
+func (l locker) checkRing(ctx context.Context, ring *seal.Ring) error {
 	return l.store.transact(ctx, Read, func(c *conn) {
-		_, err := readKeyring(c).unlock(seal.NewRing(keys...))
+		_, err := readKeyring(c).unlock(ring)
 		c.check(err)
 	})
 }

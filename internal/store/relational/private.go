@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 
 	"github.com/sluice-engine/sluice/internal/base/seal"
@@ -52,10 +51,10 @@ func (v *vault) open(stored []byte) ([]byte, error) {
 	if isSealed {
 		value, err = v.ring.Open(sealed)
 	}
-	if errors.Is(err, seal.ErrChanged) {
+	if err != nil {
 		return nil, fmt.Errorf("%w (%w); run sluice verify", store.ErrDamaged, err)
 	}
-	return value, err
+	return value, nil
 }
 
 // isCurrent reports whether a stored value is as seal would leave it.

@@ -11,6 +11,7 @@
 package relational
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -20,6 +21,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/base/seal"
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
@@ -70,6 +72,8 @@ func (s *Store) transact(ctx context.Context, access Access, f func(*conn)) erro
 // read runs f on one snapshot of the store.
 func (s *Store) read(ctx context.Context, access Access, f func(*conn)) error {
 	switch err := s.transact(ctx, access, f); {
+	case errors.Is(err, seal.ErrUnknownKey): // That is damage only if this node has every key that the store now needs.
+		return cmp.Or(s.checkRing(ctx, s.catalog.ring.Load()), err)
 	case err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrClosed) || errors.Is(err, store.ErrDamaged):
 		return err
 	case ctx.Err() != nil:
