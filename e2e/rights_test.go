@@ -79,7 +79,7 @@ func (n neighbour) untouched() string {
 	states := fmt.Sprint(n.channel("psych").State, n.queue("common").State, n.queue("psych/ward").State, n.queue("DEFAULT").Priority)
 	overrides := slices.DeleteFunc(lines[ops.Override](n.project, "override", "list"), func(o ops.Override) bool { return o.Key == "adt/lab" })
 	return states + fmt.Sprint(overrides) + n.run("show", fmt.Sprint(n.theirs), "--json") + n.run("state", "list", "casenotes") + n.run("state", "list", "both") +
-		regexp.MustCompile(`shrink +\w+ +\S+`).FindString(n.run("user", "list"))
+		regexp.MustCompile(`shrink +\w+ +\S+`).FindString(spaces.ReplaceAllString(n.run("user", "list"), " "))
 }
 
 // An aim turns a request about adt into one about something else.
@@ -111,6 +111,7 @@ func TestEveryRouteHidesOtherChannels(t *testing.T) {
 	n := startEntwined(t)
 	theirs, nothing := n.aims()
 	before := n.untouched()
+	contains(t, before, "psych", "clinic", "casefile", "QZ9009", "shrink")
 	for _, route := range n.apiRoutes() {
 		if !slices.ContainsFunc(routeCases, func(c routeCase) bool { return c.route == route }) {
 			t.Errorf("%s is not in routeCases", route)

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -106,15 +107,19 @@ func (a *Act) End(err *error) {
 		a.Result = reason
 	}
 	step := a.step(outcome)
+	step.Unsynced = true // Nothing waits for this, and on SQLite the disk has it within a moment.
 	if a.begun != 0 && outcome != Done {
 		a.log.forget(step) // If it is tried again and works, that must not pass for a repeat.
 	}
 	// The request is over, so a failure to store its end can only go to the process's log.
 	switch {
 	case a.begun != 0:
-		step.Concludes, step.Unsynced = a.begun, true
+		step.Concludes = a.begun
 		_ = a.store(step)
-	case !a.ended && outcome != Done && a.log.refusals.take(a.actor.Name, time.Now()) == 0:
+	case a.ended, outcome == Done:
+	case reject.Is(*err, reject.Unavailable), errors.Is(*err, context.Canceled):
+		// The asker is to try again, or has gone. Nothing has happened, and a busy store must not be given more to do.
+	case a.log.refusals.take(a.actor.Name, time.Now()) == 0:
 		_ = a.store(step)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/base/reject"
@@ -35,7 +36,7 @@ func (s scope) narrow() *parts {
 		return s.whole
 	}
 	p := *s.whole
-	p.node, p.dispatcher, p.store = narrowNode{p.node, s}, narrowDispatcher{p.dispatcher, s}, narrowStore{p.store, s}
+	p.node, p.dispatcher, p.store = &narrowNode{Node: p.node, scope: s}, narrowDispatcher{p.dispatcher, s}, narrowStore{p.store, s}
 	p.finder.dispatcher, p.finder.store, p.repairer.dispatcher = p.dispatcher, p.store, p.dispatcher
 	return &p
 }
@@ -128,10 +129,21 @@ func (s scope) concealOrigin(meta message.Meta) {
 type narrowNode struct {
 	Node
 	scope scope
+
+	mu              sync.Mutex
+	whole, narrowed *config.Config // The latest, since one request may ask for it many times.
 }
 
-func (n narrowNode) Config() *config.Config {
-	whole := n.Node.Config()
+func (n *narrowNode) Config() *config.Config {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if whole := n.Node.Config(); whole != n.whole {
+		n.whole, n.narrowed = whole, n.narrow(whole)
+	}
+	return n.narrowed
+}
+
+func (n *narrowNode) narrow(whole *config.Config) *config.Config {
 	cfg := *whole
 	cfg.Channels, cfg.Resources, cfg.Alerts, cfg.Warnings = nil, nil, nil, nil
 	queues := map[string]bool{}

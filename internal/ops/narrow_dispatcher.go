@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/engine/core"
 	"github.com/sluice-engine/sluice/internal/engine/dispatch"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -45,7 +46,7 @@ func (d narrowDispatcher) Snapshot() core.Snapshot {
 		for j := range c.Destinations {
 			dest := &c.Destinations[j]
 			if used[dest.Queue] = true; d.scope.name(dest.HandTo) == hidden {
-				dest.HandTo, dest.Target = hidden, d.scope.conceal(dest.Target)
+				dest.HandTo, dest.Target = hidden, config.Destination{HandTo: hidden}.Target()
 			}
 		}
 	}
