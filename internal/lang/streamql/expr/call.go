@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-engine/sluice/internal/base/phrase"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/aggregate"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/syntax"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -13,7 +14,13 @@ import (
 
 func (s *Scope) call(c *syntax.Call) (Expr, error) {
 	if len(streamFunctions.named(c.Text)) > 0 {
-		return Expr{}, s.File.Errorf(c.Position, "%s makes events, not a value; write FROM %s#%[1]s(…)", c.Text, s.Stream)
+		return Expr{}, s.File.Errorf(c.Position, "%s makes events, not a value; write FROM %s#%[1]s(…)", c.Text, s.In.Name())
+	}
+	if f := s.Env.Functions[strings.ToLower(c.Text)]; f != nil {
+		return s.callFunction(f, c)
+	}
+	if aggregate.Exists(c.Text) {
+		return s.aggregate(c)
 	}
 	at, err := s.resolve(c, functions, "function")
 	if err != nil {
@@ -30,7 +37,7 @@ func (s *Scope) Splitter(c *syntax.Call) (Expr, value.Column, error) {
 		return Expr{}, value.Column{}, err
 	}
 	column := value.Column{Name: at.form.result, Type: value.String}
-	if s.In.Index(column.Name) >= 0 {
+	if _, _, err := s.In.Find(&syntax.Column{Name: column.Name}); err == nil {
 		at.refuse(c.Position, "it adds the column %s, which is there already; rename that in an earlier query", column.Name)
 	}
 	at.result = value.Object
@@ -75,9 +82,9 @@ func (s *Scope) resolve(c *syntax.Call, l library, noun string) (*site, error) {
 }
 
 func (l library) hint(name string) string {
-	names := l.names()
+	names := append(l.names(), aggregate.Names()...)
 	bare := func(name string) string { return name[strings.IndexByte(name, ':')+1:] }
-	advice := "docs/stream-ql.md lists them all"
+	advice := "docs/stream-functions.md lists them all"
 	if i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(bare(known), bare(name)) }); i >= 0 {
 		advice = fmt.Sprintf("did you mean %q?", names[i])
 	}

@@ -23,7 +23,7 @@ var coreFunctions = []function{
 	{signature: "instanceOfDouble(any) bool", run: instanceOf(value.Double)},
 	{signature: "instanceOfBoolean(any) bool", run: instanceOf(value.Bool)},
 	{signature: "uuid() string", bind: bindUUID},
-	{signature: "currentTimeMillis() long", bind: bindMillis},
+	{signature: "currentTimeMillis() long", run: currentMillis},
 	{signature: "eventTimestamp() long", run: eventTimestamp},
 }
 
@@ -130,11 +130,8 @@ func bindUUID(s *site) body {
 	}
 }
 
-func bindMillis(s *site) body {
-	now := s.Env.Now
-	return func(*Frame, []value.Value) (value.Value, error) { return value.OfLong(now().UnixMilli()), nil }
-}
+func currentMillis(f *Frame, _ []value.Value) (value.Value, error) { return value.OfLong(f.Now), nil }
 
 func eventTimestamp(f *Frame, _ []value.Value) (value.Value, error) {
-	return value.OfLong(f.Arrival.UnixMilli()), nil
+	return value.OfLong(f.Time), nil
 }

@@ -7,11 +7,10 @@ package expr
 
 import (
 	"io"
-	"slices"
 	"time"
 
-	"github.com/sluice-engine/sluice/internal/base/phrase"
 	"github.com/sluice-engine/sluice/internal/format/hl7"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/state"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/syntax"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
 )
@@ -19,16 +18,21 @@ import (
 // An Env is all that functions know of the world. Its parts must be safe for
 // concurrent use.
 type Env struct {
-	Now    func() time.Time
-	Zone   *time.Location
-	Random io.Reader
+	Zone      *time.Location
+	Random    io.Reader
+	Tables    map[string]*Table
+	Functions map[string]*Function // by name in lower case
 }
 
 // A Frame is what expressions are evaluated on. One goroutine may reuse it for
 // event after event.
 type Frame struct {
-	In, Out value.Event // with the columns of [Scope.In] and [Scope.Out]
-	Arrival time.Time   // when the events arrived
+	In, Out, Other value.Event   // with the columns of the [Scope]'s fields of these names
+	Aggregates     []value.Value // with the values of [Scope.Aggregates]
+	Now, Time      int64         // the script's time and that of the row, in milliseconds since 1970
+	Tables         []*state.Rows // by [Table.Number]
+	// Allowance is how many more rows may be examined. See [MaxExamined].
+	Allowance int
 
 	stack []value.Value // the arguments of the calls under way
 
@@ -40,7 +44,29 @@ type Frame struct {
 // Reset makes f forget all that it has seen, but keeps its memory for reuse.
 func (f *Frame) Reset() {
 	clear(f.stack[:cap(f.stack)])
-	*f = Frame{stack: f.stack[:0]}
+	*f = Frame{stack: f.stack[:0], Tables: f.Tables}
+}
+
+// AppendKey appends the keys of the values of some expressions.
+func (f *Frame) AppendKey(dst []byte, parts []Expr) ([]byte, error) {
+	for i := range parts {
+		v, err := parts[i].Eval(f)
+		if err != nil {
+			return dst, err
+		}
+		dst = v.AppendKey(dst)
+	}
+	return dst, nil
+}
+
+// Meets reports whether all the conditions hold.
+func (f *Frame) Meets(conditions []Expr) (bool, error) {
+	for i := range conditions {
+		if v, err := conditions[i].Eval(f); err != nil || !v.IsTrue() {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // A memo remembers the last text that was parsed, and what it gave.
@@ -68,6 +94,23 @@ type Expr struct {
 	Eval func(*Frame) (value.Value, error)
 
 	literal *syntax.Literal // nil unless the expression is a literal
+	column  *int            // nil unless the expression is a column of [Frame.In]
+}
+
+// Literal returns the expression's value, if it is a literal.
+func (e Expr) Literal() (value.Value, bool) {
+	if e.literal == nil {
+		return value.Value{}, false
+	}
+	return e.literal.Value, true
+}
+
+// Column returns the place in [Frame.In] of the column that the expression is, if it is one.
+func (e Expr) Column() (int, bool) {
+	if e.column == nil {
+		return 0, false
+	}
+	return *e.column, true
 }
 
 // A Scope says what the names in an expression refer to.
@@ -75,9 +118,12 @@ type Scope struct {
 	File *syntax.File
 	Env  *Env
 
-	Stream, Alias string // the names that may qualify a column of In
-	In            value.Columns
-	Out           value.Columns // these hide columns of In that have the same name
+	In  Input
+	Out value.Columns // these hide columns of In that have the same name
+	// Other is the table or window whose rows are being tried, if any. In hides its columns.
+	Other *Source
+	// Aggregates gathers the calls of aggregates. Where it is nil, none is allowed.
+	Aggregates *[]Aggregate
 }
 
 // Compile checks and compiles an expression. Its error is a [*syntax.Error].
@@ -91,6 +137,8 @@ func (s *Scope) Compile(e syntax.Expr) (Expr, error) {
 		return s.call(e)
 	case *syntax.Not:
 		return s.not(e)
+	case *syntax.In:
+		return s.membership(e)
 	case *syntax.IsNull:
 		operand, err := s.Compile(e.Operand)
 		return test(operand, value.Value.IsNull), err
@@ -107,20 +155,17 @@ func (s *Scope) Condition(e syntax.Expr) (Expr, error) {
 	return c, err
 }
 
+// Conditions is [Scope.Condition] for each of a list.
+func (s *Scope) Conditions(list []syntax.Expr) (compiled []Expr, _ error) {
+	for _, e := range list {
+		c, err := s.Condition(e)
+		if err != nil {
+			return nil, err
+		}
+		compiled = append(compiled, c)
+	}
+	return compiled, nil
+}
+
 // fits reports whether an expression of one type may stand for another.
 func fits(t, wanted value.Type) bool { return t == wanted || t == value.Null }
-
-func (s *Scope) column(c *syntax.Column) (Expr, error) {
-	if c.Stream != "" && c.Stream != s.Stream && c.Stream != s.Alias {
-		return Expr{}, s.File.Errorf(c.Position, "this query does not read %s; %s", c.Stream,
-			phrase.Hint(c.Stream, []string{s.Stream, s.Alias}, "write the column's name alone"))
-	}
-	if i := s.Out.Index(c.Name); i >= 0 && c.Stream == "" {
-		return Expr{Type: s.Out[i].Type, Eval: func(f *Frame) (value.Value, error) { return f.Out[i], nil }}, nil
-	}
-	if i := s.In.Index(c.Name); i >= 0 {
-		return Expr{Type: s.In[i].Type, Eval: func(f *Frame) (value.Value, error) { return f.In[i], nil }}, nil
-	}
-	return Expr{}, s.File.Errorf(c.Position, "%s has no column %s; %s", s.Stream, c.Name,
-		phrase.Hint(c.Name, slices.Concat(s.Out, s.In).Names(), "it has "+s.In.String()))
-}

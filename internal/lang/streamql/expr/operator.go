@@ -52,11 +52,23 @@ func (s *Scope) binary(e *syntax.Binary) (Expr, error) {
 		return operate(left, right, value.Bool, value.OfBool(op == "!="), equal), nil
 	case !numbers:
 		return Expr{}, s.File.Errorf(e.Position, "%s cannot take the types %s and %s; %s", op, left.Type, right.Type, operandFix(op, wider, alike))
+	case (op[0] == '<' || op[0] == '>') && wider.IsInteger() && left.column != nil && right.literal != nil && right.Type != value.Null:
+		return threshold(*left.column, op, right.literal.Value.Int64()), nil
 	case op[0] == '<' || op[0] == '>':
 		return operate(left, right, value.Bool, value.OfBool(false), comparison(op, wider)), nil
 	default:
 		return operate(left, right, wider, value.Value{}, arithmetic(op, wider)), nil
 	}
+}
+
+// threshold compares a column of integers with a constant. That is the commonest filter, so it takes only one call.
+func threshold(column int, op string, limit int64) Expr {
+	below, onLimit := op[0] == '<', len(op) == 2
+	return Expr{Type: value.Bool, Eval: func(f *Frame) (value.Value, error) {
+		v := &f.In[column]
+		n := v.Int64()
+		return value.OfBool(!v.IsNull() && (n == limit && onLimit || n != limit && n < limit == below)), nil
+	}}
 }
 
 func operandFix(op string, wider value.Type, alike bool) string {

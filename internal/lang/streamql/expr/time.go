@@ -13,7 +13,7 @@ import (
 var timeFunctions = []function{
 	{signature: "time:dateFormat(string, string, string?) string", nulls: givesNull, bind: bindDateFormat},
 	{signature: "time:dateFormat(integer, string) string", nulls: givesNull, bind: bindDateFormat},
-	{signature: "time:timestampInMilliseconds() long", bind: bindMillis},
+	{signature: "time:timestampInMilliseconds() long", run: currentMillis},
 	{signature: "time:timestampInMilliseconds(string, string?) long", nulls: givesNull, bind: bindTimestamp},
 	{signature: "time:dateAdd(string, integer, string, string?) string", nulls: givesNull, bind: bindDateAdd},
 	{signature: "time:dateDiff(string, string, string?, string?) int", nulls: givesNull, bind: bindDateDiff},
@@ -37,7 +37,7 @@ func (s *site) timeAt(i, patternAt int) func(*Frame, []value.Value) (time.Time, 
 		if err != nil {
 			return time.Time{}, err
 		}
-		t, ok := pattern.Parse(args[i].String(), f.Arrival.In(zone))
+		t, ok := pattern.Parse(args[i].String(), time.UnixMilli(f.Now).In(zone))
 		if !ok {
 			return time.Time{}, message.Problemf("argument %d is not a date in its pattern", i+1).With(value.Clip(args[i].String()))
 		}
@@ -106,8 +106,8 @@ func wallMillis(t time.Time) int64 {
 
 func bindCurrentTimestamp(s *site) body {
 	env := s.Env
-	return func(*Frame, []value.Value) (value.Value, error) {
-		return value.OfString(env.Now().In(env.Zone).Format(time.DateTime)), nil
+	return func(f *Frame, _ []value.Value) (value.Value, error) {
+		return value.OfString(time.UnixMilli(f.Now).In(env.Zone).Format(time.DateTime)), nil
 	}
 }
 

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,9 +10,12 @@ import (
 )
 
 // annotations holds the annotations that belong to the statement after them.
-type annotations struct{ info, onError *Option }
+type annotations struct {
+	info, onError *Option
+	purge         *purge
+}
 
-var annotationNames = []string{"@App:name", "@App:description", "@App:qlVersion", "@info", "@OnError"}
+var annotationNames = []string{"@App:name", "@App:description", "@App:qlVersion", "@info", "@OnError", "@purge"}
 
 func (p *parser) annotations() (notes annotations) {
 	for p.peek(0).is("@") {
@@ -37,6 +41,8 @@ func (p *parser) annotations() (notes annotations) {
 			notes.info = p.annotationOption(at, name, "name", notes.info)
 		case "@onerror":
 			notes.onError = p.annotationOption(at, name, "action", notes.onError)
+		case "@purge":
+			notes.purge = p.purge(at)
 		default:
 			p.fail(at, "Sluice does not support the annotation %s; %s", name,
 				phrase.Hint(name, annotationNames, "it knows "+strings.Join(annotationNames, ", ")))
@@ -68,18 +74,58 @@ func (p *parser) annotationOption(at Position, name, key string, earlier *Option
 	return &o
 }
 
-var lackedDefinitions = map[string]string{
-	"trigger":     "triggers",
-	"table":       "tables",
-	"index":       "tables (CREATE INDEX)",
-	"store":       "stores",
-	"window":      "windows",
-	"aggregation": "aggregations",
-	"function":    "JavaScript functions",
+func (p *parser) create(notes annotations) {
+	t := p.peek(0)
+	if notes.onError != nil && t.isAny("table", "store", "index", "unique", "function") {
+		p.fail(notes.onError.KeyPos, "@OnError belongs to a stream; move it before the CREATE of a stream")
+	}
+	switch {
+	case t.is("aggregation"):
+		p.fail(t.Position, "Sluice does not support aggregations; use a tumbling window that inserts into a table")
+	case p.accept("index"), p.accept("unique", "index"):
+		p.index(t.is("unique"))
+	case p.accept("function"):
+		p.function()
+	default:
+		p.definition(notes)
+	}
+}
+
+func (p *parser) index(unique bool) {
+	x := &Index{Unique: unique}
+	p.name("the name of the index")
+	p.expect("ON")
+	p.acceptBeforeName("table")
+	x.Table = p.name("the name of a table")
+	if p.accept("with") {
+		p.options() // They choose how an index is built, which Sluice decides for itself.
+	}
+	p.expect("(")
+	for more := true; more; more = p.accept(",") {
+		x.Columns = append(x.Columns, p.name("the name of a column"))
+	}
+	p.closeList()
+	p.script.Indexes = append(p.script.Indexes, x)
+}
+
+func (p *parser) function() {
+	f := &Function{Name: p.name("the name of the function")}
+	p.expect("[")
+	if language := p.peek(0); !p.accept("javascript") && !p.accept("js") {
+		p.fail(language.Position, "Sluice runs functions in JavaScript only; write [javascript]")
+	}
+	p.expect("]")
+	p.expect("RETURN")
+	f.Result = p.typeName("the type of the result")
+	if p.peek(0).kind != codeToken {
+		p.expected("the function's body in { }")
+	}
+	body := p.next()
+	f.Body, f.BodyPos = body.text, body.Position
+	p.script.Functions = append(p.script.Functions, f)
 }
 
 func (p *parser) definition(notes annotations) {
-	p.refuse(lackedDefinitions)
 	d := &Definition{Kind: Plain}
 	needsType := false
 	switch {
@@ -88,8 +134,14 @@ func (p *parser) definition(notes annotations) {
 		d.Kind, needsType = Source, true
 	case p.accept("sink"):
 		d.Kind, needsType = Sink, !p.acceptBeforeName("stream")
+	case p.accept("table"), p.accept("store"):
+		d.Kind = Table
+	case p.accept("window"):
+		d.Kind = Window
+	case p.accept("trigger"):
+		d.Kind = Trigger
 	default:
-		p.expected("STREAM, SOURCE or SINK")
+		p.expected("STREAM, SOURCE, SINK, TABLE, INDEX, WINDOW, TRIGGER or FUNCTION")
 	}
 	p.acceptBeforeName("global", "local")
 	d.Name = p.name("the name of the " + string(d.Kind))
@@ -97,7 +149,13 @@ func (p *parser) definition(notes annotations) {
 		d.Options = append(d.Options, *notes.onError)
 	}
 	hasOptions := p.with(d)
-	if d.Kind == Source || !p.peek(0).is("as") {
+	switch {
+	case d.Kind == Trigger:
+		d.Columns = value.Columns{{Name: "triggered_time", Type: value.Long}}
+	case d.Kind == Window:
+		d.Columns = p.columns()
+		p.namedWindow(d)
+	case d.Kind == Source || !p.peek(0).is("as"):
 		d.Columns = p.columns()
 	}
 	if !hasOptions {
@@ -108,10 +166,27 @@ func (p *parser) definition(notes annotations) {
 	}
 	p.script.Definitions = append(p.script.Definitions, d)
 	if at := p.peek(0).Position; d.Kind != Source && p.accept("as") {
-		p.query(at, d.Name, notes)
+		mark := p.mark()
+		p.meaning = append(p.meaning, "insert", "into", d.Name.Text)
+		p.query(&Query{Position: at, Into: d.Name, Events: CurrentEvents}, mark, notes)
 	} else if notes.info != nil {
 		p.fail(notes.info.KeyPos, "@info names a query; move it before an INSERT")
 	}
+}
+
+func (p *parser) namedWindow(d *Definition) {
+	if !p.peek(1).is("(") {
+		p.accept("window")
+	}
+	if !p.peek(0).isName() {
+		p.expected("a window, as in SLIDING_TIME(10 min)")
+	}
+	mark := p.mark()
+	d.Window, d.Events = p.call(), AllEvents
+	if p.accept("output") {
+		d.Events = p.requireEvents()
+	}
+	d.Meaning = p.meaningSince(mark)
 }
 
 // acceptBeforeName takes one of the keywords, unless that is itself the name
@@ -151,8 +226,11 @@ func (p *parser) options() (options []Option) {
 			p.fail(o.KeyPos, "the option %s is given twice; keep one", key)
 		}
 		seen[o.Key] = true
-		t := p.quoted("the value of " + key)
-		o.Value, o.ValuePos = t.text, t.Position
+		if o.ValuePos = p.peek(0).Position; o.Key == "interval" && p.peek(0).kind == numberToken {
+			o.Value = fmt.Sprint(p.period(), " millisec")
+		} else {
+			o.Value = p.quoted("the value of " + key).text
+		}
 		options = append(options, o)
 	}
 	p.closeList()
@@ -168,13 +246,17 @@ func (p *parser) columns() (columns value.Columns) {
 		if columns.Index(name.Text) >= 0 {
 			p.fail(name.Position, "the column %s is declared twice; rename one", name.Text)
 		}
-		typeName := p.name("the type of " + name.Text)
-		t, ok := value.ParseType(typeName.Text)
-		if !ok {
-			p.fail(typeName.Position, "%s is not a type; write %s", typeName.Text, value.ColumnTypes)
-		}
-		columns = append(columns, value.Column{Name: name.Text, Type: t})
+		columns = append(columns, value.Column{Name: name.Text, Type: p.typeName("the type of " + name.Text)})
 	}
 	p.closeList()
 	return columns
+}
+
+func (p *parser) typeName(what string) value.Type {
+	name := p.name(what)
+	t, ok := value.ParseType(name.Text)
+	if !ok {
+		p.fail(name.Position, "%s is not a type; write %s", name.Text, value.ColumnTypes)
+	}
+	return t
 }

@@ -128,3 +128,6 @@ func cells(r rune) int {
 	}
 	return 1
 }
+
+// Name returns the name that errors give the file.
+func (f *File) Name() string { return f.name }

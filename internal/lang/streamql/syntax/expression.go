@@ -3,7 +3,6 @@ package syntax
 import (
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -13,19 +12,16 @@ import (
 // precedence ranks the binary operators. The highest binds tightest.
 var precedence = map[string]int{
 	"or": 1, "and": 2,
-	"==": 3, "!=": 3,
-	"<": 4, "<=": 4, ">": 4, ">=": 4,
-	"+": 5, "-": 5,
-	"*": 6, "/": 6, "%": 6,
+	"in": 3,
+	"==": 4, "!=": 4,
+	"<": 5, "<=": 5, ">": 5, ">=": 5,
+	"+": 6, "-": 6,
+	"*": 7, "/": 7, "%": 7,
 }
 
 func (p *parser) expression() Expr {
 	e := p.binary(1)
 	switch t := p.peek(0); {
-	case t.is("in") && p.peek(1).is("("):
-		p.fail(t.Position, "Sluice does not support IN; write list:contains(list:create(a, b), x)")
-	case t.is("in"):
-		p.lacks(t.Position, "tables (IN)")
 	case t.is("="):
 		p.fail(t.Position, "write == to compare")
 	case t.is("<>"):
@@ -46,7 +42,14 @@ func (p *parser) binary(rank int) Expr {
 		if p.operators++; p.operators > MaxOperators {
 			p.fail(t.Position, "the statement has more than %d operators; split it into several", MaxOperators)
 		}
-		left = &Binary{t.Position, operator, left, p.binary(precedence[operator] + 1)}
+		switch {
+		case operator != "in":
+			left = &Binary{t.Position, operator, left, p.binary(precedence[operator] + 1)}
+		case p.peek(0).is("("):
+			p.fail(t.Position, "IN takes a table; for a list, write list:contains(list:create(a, b), x)")
+		default:
+			left = &In{t.Position, left, p.name("the name of a table")}
+		}
 	}
 }
 
@@ -95,28 +98,44 @@ func (p *parser) primary() Expr {
 	case t.isName() && after.isAny("(", ":"):
 		return p.call()
 	case t.isName():
-		c := &Column{Position: t.Position, Name: p.next().text}
-		if p.accept(".") {
-			c.Stream, c.Name = c.Name, p.name("the name of a column").Text
-		}
-		return c
+		return p.column()
 	}
 	p.expected("an expression")
 	return &Literal{Position: t.Position}
 }
 
-var aggregates = strings.Fields("count distinctcount sum avg stddev min max minforever maxforever and or unionset str:groupconcat")
+func (p *parser) column() *Column {
+	name := p.name("the name of a column")
+	c := &Column{Position: name.Position, Name: name.Text}
+	if p.accept("[") {
+		c.Stream, c.Name, c.Index = name.Text, "", new(p.eventIndex())
+		p.expect("]")
+	}
+	if p.accept(".") {
+		c.Stream, c.Name = name.Text, p.name("the name of a column").Text
+	}
+	return c
+}
+
+func (p *parser) eventIndex() int {
+	switch {
+	case p.accept("last", "-"):
+		return -1 - p.count()
+	case p.accept("last"):
+		return -1
+	}
+	return p.count()
+}
 
 func (p *parser) call() *Call {
+	mark := p.mark()
 	c := &Call{Name: p.name("the name of a function")}
 	if p.accept(":") {
 		c.Text += ":" + p.name("the name of a function").Text
 	}
-	if slices.Contains(aggregates, strings.ToLower(c.Text)) {
-		p.lacks(c.Position, "aggregates ("+c.Text+")")
-	}
+	p.respell(mark, strings.ToLower(c.Text))
 	p.expect("(")
-	if p.accept(")") {
+	if p.accept(")") || strings.EqualFold(c.Text, "count") && p.accept("*", ")") {
 		return c
 	}
 	for more := true; more; more = p.accept(",") {
@@ -165,6 +184,7 @@ func (p *parser) number() value.Value {
 
 // duration adds up parts such as 1 min 5 sec, in milliseconds.
 func (p *parser) duration() (ms int64) {
+	mark := p.mark()
 	for p.peek(0).kind == numberToken && unitOf(p.peek(1)) != 0 {
 		t, unit := p.next(), unitOf(p.next())
 		n, err := strconv.ParseInt(t.text, 10, 64)
@@ -173,7 +193,33 @@ func (p *parser) duration() (ms int64) {
 		}
 		ms += n * unit
 	}
+	p.respell(mark, strconv.FormatInt(ms, 10)+"L")
 	return ms
+}
+
+// MaxPeriod is the longest time that anything waits, in milliseconds. It keeps sums of times from overflowing.
+const MaxPeriod = 1000 * 365 * day
+
+// period reads a duration for which something waits.
+func (p *parser) period() int64 {
+	at := p.peek(0).Position
+	if p.peek(0).kind != numberToken || unitOf(p.peek(1)) == 0 {
+		p.expected("a duration such as 10 min")
+	}
+	ms := p.duration()
+	if ms < 1 || ms > MaxPeriod {
+		p.fail(at, "this duration must be from 1 millisec to 1000 years")
+	}
+	return ms
+}
+
+// Period reads an option whose value is a duration. Its error is an [*Error].
+func (f *File) Period(o Option) (int64, error) {
+	p := parser{file: f, tokens: lex(o.Value)}
+	if ms := p.period(); p.err == nil && p.peek(0).kind == endToken {
+		return ms, nil
+	}
+	return 0, f.Errorf(o.ValuePos, "%s must be a duration from 1 millisec to 1000 years, such as '10 min'", o.Spelling)
 }
 
 const day = 24 * 60 * 60 * 1000

@@ -18,6 +18,7 @@ const (
 	stringToken
 	numberToken
 	symbolToken
+	codeToken   // JavaScript in braces
 	faultyToken // its text says what is wrong
 )
 
@@ -38,7 +39,7 @@ func (t token) isAny(texts ...string) bool { return slices.ContainsFunc(texts, t
 func (t token) isName() bool { return t.kind == wordToken || t.kind == quotedToken }
 
 // symbols lists the longer of two that begin alike first.
-var symbols = strings.Fields("== != <= >= <> -> ( ) [ ] , ; . : @ # ! = < > + - * / %")
+var symbols = strings.Fields("== != <= >= <> -> ( ) [ ] , ; . : @ # ! = < > + - * / % ?")
 
 type lexer struct {
 	rest string
@@ -121,6 +122,8 @@ func (l *lexer) scan() (tokenKind, string) {
 		}
 		l.take(len(body) + 6)
 		return stringToken, body
+	case r == '{':
+		return l.code()
 	case r == '\'', r == '"', r == '`':
 		return l.quoted(r)
 	case isDigit(r), r == '.' && len(l.rest) > 1 && isDigit(rune(l.rest[1])):
@@ -153,6 +156,29 @@ func (l *lexer) quoted(quote rune) (tokenKind, string) {
 		return faultyToken, fmt.Sprintf(`this string is not closed on its line; end it with %c, or use """ for several lines`, quote)
 	}
 	return stringToken, text
+}
+
+// codePiece matches the next piece of JavaScript: a comment, a string, a regular expression with
+// what shows that it is no division, a word, or one character.
+var codePiece = regexp.MustCompile(`^(?://.*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(?s:\x60(?:[^\x60\\]|\\.)*\x60)|` +
+	`(?:[(,=:\[!&|?;]|return)\s*/(?:[^*/\\\n]|\\.)(?:[^/\\\n]|\\.)*/|\w+|(?s:.))`)
+
+// code takes JavaScript up to the brace that closes the first one.
+func (l *lexer) code() (tokenKind, string) {
+	for depth, n := 0, 0; n < len(l.rest); {
+		piece := codePiece.FindString(l.rest[n:])
+		n += len(piece)
+		switch piece {
+		case "{":
+			depth++
+		case "}":
+			if depth--; depth == 0 {
+				return codeToken, l.take(n)[1 : n-1]
+			}
+		}
+	}
+	l.take(len(l.rest))
+	return faultyToken, "this brace is never closed; end the function with }"
 }
 
 var numberLike = regexp.MustCompile(`^([\d.]+(?:[eE][+-]?\d+)?)(\w*)`)

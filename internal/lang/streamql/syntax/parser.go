@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -43,6 +44,8 @@ type parser struct {
 	script Script
 
 	nesting, operators int
+	partition          *Partition // the one being read
+	meaning            []string   // the tokens taken so far, each in its plainest spelling
 }
 
 func (p *parser) peek(n int) token { return p.tokens[min(n, len(p.tokens)-1)] }
@@ -52,8 +55,20 @@ func (p *parser) next() token {
 	if t.kind != endToken {
 		p.tokens = p.tokens[1:]
 	}
+	if t.kind == stringToken {
+		p.meaning = append(p.meaning, strconv.Quote(t.text))
+	} else {
+		p.meaning = append(p.meaning, t.text)
+	}
 	return t
 }
+
+// mark returns a place from which the meaning of what follows can be read or respelt.
+func (p *parser) mark() int { return len(p.meaning) }
+
+func (p *parser) meaningSince(mark int) string { return strings.Join(p.meaning[mark:], " ") }
+
+func (p *parser) respell(mark int, plain string) { p.meaning = append(p.meaning[:mark], plain) }
 
 // accept takes the given keywords or symbols if they all come next.
 func (p *parser) accept(texts ...string) bool {
@@ -63,6 +78,9 @@ func (p *parser) accept(texts ...string) bool {
 		}
 	}
 	p.tokens = p.tokens[len(texts):]
+	for _, text := range texts {
+		p.meaning = append(p.meaning, strings.ToLower(text))
+	}
 	return true
 }
 
@@ -108,42 +126,29 @@ func (p *parser) expected(what string) {
 		p.fail(t.Position, "%s", t.text)
 	case t.kind == endToken:
 		p.fail(t.Position, "expected %s, but the script ends", what)
-	case t.kind == stringToken, p.file.isSecret(t.Position):
+	case t.kind == stringToken, t.kind == codeToken, p.file.isSecret(t.Position):
 		p.fail(t.Position, "expected %s here", what)
 	default:
 		p.fail(t.Position, "expected %s, not %q", what, t.text)
 	}
 }
 
-// lacks refuses a construct of the dialect, which is named in the plural.
-func (p *parser) lacks(at Position, construct string) {
-	p.fail(at, "Sluice does not support %s; a query can only filter, split and reshape the events of one stream", construct)
-}
-
-// refuse calls lacks if the next token is a keyword in the table.
-func (p *parser) refuse(constructs map[string]string) {
-	if t := p.peek(0); t.kind == wordToken || t.kind == symbolToken {
-		if construct, ok := constructs[strings.ToLower(t.text)]; ok {
-			p.lacks(t.Position, construct)
-		}
-	}
-}
-
-var lackedStatements = map[string]string{
-	"partition": "partitions",
-	"update":    "tables (UPDATE)",
-	"delete":    "tables (DELETE)",
-}
-
 func (p *parser) statement() {
 	p.operators = 0
 	notes := p.annotations()
-	p.refuse(lackedStatements)
-	switch t := p.peek(0); {
+	t := p.peek(0)
+	if notes.purge != nil && !t.is("partition") {
+		p.fail(t.Position, "@purge belongs to a partition; move it before PARTITION WITH")
+	}
+	switch {
+	case t.isAny("insert", "update", "delete"):
+		p.statementWithTarget(notes)
+	case p.partition != nil:
+		p.expected("a query or END")
 	case p.accept("create"):
-		p.definition(notes)
-	case p.accept("insert"):
-		p.insert(t.Position, notes)
+		p.create(notes)
+	case p.accept("partition"):
+		p.partitionBlock(t.Position, notes)
 	case t.is("define"):
 		p.fail(t.Position, "write CREATE in place of DEFINE")
 	case t.isAny("from", "select"):
@@ -151,7 +156,8 @@ func (p *parser) statement() {
 	case notes != annotations{} || t.kind != endToken && !t.is(";"):
 		p.expected("CREATE or INSERT")
 	}
-	if p.peek(0).kind != endToken && !p.accept(";") {
+	last := p.peek(0).kind == endToken || p.partition != nil && p.peek(0).is("end")
+	if !last && !p.accept(";") {
 		p.expected("; to end the statement")
 	}
 }

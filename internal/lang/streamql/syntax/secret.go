@@ -30,6 +30,9 @@ func findSecrets(tokens []token) (secrets []span) {
 		key, rest := cutKey(option)
 		if t.isAny("(", ")", ";") {
 			inList = t.is("(") && (key != "" || i > 0 && tokens[i-1].is("with"))
+			// The brackets of a pattern hold name=Stream, which only looks like an option.
+			inList = inList && (i == 0 || !tokens[i-1].isAny("every", "from", "->"))
+			inList = inList && (key != "" || !isPartition(tokens[:i]))
 		}
 		// An option may also have strayed from its list, or the list lack its bracket.
 		stray := key != "" && (rest[0].kind == stringToken || rest[0].kind == faultyToken)
@@ -38,12 +41,17 @@ func findSecrets(tokens []token) (secrets []span) {
 		}
 		inList = true
 		n := slices.IndexFunc(rest, func(t token) bool { return t.kind == endToken || t.isAny(",", ")") })
-		if n > 1 || n == 1 && !harmless(key, rest[0]) {
+		if n > 1 && !strings.EqualFold(key, "interval") || n == 1 && !harmless(key, rest[0]) {
 			secrets = append(secrets, span{rest[0].Position, rest[n-1].end})
 		}
 		i += len(option) - len(rest) + n
 	}
 	return secrets
+}
+
+// isPartition reports whether the tokens end in PARTITION WITH.
+func isPartition(tokens []token) bool {
+	return len(tokens) > 1 && tokens[len(tokens)-2].is("partition")
 }
 
 // cutKey returns the key and what follows its =, or else "" and all the tokens.
@@ -65,7 +73,7 @@ func cutKey(tokens []token) (key string, rest []token) {
 
 var harmlessKey = regexp.MustCompile(`(?i)^(type|name|action|method|queue|interface|prefix|address|listen|path|dir|pattern|on\.error|onerror\.action|` +
 	`channel|ack|allow|charset|poll|stable_for|done_dir|rate_limit|max_concurrency|batch_size|queue\.\w+|worker\.count|basic\.auth\.enabled|` +
-	`socket\.idle\.timeout|ssl\.verification\.disabled|proxy\.port|` +
+	`socket\.idle\.timeout|ssl\.verification\.disabled|proxy\.port|interval|expression|enable|idle\.period|` +
 	`errors\.\w+|map\.(type|delimiter|header|enclosing\.element|attributes(\..+)?|regex\..+|fail\..+))$`)
 
 func harmless(key string, t token) bool {

@@ -1,0 +1,220 @@
+package aggregate
+
+import (
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/lang/streamql/state"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
+)
+
+// A Group is the rows that share a key.
+type Group struct {
+	state.Item
+	Key string
+	// Visit is for the reader's use while it works on a batch. A group stays until it is tidied, unless Visit is zero.
+	Visit int
+
+	accumulators []accumulator
+	owner        *Groups
+	rows         int64
+	bytes        int
+}
+
+// Results appends the value of each aggregate.
+func (g *Group) Results(dst []value.Value) []value.Value {
+	for _, a := range g.accumulators {
+		dst = append(dst, a.result())
+	}
+	return dst
+}
+
+// AppendState implements [state.Stored].
+func (g *Group) AppendState(dst []byte) []byte {
+	dst = value.AppendBinaryText(dst, g.Key)
+	for _, i := range g.owner.stored {
+		dst = g.accumulators[i].(storable).appendState(dst)
+	}
+	return dst
+}
+
+// A Plan is the aggregates of a query.
+type Plan struct {
+	specs   []Spec
+	mode    Mode
+	stored  []int // the aggregates that cannot be rebuilt from rows
+	growing []int
+}
+
+// NewPlan returns the plan for some aggregates. There may be none.
+func NewPlan(specs []Spec, mode Mode) *Plan {
+	p := &Plan{specs: specs, mode: mode}
+	for i, s := range specs {
+		if mode == Running || s.Forever {
+			p.stored = append(p.stored, i)
+		}
+		if _, ok := s.make(mode).(growing); ok {
+			p.growing = append(p.growing, i)
+		}
+	}
+	return p
+}
+
+// Groups is the [state.Holder] of a query's groups.
+type Groups struct {
+	*Plan
+	shelf *state.Shelf
+	slot  state.Slot
+	byKey map[string]*Group
+	// These have the values that distinctCount has seen: stored if rows never leave, and else with how many rows have each.
+	seen    state.Rows
+	holders map[string]int
+}
+
+// NewGroups puts an empty set of groups on a shelf.
+func (p *Plan) NewGroups(shelf *state.Shelf) *Groups {
+	gs := &Groups{Plan: p, shelf: shelf, byKey: map[string]*Group{}}
+	gs.slot = shelf.Add(gs)
+	gs.seen.Init(shelf, nil)
+	return gs
+}
+
+// Get returns the group with a key, and makes it if need be. The caller must tidy it afterwards.
+func (gs *Groups) Get(key []byte) *Group {
+	if g := gs.byKey[string(key)]; g != nil {
+		return g
+	}
+	g := &Group{Key: string(key), owner: gs, accumulators: make([]accumulator, len(gs.specs))}
+	for i := range gs.specs {
+		g.accumulators[i] = gs.specs[i].make(gs.mode)
+	}
+	gs.byKey[g.Key] = g
+	gs.measure(g)
+	return g
+}
+
+func (gs *Groups) measure(g *Group) {
+	const groupSize, accumulatorSize = 176, 96
+	bytes := groupSize + len(g.Key) + accumulatorSize*len(g.accumulators)
+	for _, i := range gs.growing {
+		bytes += g.accumulators[i].(growing).size()
+	}
+	gs.shelf.Part.Charge(bytes - g.bytes)
+	g.bytes = bytes
+}
+
+// Add counts a row, given by its ID and the argument of each aggregate.
+func (gs *Groups) Add(g *Group, id uint64, args []value.Value) {
+	g.rows++
+	changed := gs.mode == Running || g.ID == 0
+	for i, v := range args {
+		switch spec, a := &gs.specs[i], g.accumulators[i]; {
+		case v.IsNull() && !spec.takesNulls, spec.distinct && !gs.countDistinct(g, i, v, 1):
+		case spec.Forever:
+			before := a.result()
+			a.add(v, id)
+			changed = changed || a.result() != before
+		default:
+			a.add(v, id)
+		}
+	}
+	if gs.growing != nil {
+		gs.measure(g)
+	}
+	if changed && gs.stored != nil {
+		gs.shelf.Keep(g, gs.slot, 0)
+	}
+}
+
+// Remove undoes [Groups.Add].
+func (gs *Groups) Remove(g *Group, id uint64, args []value.Value) {
+	g.rows--
+	for i, v := range args {
+		if spec := &gs.specs[i]; (spec.takesNulls || !v.IsNull()) && (!spec.distinct || gs.countDistinct(g, i, v, -1)) {
+			g.accumulators[i].remove(v, id)
+		}
+	}
+	if gs.growing != nil {
+		gs.measure(g)
+	}
+}
+
+const holderSize = 56
+
+// countDistinct notes one more or one fewer row with a value, and reports whether it is the first or the last.
+func (gs *Groups) countDistinct(g *Group, aggregate int, v value.Value, change int) bool {
+	var buffer [64]byte
+	key := string(v.AppendKey(append(appendInts(buffer[:0], int64(aggregate)), g.Key...)))
+	if gs.mode == Running {
+		isNew := gs.seen.Keyed(key) == nil
+		if isNew {
+			gs.seen.Add(state.Row{}, 0, key)
+		}
+		return isNew
+	}
+	if gs.holders == nil {
+		gs.holders = map[string]int{}
+	}
+	before := gs.holders[key]
+	if gs.holders[key] = before + change; before+change == 0 {
+		delete(gs.holders, key)
+	} else if before > 0 {
+		return false
+	}
+	gs.shelf.Part.Charge(change * (holderSize + len(key)))
+	return true
+}
+
+// Tidy ends a visit to a group, and forgets the group if it has nothing to remember.
+func (gs *Groups) Tidy(g *Group) {
+	if g.Visit = 0; g.ID == 0 && (g.rows == 0 || len(gs.specs) == 0) {
+		gs.forget(g)
+	}
+}
+
+func (gs *Groups) forget(g *Group) {
+	gs.shelf.Drop(g)
+	gs.shelf.Part.Charge(-g.bytes)
+	g.bytes = 0
+	delete(gs.byKey, g.Key)
+}
+
+// Reset starts [Running] aggregates again, other than those that last for ever.
+func (gs *Groups) Reset() {
+	gs.seen.Clear()
+	lasting := slices.ContainsFunc(gs.specs, func(s Spec) bool { return s.Forever })
+	for _, g := range gs.byKey {
+		for i, s := range gs.specs {
+			if !s.Forever {
+				g.accumulators[i] = s.make(gs.mode)
+			}
+		}
+		g.rows = 0
+		gs.measure(g)
+		if lasting {
+			gs.shelf.Keep(g, gs.slot, 0)
+		} else if gs.shelf.Drop(g); g.Visit == 0 {
+			gs.forget(g)
+		}
+	}
+}
+
+// Clear implements [state.Holder].
+func (gs *Groups) Clear() {
+	for _, g := range gs.byKey {
+		gs.forget(g)
+	}
+	for key := range gs.holders {
+		gs.shelf.Part.Charge(-holderSize - len(key))
+	}
+	gs.byKey, gs.holders = map[string]*Group{}, nil
+}
+
+// Load implements [state.Holder].
+func (gs *Groups) Load(r *value.Reader) {
+	g := gs.Get(r.Bytes())
+	for _, i := range gs.stored {
+		g.accumulators[i].(storable).load(r)
+	}
+	gs.measure(g)
+	gs.shelf.Keep(g, gs.slot, 0)
+}

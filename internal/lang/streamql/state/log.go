@@ -1,0 +1,239 @@
+package state
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
+)
+
+// A part is stored as a header and a row of numbered pages, which are never rewritten. Each flush adds a page with
+// the items that have changed and the IDs of those that were dropped, so a batch of events costs about one entry,
+// however many keys it touches. Pages are deleted oldest first, which is why the record of a drop may go with its
+// page. When most of what is stored is out of date, the oldest pages' live items are written again.
+//
+//	key     the page's number, as 8 bytes with the highest first; 0 for the header
+//	header  version, origin
+//	page    for each record: ID, length, and unless the item was dropped: its shelf's key, its slot, its state
+const (
+	version = 1
+
+	pageSize     = 64 << 10 // A page ends with the record that reaches this size.
+	pageOverhead = 64       // what an entry is taken to cost the store besides its value
+	slack        = 4 << 10  // how much may be out of date in even the smallest log
+)
+
+type page struct {
+	number     uint64
+	items      []Stored // nil where an item has left
+	size, live int      // in bytes
+}
+
+type log struct {
+	pages      []*page
+	last       uint64 // the number of the newest page
+	size, live int    // the sums over the pages
+	changed    []Stored
+	dropped    []uint64
+	hasHeader  bool
+}
+
+func (l *log) place(s Stored, p *page, length int) {
+	i := s.item()
+	i.page, i.place, i.length, i.stored = p, int32(len(p.items)), int32(length), true
+	p.items = append(p.items, s)
+	p.live += length
+	l.live += length
+}
+
+func (l *log) leavePage(i *Item) {
+	if p := i.page; p != nil {
+		p.items[i.place], i.page = nil, nil
+		p.live -= int(i.length)
+		l.live -= int(i.length)
+	}
+}
+
+func (l *log) change(s Stored) {
+	i := s.item()
+	l.leavePage(i)
+	i.place = int32(len(l.changed))
+	l.changed = append(l.changed, s)
+}
+
+func (l *log) remove(i *Item) {
+	if i.stored {
+		l.dropped = append(l.dropped, i.ID)
+	}
+	if i.page != nil {
+		l.leavePage(i)
+		return
+	}
+	last := len(l.changed) - 1
+	moved := l.changed[last]
+	moved.item().place = i.place
+	l.changed[i.place], l.changed[last] = moved, nil
+	l.changed = l.changed[:last]
+}
+
+func pageKey(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }
+
+// Flush calls write for each entry that has changed since the last flush, with nil data for one that is to be deleted.
+func (p *Part) Flush(write func(key, data []byte)) {
+	l := &p.log
+	if !l.hasHeader {
+		write(pageKey(0), binary.AppendVarint([]byte{version}, p.Origin))
+		l.hasHeader = true
+	}
+	if len(l.changed)+len(l.dropped) == 0 {
+		return
+	}
+	l.clean(write)
+	if len(l.pages) == 0 {
+		l.dropped = nil
+	}
+	w := pageWriter{log: l, write: write}
+	for _, id := range l.dropped {
+		w.add(id, nil, nil)
+	}
+	var body []byte
+	for _, s := range l.changed {
+		i := s.item()
+		body = s.AppendState(binary.AppendVarint(value.AppendBinaryText(body[:0], i.shelf.Key), int64(i.slot)))
+		w.add(i.ID, body, s)
+	}
+	w.finish()
+	clear(l.changed)
+	l.changed, l.dropped = l.changed[:0], l.dropped[:0]
+}
+
+// clean deletes the oldest pages while that pays. It moves only a few items for each change, and one page's worth more.
+func (l *log) clean(write func(key, data []byte)) {
+	mayMove := 4 * (len(l.changed) + len(l.dropped))
+	for len(l.pages) > 0 {
+		oldest := l.pages[0]
+		if wasteful := l.size > 2*l.live+slack; oldest.live > 0 && (!wasteful || mayMove <= 0) {
+			return
+		}
+		for _, s := range oldest.items {
+			if s != nil {
+				l.change(s)
+				mayMove--
+			}
+		}
+		write(pageKey(oldest.number), nil)
+		l.size -= oldest.size
+		l.pages[0], l.pages = nil, l.pages[1:]
+	}
+}
+
+func (l *log) addPage(p *page, data []byte) {
+	p.size = len(data) + pageOverhead
+	l.pages, l.last = append(l.pages, p), p.number
+	l.size += p.size
+}
+
+type pageWriter struct {
+	log   *log
+	write func(key, data []byte)
+	page  *page
+	data  []byte
+}
+
+// add writes the record of an item, or of a drop if s is nil.
+func (w *pageWriter) add(id uint64, body []byte, s Stored) {
+	if w.page == nil {
+		w.page = &page{number: w.log.last + 1}
+	}
+	before := len(w.data)
+	w.data = append(binary.AppendVarint(binary.AppendVarint(w.data, int64(id)), int64(len(body))), body...)
+	if s != nil {
+		w.log.place(s, w.page, len(w.data)-before)
+	}
+	if len(w.data) >= pageSize {
+		w.finish()
+	}
+}
+
+func (w *pageWriter) finish() {
+	if w.page != nil {
+		w.log.addPage(w.page, w.data)
+		w.write(pageKey(w.page.number), w.data)
+		w.page, w.data = nil, nil
+	}
+}
+
+// A record is the newest stored form of an item.
+type record struct {
+	id     uint64
+	body   []byte
+	page   *page
+	length int
+}
+
+var (
+	errDamaged = errors.New("its stored state is damaged")
+	errNewer   = errors.New("its state was stored by a newer version of Sluice")
+)
+
+// Load fills an empty part from its entries, which are by key. It asks shelf for the shelf of each item.
+func (p *Part) Load(entries map[string][]byte, shelf func(key string) *Shelf) error {
+	records, err := p.read(entries)
+	if err != nil {
+		return err
+	}
+	defer func() { p.loading = nil }()
+	for i := range records {
+		p.loading = &records[i]
+		r := value.Reader{Rest: p.loading.body}
+		s := shelf(r.Text())
+		if slot := r.Below(len(s.holders)); !r.Damaged {
+			s.holders[slot].Load(&r)
+		}
+		if r.Damaged || len(r.Rest) > 0 {
+			return errDamaged
+		}
+	}
+	return nil
+}
+
+// read returns the records of the live items, in the order of their IDs.
+func (p *Part) read(entries map[string][]byte) ([]record, error) {
+	header := entries[string(pageKey(0))]
+	if len(header) == 0 {
+		return nil, errDamaged
+	}
+	if header[0] > version {
+		return nil, errNewer
+	}
+	r := value.Reader{Rest: header[1:]}
+	p.Origin, p.log.hasHeader = r.Int(), true
+	var records []record
+	for _, key := range slices.Sorted(maps.Keys(entries))[1:] {
+		if len(key) != len(pageKey(0)) || r.Damaged {
+			return nil, errDamaged
+		}
+		current := &page{number: binary.BigEndian.Uint64([]byte(key))}
+		if len(p.log.pages) > 0 && current.number != p.log.last+1 {
+			return nil, errDamaged
+		}
+		p.log.addPage(current, entries[key])
+		for r.Rest = entries[key]; len(r.Rest) > 0; {
+			before := len(r.Rest)
+			id, body := uint64(r.Int()), r.Bytes()
+			records = append(records, record{id, body, current, before - len(r.Rest)})
+			p.lastID = max(p.lastID, id)
+		}
+	}
+	if r.Damaged {
+		return nil, errDamaged
+	}
+	slices.SortFunc(records, func(a, b record) int {
+		return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(b.page.number, a.page.number))
+	})
+	records = slices.CompactFunc(records, func(a, b record) bool { return a.id == b.id })
+	return slices.DeleteFunc(records, func(r record) bool { return len(r.body) == 0 }), nil
+}

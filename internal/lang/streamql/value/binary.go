@@ -1,0 +1,161 @@
+package value
+
+import (
+	"encoding/binary"
+	"math"
+	"strings"
+)
+
+// AppendBinary appends the event in the compact form in which state is stored. That
+// form is released, and holds the numbers of the types, so neither may change.
+func (e Event) AppendBinary(dst []byte) []byte {
+	dst = binary.AppendVarint(dst, int64(len(e)))
+	for _, v := range e {
+		dst = v.appendBinary(dst)
+	}
+	return dst
+}
+
+func (v Value) appendBinary(dst []byte) []byte {
+	dst = binary.AppendVarint(dst, int64(v.Type()))
+	switch v.Type() {
+	case Null:
+		return dst
+	case String:
+		return AppendBinaryText(dst, v.text)
+	case List, Map:
+		dst = Event(v.items).AppendBinary(dst)
+		for _, key := range v.keys {
+			dst = AppendBinaryText(dst, key)
+		}
+		return dst
+	}
+	return AppendBinaryText(binary.AppendVarint(dst, int64(v.bits)), v.text)
+}
+
+// AppendBinaryText appends what [Reader.Text] reads.
+func AppendBinaryText(dst []byte, text string) []byte {
+	return append(binary.AppendVarint(dst, int64(len(text))), text...)
+}
+
+// A Reader reads the binary form. After a fault it gives only zero values.
+type Reader struct {
+	Rest    []byte
+	Damaged bool
+}
+
+// Fail marks the data as damaged.
+func (r *Reader) Fail() { r.Rest, r.Damaged = nil, true }
+
+// Int reads what [binary.AppendVarint] wrote.
+func (r *Reader) Int() int64 {
+	n, length := binary.Varint(r.Rest)
+	if length <= 0 {
+		r.Fail()
+		return 0
+	}
+	r.Rest = r.Rest[length:]
+	return n
+}
+
+// Below reads a number from zero up to, but without, a limit.
+func (r *Reader) Below(limit int) int {
+	n := r.Int()
+	if n < 0 || n >= int64(limit) {
+		r.Fail()
+		return 0
+	}
+	return int(n)
+}
+
+// Count reads how many things follow, each of at least one byte.
+func (r *Reader) Count() int { return r.Below(len(r.Rest)) }
+
+// Bytes reads what [AppendBinaryText] wrote, without copying it.
+func (r *Reader) Bytes() []byte {
+	n := r.Count()
+	if n > len(r.Rest) {
+		r.Fail()
+		return nil
+	}
+	data := r.Rest[:n]
+	r.Rest = r.Rest[n:]
+	return data
+}
+
+// Text reads what [AppendBinaryText] wrote.
+func (r *Reader) Text() string { return string(r.Bytes()) }
+
+// Event reads what [Event.AppendBinary] wrote.
+func (r *Reader) Event() Event {
+	e := make(Event, r.Count())
+	for i := range e {
+		e[i] = r.value()
+	}
+	return e
+}
+
+func (r *Reader) value() Value {
+	t := Type(r.Below(int(Object)))
+	switch t {
+	case Null:
+		return Value{}
+	case String:
+		return OfString(r.Text())
+	case List, Map:
+		items := r.Event()
+		var keys []string
+		for t == Map && len(keys) < len(items) {
+			keys = append(keys, r.Text())
+		}
+		v, err := collect(t, keys, items)
+		if err != nil {
+			r.Fail()
+		}
+		return v
+	}
+	return Value{form: &scalars[t], bits: uint64(r.Int()), text: r.Text()}
+}
+
+// AppendKey appends bytes that are the same for equal values of types that [SameKeys] accepts. The keys
+// of several values may follow each other, and no key is empty. Null differs from every string.
+func (v Value) AppendKey(dst []byte) []byte {
+	const end, notText = 0xff, 0xfe // neither occurs in UTF-8
+	t, bits := v.Type(), v.bits
+	switch t {
+	case String:
+		return append(append(dst, v.text...), end)
+	case List, Map:
+		return append(v.AppendJSON(append(dst, notText, byte(t))), end)
+	case Int:
+		t = Long
+	case Float, Double:
+		if x := v.Float64(); x == 0 {
+			bits = 0
+		} else if math.IsNaN(x) {
+			bits = math.MaxUint64
+		}
+	}
+	return binary.BigEndian.AppendUint64(append(dst, notText, byte(t)), bits)
+}
+
+// SameKeys reports whether values of two types are equal only if their keys are.
+func SameKeys(a, b Type) bool { return a == b && a != Object || a.IsInteger() && b.IsInteger() }
+
+// Detach returns a copy of the event that does not keep alive the larger text or array that it was cut from.
+func (e Event) Detach() Event {
+	detached := make(Event, len(e))
+	for i, v := range e {
+		v.text = strings.Clone(v.text)
+		if v.isCollection() {
+			c := *v.form
+			c.items, c.keys = Event(v.items).Detach(), nil
+			for _, key := range v.keys {
+				c.keys = append(c.keys, strings.Clone(key))
+			}
+			v.form = &c
+		}
+		detached[i] = v
+	}
+	return detached
+}

@@ -1,0 +1,134 @@
+package window
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/lang/streamql/state"
+)
+
+// A sliding window lets its oldest rows go when it is too long, or when the clock or a column passes their marks.
+type sliding struct{ *core }
+
+func newSliding(c *core) Window {
+	w := sliding{c}
+	c.timer.Fire = func() {
+		w.expireUpTo(w.Shelf.Now())
+		w.awaitOldest()
+		w.send()
+	}
+	return w
+}
+
+func (w sliding) Take(batch []Arrival) {
+	now := w.Shelf.Now()
+	for i := range batch {
+		if w.time != nil {
+			now = batch[i].time
+		}
+		if w.period > 0 {
+			w.expireUpTo(now)
+		}
+		if w.rows.Len() == w.length {
+			w.expire(w.rows.First(), now)
+		}
+		w.show(&batch[i], min(now, math.MaxInt64-w.period)+w.period)
+	}
+	w.Resume()
+	w.send()
+}
+
+func (w sliding) expireUpTo(now int64) {
+	for h := w.rows.First(); h != nil && h.Mark <= now; h = w.rows.First() {
+		w.expire(h, now)
+	}
+}
+
+func (w sliding) Resume() {
+	if w.period > 0 && w.time == nil {
+		w.awaitOldest()
+	}
+}
+
+// A delay holds each row back until its mark.
+type delay struct{ *core }
+
+func newDelay(c *core) Window {
+	c.timer.Fire = func() {
+		now := c.Shelf.Now()
+		for h := c.rows.First(); h != nil && h.Mark <= now; h = c.rows.First() {
+			c.add(state.Row{Values: h.Values, Time: now})
+			c.rows.Remove(h)
+		}
+		c.awaitOldest()
+		c.send()
+	}
+	return delay{c}
+}
+
+func (w delay) Take(batch []Arrival) {
+	for i := range batch {
+		w.rows.Add(batch[i].Row, w.Shelf.Now()+w.period, "")
+	}
+	w.awaitOldest()
+}
+
+func (w delay) Resume() { w.awaitOldest() }
+
+// A unique window keeps the latest row of each key.
+type unique struct{ *core }
+
+func newUnique(c *core) Window { return unique{c} }
+
+func (w unique) Take(batch []Arrival) {
+	for i := range batch {
+		if old := w.rows.Keyed(batch[i].key); old != nil {
+			w.expire(old, w.Shelf.Now())
+		}
+		w.show(&batch[i], 0)
+	}
+	w.send()
+}
+
+// A sorted window keeps the rows that sort first. It is a heap with the last of them on top.
+type sorted struct {
+	*core
+	heap []*state.Held
+}
+
+func newSorted(c *core) Window {
+	w := &sorted{core: c}
+	c.Shelf.Add(state.Cleanup(func() { w.heap = nil }))
+	return w
+}
+
+func (w *sorted) Take(batch []Arrival) {
+	for i := range batch {
+		if heap.Push(w, w.show(&batch[i], 0)); len(w.heap) > w.length {
+			w.expire(heap.Pop(w).(*state.Held), w.Shelf.Now())
+		}
+	}
+	w.send()
+}
+
+func (w *sorted) Resume() {
+	w.heap = slices.Collect(w.rows.All())
+	heap.Init(w)
+}
+
+func (w *sorted) Len() int      { return len(w.heap) }
+func (w *sorted) Swap(i, j int) { w.heap[i], w.heap[j] = w.heap[j], w.heap[i] }
+func (w *sorted) Push(x any)    { w.heap = append(w.heap, x.(*state.Held)) }
+
+func (w *sorted) Less(i, j int) bool {
+	a, b := w.heap[i], w.heap[j]
+	return cmp.Or(w.order.Compare(a.Values, b.Values), cmp.Compare(a.ID, b.ID)) > 0
+}
+
+func (w *sorted) Pop() any {
+	last := w.heap[len(w.heap)-1]
+	w.heap = w.heap[:len(w.heap)-1]
+	return last
+}

@@ -1,0 +1,189 @@
+package window
+
+import "github.com/sluice-engine/sluice/internal/lang/streamql/state"
+
+// A tumbler is what the tumbling windows share. Its rows are the last finished
+// batch, or the open one if it hands on each row at once.
+type tumbler struct {
+	*core
+	waiting state.Rows
+}
+
+func newTumbler(c *core) *tumbler {
+	t := &tumbler{core: c}
+	t.waiting.Init(c.Shelf, nil)
+	return t
+}
+
+func (t *tumbler) gather(a *Arrival) {
+	if t.streams {
+		t.show(a, 0)
+	} else {
+		t.waiting.Add(a.Row, 0, "")
+	}
+}
+
+// turn lets the last batch expire at a time, and makes the waiting rows current.
+func (t *tumbler) turn(at int64) {
+	for h := range t.rows.All() {
+		t.expire(h, at)
+	}
+	t.add(state.Row{Kind: state.Reset})
+	t.showWaiting()
+}
+
+func (t *tumbler) showWaiting() {
+	for h := range t.waiting.All() {
+		t.waiting.Move(h, &t.rows)
+		t.add(h.Row())
+	}
+}
+
+// byLength ends a batch after a number of rows.
+type byLength struct{ *tumbler }
+
+func newByLength(c *core) Window { return byLength{newTumbler(c)} }
+
+func (w byLength) Take(batch []Arrival) {
+	for i := range batch {
+		if w.streams && w.rows.Len() == w.length {
+			w.turn(w.Shelf.Now())
+		}
+		if w.gather(&batch[i]); w.waiting.Len() == w.length {
+			w.turn(w.Shelf.Now())
+		}
+		w.send()
+	}
+}
+
+// byClock ends a batch at each multiple of its period, or each time of its cron expression.
+// It has no timer while it is empty.
+type byClock struct {
+	*tumbler
+	cell state.Cell
+	edge int64 // the next edge, or while the window is empty a past one
+}
+
+func newByClock(c *core) Window {
+	w := &byClock{tumbler: newTumbler(c)}
+	w.cell.Init(c.Shelf, &w.edge)
+	c.timer.Fire = w.fire
+	return w
+}
+
+func (w *byClock) empty() bool { return w.rows.Len()+w.waiting.Len() == 0 }
+
+func (w *byClock) Take(batch []Arrival) {
+	if w.empty() {
+		w.awaitEdge()
+	}
+	for i := range batch {
+		w.gather(&batch[i])
+	}
+	w.send()
+}
+
+func (w *byClock) awaitEdge() {
+	switch now := w.Shelf.Now(); {
+	case w.cron != nil:
+		w.edge = w.cron.After(now)
+	case w.start != nil:
+		start, _ := w.start.Literal()
+		w.edge = state.After(now, start.Int64()%w.period, w.period)
+	case w.cell.Saved():
+		w.edge = w.Shelf.NextTick(&w.timer, w.edge, w.period)
+	default:
+		w.edge = now + w.period
+	}
+	w.cell.Save()
+	w.Shelf.Set(&w.timer, w.edge, w.cell.ID)
+}
+
+func (w *byClock) fire() {
+	if w.turn(w.Shelf.Now()); !w.empty() {
+		w.awaitEdge()
+	} else if w.cron != nil || w.start != nil {
+		w.cell.Clear() // The edges do not depend on past rows.
+	}
+	w.send()
+}
+
+func (w *byClock) Resume() {
+	if !w.empty() {
+		w.Shelf.Set(&w.timer, w.edge, w.cell.ID)
+	}
+}
+
+// byColumn ends a batch when a row's time passes the end of its bucket, or after a timeout.
+type byColumn struct {
+	*tumbler
+	cell        state.Cell
+	end, latest int64 // in the column's time
+	timeout     int64 // a time on the clock at which the timeout was due, or is next due
+	early       int64 // 1 if a timeout has handed on the open bucket
+}
+
+func newByColumn(c *core) Window {
+	w := &byColumn{tumbler: newTumbler(c)}
+	w.cell.Init(c.Shelf, &w.end, &w.latest, &w.timeout, &w.early)
+	c.timer.Fire = func() {
+		w.flush()
+		w.early = 1
+		w.cell.Save()
+		w.send()
+	}
+	return w
+}
+
+func (w *byColumn) Take(batch []Arrival) {
+	for i := range batch {
+		a := &batch[i]
+		switch {
+		case !w.cell.Saved():
+			w.latest, w.end = a.time, a.time
+			if w.start != nil {
+				w.end = a.start
+			}
+			w.open()
+		case a.time >= w.end:
+			w.latest = a.time
+			w.flush()
+			w.open()
+		case w.grace > 0 && w.waiting.Len() == 0:
+			w.timeout = w.Shelf.NextTick(&w.timer, w.timeout, w.grace)
+		}
+		w.latest = max(w.latest, a.time)
+		w.gather(a)
+		w.cell.Save()
+		w.Resume()
+		w.send()
+	}
+}
+
+// open begins the bucket of the latest row.
+func (w *byColumn) open() {
+	w.end, w.timeout, w.early = state.After(w.latest, w.end, w.period), w.Shelf.Now()+w.grace, 0
+}
+
+// flush hands on the open bucket, unless a timeout has done so and it has not grown since.
+func (w *byColumn) flush() {
+	switch {
+	case w.early == 0:
+		w.turn(w.latest)
+	case w.waiting.Len() > 0:
+		for h := range w.rows.All() {
+			w.add(state.Row{Values: h.Values, Time: w.latest, ID: h.ID, Kind: state.Expired})
+		}
+		w.add(state.Row{Kind: state.Reset})
+		for h := range w.rows.All() {
+			w.add(h.Row())
+		}
+		w.showWaiting()
+	}
+}
+
+func (w *byColumn) Resume() {
+	if w.grace > 0 && w.waiting.Len() > 0 {
+		w.Shelf.Set(&w.timer, w.timeout, w.cell.ID)
+	}
+}

@@ -1,0 +1,129 @@
+package window
+
+import (
+	"math"
+
+	"github.com/sluice-engine/sluice/internal/lang/streamql/expr"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/state"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// A Window is the state of a [Spec] for one query, or for one key of a partition.
+type Window interface {
+	// Take puts a batch of rows in the window.
+	Take(batch []Arrival)
+	// Rows returns the rows that a join sees. Except in a delay, they are those that have been current and have not expired.
+	Rows() *state.Rows
+	// Resume sets the timers after a load.
+	Resume()
+}
+
+// An Arrival is a row with the values that it gives the window's arguments.
+type Arrival struct {
+	state.Row
+	time, start int64
+	key         string
+}
+
+var errNoTime = message.Problemf("the time that the window goes by is null; filter such events out, or give a default")
+
+// Admit evaluates the window's arguments for the row that is in the frame. It changes no state.
+func (s *Spec) Admit(f *expr.Frame, a *Arrival) (err error) {
+	if s.time != nil {
+		if a.time, err = millis(f, s.time); err == nil && s.start != nil {
+			a.start, err = millis(f, s.start)
+		}
+	} else if s.key != nil {
+		var buffer [64]byte
+		var key []byte
+		key, err = f.AppendKey(buffer[:0], s.key)
+		a.key = string(key)
+	}
+	return err
+}
+
+func millis(f *expr.Frame, e *expr.Expr) (int64, error) {
+	v, err := e.Eval(f)
+	if err == nil && v.IsNull() {
+		err = errNoTime
+	}
+	return v.Int64(), err
+}
+
+// A Place is where a window keeps its rows and sends its batches.
+type Place struct {
+	Shelf   *state.Shelf
+	Stage   state.Stage
+	Indexes state.Indexes
+	Batch   *[]state.Row // room for the batch being made, which the windows of one input share
+	Emit    func(batch []state.Row)
+}
+
+// New returns an empty window.
+func (s *Spec) New(p Place) Window {
+	c := &core{Spec: s, Place: p, timer: state.Timer{Stage: p.Stage}}
+	c.rows.Init(p.Shelf, p.Indexes)
+	p.Shelf.Add(state.Cleanup(func() { p.Shelf.Stop(&c.timer) }))
+	return s.build(c)
+}
+
+// A core is what all windows have.
+type core struct {
+	*Spec
+	Place
+	rows  state.Rows
+	timer state.Timer
+}
+
+func (c *core) Rows() *state.Rows { return &c.rows }
+
+func (c *core) Resume() {}
+
+func (c *core) add(row state.Row) { *c.Batch = append(*c.Batch, row) }
+
+// show keeps a row, and adds it to the batch as current.
+func (c *core) show(a *Arrival, mark int64) *state.Held {
+	h := c.rows.Add(a.Row, mark, a.key)
+	c.add(h.Row())
+	return h
+}
+
+// expire forgets a row, and adds it to the batch as expired at a time.
+func (c *core) expire(h *state.Held, at int64) {
+	c.add(state.Row{Values: h.Values, Time: at, ID: h.ID, Kind: state.Expired})
+	c.rows.Remove(h)
+}
+
+// send hands on the batch, unless it is empty.
+func (c *core) send() {
+	if len(*c.Batch) > 0 {
+		c.Emit(*c.Batch)
+		*c.Batch = state.Emptied(*c.Batch)
+	}
+}
+
+// awaitOldest sets the timer for the mark of the oldest row.
+func (c *core) awaitOldest() {
+	if h := c.rows.First(); h != nil {
+		c.Shelf.Set(&c.timer, h.Mark, h.ID)
+	} else {
+		c.Shelf.Stop(&c.timer)
+	}
+}
+
+// An instant window keeps nothing.
+type instant struct{ *core }
+
+// passingID stands for a row that is never kept.
+const passingID = math.MaxUint64
+
+func newInstant(c *core) Window { return instant{c} }
+
+func (w instant) Take(batch []Arrival) {
+	for i := range batch {
+		w.add(state.Row{Values: batch[i].Values, Time: batch[i].Time, ID: passingID})
+		w.add(state.Row{Values: batch[i].Values, Time: w.Shelf.Now(), ID: passingID, Kind: state.Expired})
+		w.add(state.Row{Kind: state.Reset})
+		w.send()
+	}
+}
