@@ -9,6 +9,7 @@ package config
 import (
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/base/seal"
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/connector/secure"
@@ -19,6 +20,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/rules/policy"
 	"github.com/sluice-engine/sluice/internal/rules/route"
 	"github.com/sluice-engine/sluice/internal/rules/schedule"
+	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // FileName is the configuration file that [Load] looks for in a folder.
@@ -66,9 +68,10 @@ type Config struct {
 	Workers int // 0 unless the configuration limits the workers
 	// MaxBytesInFlight is at least the MaxMessageSize of every channel.
 	MaxBytesInFlight setting.Size
-	Retention        time.Duration // 0 for off
-	MinFreeDisk      setting.Size  // 0 for off
-	Rules            policy.Rules  // the defaults, resolved
+	Retention        store.Retention
+	Keys             []seal.Key   // of encryption; the first one writes
+	MinFreeDisk      setting.Size // 0 for off
+	Rules            policy.Rules // the defaults, resolved
 	// Queues holds every queue: DEFAULT, the named ones, and those that belong
 	// to one destination and are named CHANNEL/DESTINATION.
 	Queues map[string]schedule.Settings
@@ -168,6 +171,8 @@ type Destination struct {
 	KeepsReply bool
 	// Sink is the stream whose events the destination delivers. It is nil outside a stream script.
 	Sink *streamql.Stream
+	// MaxState is as in [route.Destination].
+	MaxState setting.Size
 
 	Queue       string // a key of [Config.Queues]
 	Interface   string // NAME~VERSION, or empty
@@ -188,7 +193,7 @@ func (w Warning) String() string { return w.Place + ": warning: " + w.Reason }
 
 // Route returns what decides which messages the destination gets.
 func (d Destination) Route() route.Destination {
-	return route.Destination{Name: d.Name, Queue: d.Queue, Filter: d.Filter, Transform: d.Transform, Sink: d.Sink, Uses: d.Uses, After: d.After, EvenIfFailed: d.EvenIfFailed}
+	return route.Destination{Name: d.Name, Queue: d.Queue, Filter: d.Filter, Transform: d.Transform, Sink: d.Sink, Uses: d.Uses, After: d.After, EvenIfFailed: d.EvenIfFailed, MaxState: d.MaxState}
 }
 
 // IsBuiltIn reports whether the destination is @prepare or @start.
@@ -201,6 +206,8 @@ func (d Destination) Target() string {
 		return d.Settings.String()
 	case d.HandTo != "":
 		return "channel " + d.HandTo
+	case d.MaxState > 0:
+		return "the script's queries"
 	case d.Name == message.Prepare:
 		return "the channel's scripts"
 	case d.Name == message.OnStart:

@@ -103,7 +103,7 @@ func (t *translation) chooseType(types []string) bool {
 		o = streamql.Option{Value: t.builder.options.defaultSink().Name, KeyPos: t.stream.Position}
 		t.builder.warn(t.place(o.KeyPos), "%s has no type, so its events are printed; give it one, as in WITH (type='%s')", t.stream.Name, o.Value)
 	}
-	t.kind = strings.ToLower(o.Value)
+	t.kind = t.builder.options.unalias(strings.ToLower(o.Value))
 	t.connector = t.builder.options.connector(t.kind)
 	switch {
 	case !slices.Contains(types, t.kind):
@@ -119,8 +119,10 @@ func (t *translation) chooseType(types []string) bool {
 func (t *translation) translate(spec reflect.Type, general []string, dialect connector.Dialect) {
 	t.keys = map[string]decode.Key{}
 	for _, key := range t.decoder.Shape(spec).Keys() {
-		if first, _, _ := strings.Cut(key.Name, "."); first == t.kind || slices.Contains(general, first) {
-			t.keys[strings.TrimPrefix(key.Name, t.kind+".")] = key
+		option := strings.TrimPrefix(key.Name, t.kind+".")
+		_, isTaken := t.keys[option] // A connector's own key, such as a broker's queue, hides a general one.
+		if first, _, _ := strings.Cut(key.Name, "."); first == t.kind || slices.Contains(general, first) && !isTaken {
+			t.keys[option] = key
 		}
 	}
 	for _, o := range t.stream.Options {

@@ -8,11 +8,16 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/connector/amqp"
 	"github.com/sluice-engine/sluice/internal/connector/email"
 	"github.com/sluice-engine/sluice/internal/connector/file"
+	"github.com/sluice-engine/sluice/internal/connector/ftp"
 	"github.com/sluice-engine/sluice/internal/connector/http"
+	"github.com/sluice-engine/sluice/internal/connector/kafka"
 	"github.com/sluice-engine/sluice/internal/connector/log"
 	"github.com/sluice-engine/sluice/internal/connector/mllp"
+	"github.com/sluice-engine/sluice/internal/connector/mqtt"
+	"github.com/sluice-engine/sluice/internal/connector/s3"
 	"github.com/sluice-engine/sluice/internal/connector/sftp"
 	"github.com/sluice-engine/sluice/internal/connector/sql"
 	"github.com/sluice-engine/sluice/internal/connector/tcp"
@@ -28,7 +33,12 @@ func connectors() []connector.Type {
 		tcp.Type(),
 		file.Type(),
 		sftp.Type(),
+		ftp.Type(),
+		s3.Type(),
 		sql.Type(),
+		kafka.Type(),
+		amqp.Type(),
+		mqtt.Type(),
 		timer.Type(),
 		log.Type(),
 		email.Type(),

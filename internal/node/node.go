@@ -52,6 +52,7 @@ type Node struct {
 	options    Options
 	config     atomic.Pointer[config.Config]
 	adminTLS   atomic.Pointer[tls.Config] // nil without TLS
+	store      store.Store
 	dispatcher *dispatch.Dispatcher
 	intake     *intake.Intake
 	ports      connector.Ports
@@ -86,7 +87,11 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	if err != nil {
 		return nil, err
 	}
+	n.store = s
 	n.onStop(s.Close)
+	if err := s.UseKeys(ctx, cfg.Keys); err != nil {
+		return nil, err
+	}
 
 	token, err := datadir.Token(n.data)
 	if err != nil {
@@ -102,11 +107,15 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	meter := metrics.New()
 	n.dispatcher.Measure(meter)
 	n.run(tendMemory)
-	n.run(n.dispatcher.Run)
 	n.intake = intake.New(n.dispatcher, s)
-	n.intake.Budget.Spools.Folder = n.data
+	n.startTracing(self.Name)
+	n.run(n.dispatcher.Run)
+	n.intake.Budget.Spools.Folder, n.intake.Budget.Spools.Encrypt = n.data, len(cfg.Keys) > 0
 	n.onStop(n.stopSources)
 	if err := n.apply(cfg); err != nil {
+		return nil, err
+	}
+	if err := n.reportKeys(ctx); err != nil {
 		return nil, err
 	}
 

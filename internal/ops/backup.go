@@ -23,6 +23,8 @@ func (b Backups) Backup(ctx context.Context, send func(backup io.Reader, size in
 	if err := b.audit("backup", ""); err != nil {
 		return err
 	}
+	b.backups.Add(1)
+	defer b.backups.Add(-1)
 	dir, release, err := disk.Scratch(b.node.DataFolder())
 	if err != nil {
 		return err
@@ -50,5 +52,11 @@ func (b Backups) Verify(ctx context.Context) (store.Verification, error) {
 	if err := b.need(auth.Operator); err != nil {
 		return store.Verification{}, err
 	}
-	return b.store.Verify(ctx)
+	v, err := b.store.Verify(ctx)
+	if err != nil {
+		return v, err
+	}
+	faults, err := b.verifyStreams(ctx)
+	v.Faults = append(v.Faults, faults...)
+	return v, err
 }

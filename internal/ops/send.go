@@ -20,7 +20,7 @@ type Submission struct {
 	ContentType string
 	Filename    string
 	Key         string // The idempotency key, if there is one.
-	// Header, if not nil, gives the request's headers to a stream that maps them.
+	// Header, if not nil, gives the request's headers, for a trace and for a stream that maps them.
 	Header func(name string) string
 }
 
@@ -76,6 +76,9 @@ func (sn Sender) Send(ctx context.Context, name string, s Submission) (Receipt, 
 	case errors.Is(err, connector.ErrUnavailable):
 		if shortage := sn.viewDisk(new(sn.dispatcher.Snapshot())).Shortage(); shortage != "" {
 			return Receipt{}, reject.Unavailable.Errorf("%s", shortage)
+		}
+		if state, _ := sn.streamState(ctx, c.Name); state.Bytes > state.MaxState && c.IsStateful() {
+			return Receipt{}, reject.Unavailable.Errorf("channel %s is pushing back, since its state has passed max_state; see sluice state show %[1]s", c.Name)
 		}
 		return Receipt{}, reject.Unavailable.Errorf("channel %s is pushing back until its deliveries go; see sluice status", c.Name)
 	case err != nil:

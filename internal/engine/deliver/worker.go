@@ -22,7 +22,8 @@ const DrainTime = 10 * time.Second
 
 // A Deliverer runs a node's workers. It is safe for concurrent use.
 type Deliverer struct {
-	Meter Meter // it may be replaced before the engine runs
+	Meter  Meter  // it may be replaced before the engine runs
+	Tracer Tracer // nil while tracing is off; it may be set before the engine runs
 
 	owner     *owner.Owner
 	committer *commit.Committer
@@ -44,6 +45,7 @@ type Deliverer struct {
 	resources  *resources
 	waiters    map[message.ID]*waiter // the senders of the queries that wait for their turn
 	recent     recent
+	streams    map[string]*streamScript    // by channel
 	unstored   map[string]chan alert.Alert // by route: the alerts that the store could not take
 }
 
@@ -52,7 +54,7 @@ func New(o *owner.Owner, cm *commit.Committer) *Deliverer {
 	d := &Deliverer{
 		Meter: unmetered{}, owner: o, committer: cm, settler: settler{o, cm}, room: budget.NewRoom(attemptBounds(0)), idle: make(chan job),
 		filling: make(chan struct{}, 1), hosts: host.NewKeeper(cm.Store, cm.Store.Shared()), resources: newResources(nil, nil),
-		waiters: map[message.ID]*waiter{}, unstored: map[string]chan alert.Alert{},
+		waiters: map[message.ID]*waiter{}, unstored: map[string]chan alert.Alert{}, streams: map[string]*streamScript{},
 	}
 	o.Start, cm.Accepted, cm.Unstored = d.start, d.accepted, d.queueUnstored
 	return d
@@ -63,6 +65,7 @@ type job struct {
 	core.Attempt
 	sender    *sender        // nil unless the destination has a connector
 	resources *resources     // nil unless the destination uses some
+	stream    *streamScript  // nil unless the destination is the @prepare of a stream script
 	waiter    *waiter        // nil unless it is a query
 	recent    recentDelivery // its first delivery, if that is still in memory
 	damage    error          // why the first payload cannot be read
@@ -70,10 +73,12 @@ type job struct {
 	leaveFirst, leaveRest func()
 
 	// These are set once the attempt is admitted.
-	rules   *policy.Rules
-	left    time.Duration    // what remains of max_runtime
-	host    *host.Host       // of the scripts whose products are to be stored next, or nil
-	reports []message.Report // the connector's, once it has sent the parcels
+	rules    *policy.Rules
+	left     time.Duration            // what remains of max_runtime
+	host     *host.Host               // of the scripts whose products are to be stored next, or nil
+	turn     *turn                    // with its stream script, or nil
+	reports  []message.Report         // the connector's, once it has sent the parcels
+	spanEnds []func(*message.Attempt) // one for each parcel, while tracing is on
 }
 
 // An ending says how a job has ended, or that it has not.
@@ -101,6 +106,9 @@ func (d *Deliverer) start(a *core.Attempt) {
 	}
 	if a.Plan != nil && len(a.Plan.Uses) > 0 {
 		j.resources = d.resources.borrow()
+	}
+	if to := a.Ticket.Lane.Address; to.Destination == message.Prepare && d.owner.Routes().HasStreamScript(to.Channel) {
+		j.stream = d.streamScript(to.Channel)
 	}
 	d.inFlight.Add(1)
 	select {

@@ -25,6 +25,7 @@ type Inlet struct {
 	store    store.Reader
 	budget   *budget.Budget
 	slices   *budget.Room
+	tracer   Tracer // It is nil while tracing is off.
 
 	ready     atomic.Bool   // The source has reported at least once that it works.
 	failing   atomic.Bool   // A receive error has been counted since the source last worked.
@@ -39,7 +40,7 @@ func (in *Intake) inlet(channel, source string, polls bool) *Inlet {
 	tried := make(chan struct{})
 	return &Inlet{
 		channel: channel, isSource: source != "", engine: in.dispatcher.Inlet(channel, source, polls),
-		store: in.store, budget: in.Budget, slices: in.slices,
+		store: in.store, budget: in.Budget, slices: in.slices, tracer: in.Tracer,
 		tried: tried, noteTried: sync.OnceFunc(func() { close(tried) }),
 	}
 }
@@ -58,22 +59,28 @@ func (in *Inlet) Collect(_ context.Context, bookmark connector.Bookmark, message
 	defer in.survive(&err)
 	defer in.turn(messages)()
 	defer in.sliceTurn(messages)()
-	s := series{inlet: in, bookmark: &store.Bookmark{Channel: in.channel, Key: in.bookmarkKey(bookmark.Key), Position: bookmark.Position}}
+	s := series{inlet: in}
+	if bookmark.Key != "" {
+		s.bookmark = &store.Bookmark{Channel: in.channel, Key: in.bookmarkKey(bookmark.Key), Position: bookmark.Position, From: bookmark.From}
+	}
 	now := time.Now()
+	messages, endSpans := in.traceFetched(messages)
+	routed := make([]*message.Routed, len(messages))
 	var rest route.Rest
 	if err := s.storeSlice(func(routes *route.Table, step *store.Accept) (int, error) {
-		step.Messages = make([]*message.Routed, len(messages))
+		step.Messages = routed
 		batch := in.batch(routes, messages, now, deliveriesAtFirst(len(messages)))
 		for i, m := range messages {
 			step.Messages[i], rest = in.routeOrFail(batch, m, now)
 		}
-		if s.key = nil; rest.Len > 0 {
+		if s.key = nil; rest.Len > 0 && s.bookmark != nil {
 			s.key = progressKey(s.bookmark, messages[0], rest, now)
 		}
 		return rest.Len, nil
 	}); err != nil {
 		return err
 	}
+	endSpans(routed)
 	return s.storeRest(rest)
 }
 

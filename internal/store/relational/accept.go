@@ -26,7 +26,7 @@ type acceptor struct{ *openCommit }
 
 func (w acceptor) accept(s *store.Accept) {
 	s.First, s.KeyReused, s.Remaining = 0, false, 0
-	if s.Idempotency != nil && !w.comesNext(s) {
+	if s.BookmarkMoved = w.hasMoved(s.Bookmark); s.BookmarkMoved || s.Idempotency != nil && !w.comesNext(s) {
 		w.ids.pass([]store.Step{s})
 		return
 	}
@@ -36,7 +36,7 @@ func (w acceptor) accept(s *store.Accept) {
 			m.ID = s.Extends
 			w.insertDeliveries(m)
 		} else {
-			w.insertMessage(m)
+			w.insertMessage(m, 0)
 		}
 		s.First = cmp.Or(s.First, m.ID)
 	}
@@ -46,13 +46,19 @@ func (w acceptor) accept(s *store.Accept) {
 	}
 	if b := s.Bookmark; b != nil && w.need(w.ofChannel(b.Channel).bit) {
 		w.sql("INSERT INTO marks VALUES (?1, ?2, ?3) ON CONFLICT (channel, key) DO UPDATE SET position = ?3").
-			text(b.Channel).key(b.Key).text(b.Position).run()
+			text(b.Channel).key(b.Key).private(b.Position).run()
 	}
 }
 
-// isStored reports whether the store has a message, and keeps retention from removing it during this commit.
+// hasMoved reports whether a bookmark goes on from another position than the stored one.
+func (w acceptor) hasMoved(b *store.Bookmark) bool {
+	return b != nil && b.From != nil && w.need(w.ofChannel(b.Channel).bit) && positionOf(&w.conn, b.Channel, b.Key) != *b.From
+}
+
+// isStored reports whether the store has a message with its payloads, and keeps retention from removing them during this commit.
 func (w acceptor) isStored(id message.ID) bool {
-	return w.need(housekeeping) && w.sql("SELECT 1 FROM messages WHERE id = ?").id(id).scalar() == 1
+	return w.need(housekeeping) &&
+		w.sql("SELECT 1 FROM messages WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM history WHERE id = ?1 AND marks & ?2 <> 0)").id(id).int(markPayloadGone).scalar() == 1
 }
 
 func (w acceptor) replay(s *store.Replay) {
@@ -80,7 +86,7 @@ func (w acceptor) comesNext(s *store.Accept) bool {
 	// A key from before the clock was set back starts its life again.
 	w.sql("UPDATE idempotency_keys SET time = ? WHERE channel = ? AND time > ?").time(key.Time).text(key.Channel).time(key.Time.Add(clockSlack)).run()
 	for r := range w.sql("SELECT message_id, digest, remaining, time FROM idempotency_keys WHERE channel = ? AND key = ?").text(key.Channel).key(key.Key).rows() {
-		if first, digest, remaining := r.id(), r.blob(), r.int(); r.time().After(key.Time.Add(-store.KeyLifetime)) {
+		if first, digest, remaining := r.id(), r.privateBlob(), r.int(); r.time().After(key.Time.Add(-store.KeyLifetime)) {
 			s.First, s.KeyReused, s.Remaining = first, !bytes.Equal(digest, key.Digest), remaining
 			return !s.KeyReused && s.Remaining == units+key.After
 		}
@@ -95,26 +101,30 @@ func (w acceptor) rememberKey(key *store.Idempotency, first message.ID) {
 	}
 	w.sql(`INSERT INTO idempotency_keys VALUES (?1, ?2, ?3, ?4, ?5, ?6)
 		ON CONFLICT (channel, key) DO UPDATE SET (time, digest, message_id, remaining) = (?3, ?4, ?5, ?6)`).
-		text(key.Channel).key(key.Key).time(key.Time).blob(key.Digest).id(first).int(key.After).run()
+		text(key.Channel).key(key.Key).time(key.Time).privateBlob(key.Digest).id(first).int(key.After).run()
 	// Each new key takes two expired ones of its channel away, so the table needs no sweeper.
 	w.sql("DELETE FROM idempotency_keys WHERE (channel, key) IN (SELECT channel, key FROM idempotency_keys WHERE channel = ? AND time <= ? ORDER BY time LIMIT 2)").
 		text(key.Channel).time(key.Time.Add(-store.KeyLifetime)).run()
 }
 
-// insertMessage stores a message with its deliveries. It gets the ID of the first.
-func (w acceptor) insertMessage(m *message.Routed) {
+// insertMessage stores a message with its deliveries. It gets the ID of the first. madeFrom
+// is the delivery that it came from, or 0.
+func (w acceptor) insertMessage(m *message.Routed, madeFrom message.ID) {
 	if len(m.Deliveries) == 0 {
 		w.check(errors.New("a message has no delivery"))
 		return
 	}
-	m.ID = 0
+	if m.ID = 0; m.Timed {
+		stateKeeper(w).stamp(m)
+	}
 	w.insertDeliveries(m)
 	stager(w).adopt(m.Pieces)
-	w.write(insertMessage).id(m.ID).text(m.Channel).time(m.Received).text(encodeMeta(m.Meta)).text(encodeIndex(m.Index)).
+	w.write(insertMessage).id(m.ID).text(m.Channel).time(m.Received).private(encodeMeta(m.Meta)).private(encodeIndex(m.Index)).
 		storedPayload(storedPayload{m.Payload, m.Pieces}).run()
 	w.insertIndexValues(m)
+	w.noteLineage(m, madeFrom)
 	for _, emitted := range m.Emitted {
-		w.insertMessage(emitted)
+		w.insertMessage(emitted, m.ID)
 	}
 }
 
@@ -130,7 +140,10 @@ func (w acceptor) extend(m *message.Routed) {
 		w.insertDeliveries(m)
 	}
 	if len(m.Index) > 0 {
-		w.sql("UPDATE messages SET terms = terms || ? WHERE id = ?").text(encodeIndex(m.Index)).id(m.ID).run()
+		// Deliveries in other partitions may be adding to the same list.
+		w.need(w.ofChannel(m.Channel).bit)
+		index := append(indexesOf(&w.conn, []int64{int64(m.ID)})[m.ID], m.Index...)
+		w.sql("UPDATE messages SET terms = ? WHERE id = ?").private(encodeIndex(index)).id(m.ID).run()
 		w.insertIndexValues(m)
 	}
 }
@@ -195,7 +208,7 @@ const partVersion = -1
 // insertVersion stores a payload that d was given.
 func (w acceptor) insertVersion(d *message.Delivery, number int, reason string, event []byte, p storedPayload) {
 	stager(w).adopt(p.pieces)
-	w.write(insertVersion).id(d.ID).int(number).time(d.Updated).text(reason).blob(event).storedPayload(p).run()
+	w.write(insertVersion).id(d.ID).int(number).time(d.Updated).text(reason).privateBlob(event).storedPayload(p).run()
 }
 
 // setInput replaces a delivery's [message.Draft.Input], which may be nil. It is

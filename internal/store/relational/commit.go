@@ -36,6 +36,8 @@ type openCommit struct {
 	// doubtful names the queues whose head may have failed. They are blocked only at the
 	// end, because a backlog that is half relined has heads that do not last.
 	doubtful []string
+	// clocks holds the clocks of the stream scripts that the commit has read; see [stateKeeper.stamp].
+	clocks map[store.StateKey]int64
 }
 
 // Commit implements [store.Committer].
@@ -55,7 +57,7 @@ func (s *Store) Commit(in store.Partitions, steps []store.Step, durable bool) (s
 	w := s.beginCommit(in)
 	err := s.driver.Transact(context.Background(), access, func(tx Tx) error {
 		tx.Hold(w.in)
-		if w.conn = newConn(tx); len(steps) > 0 { // nobody takes the effects of a bare sync
+		if w.conn = newConn(tx, nil); len(steps) > 0 { // nobody takes the effects of a bare sync
 			w.commit(steps)
 		}
 		// Even an answer such as "that is stored already" is a promise, and the commit
@@ -133,6 +135,8 @@ func (w *openCommit) apply(steps []store.Step) {
 			stager{w}.discard(s)
 		case *store.Purge:
 			sweeper{w}.purge(s)
+		case *store.Erase:
+			sweeper{w}.erase(s)
 		case *store.Claim:
 			claimer{w}.claim(s)
 		case *store.Release:
@@ -242,7 +246,7 @@ func (w *openCommit) unload() {
 func (w *openCommit) holds(c store.Condition) bool {
 	changed := w.partitions[0].changedByOthers // only a change to the catalog adds to it
 	return (c.Lease == 0 || w.held[c.Lease]) && (c.Void == nil || !c.Void()) &&
-		!slices.ContainsFunc(c.Records, func(key string) bool { return changed[key] > c.Seen })
+		!slices.ContainsFunc(c.Records, func(key string) bool { return changed[key] > c.Seen }) && stateKeeper{w}.holdsState(&c)
 }
 
 func (w *openCommit) guard(s *store.Guard) {
@@ -274,7 +278,7 @@ func clearResults(steps []store.Step) {
 		case *store.Replay:
 			s.Applied = false
 		case *store.Accept:
-			s.First, s.KeyReused = 0, false
+			s.First, s.KeyReused, s.BookmarkMoved = 0, false, false
 		}
 	}
 }

@@ -23,8 +23,9 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// A Store is all of a [store.Store] but what concerns files: Backup, Space, Shrink and Erase.
+// A Store is all of a [store.Store] but what concerns files: Backup, Space, Shrink and Wipe.
 type Store struct {
+	locker
 	driver  Driver
 	node    string // this node's ID
 	catalog *catalog
@@ -40,7 +41,9 @@ type Store struct {
 // closes the driver.
 func New(driver Driver) *Store {
 	node := strings.ToLower(rand.Text()[:16])
-	return &Store{driver: driver, node: node, catalog: newCatalog(driver.Term() > 0), parcels: parcelReader{turn: make(chan struct{}, 1)}}
+	s := &Store{driver: driver, node: node, catalog: newCatalog(driver.Term() > 0), parcels: parcelReader{turn: make(chan struct{}, 1)}}
+	s.locker = locker{s}
+	return s
 }
 
 // Shared implements [store.Committer].
@@ -58,7 +61,7 @@ func (s *Store) Close() error { return s.driver.Close() }
 // transact runs f in a transaction, which it commits unless something failed.
 func (s *Store) transact(ctx context.Context, access Access, f func(*conn)) error {
 	return s.driver.Transact(ctx, access, func(tx Tx) error {
-		c := newConn(tx)
+		c := newConn(tx, s.catalog.unlocked.Load())
 		f(&c)
 		return c.err
 	})
