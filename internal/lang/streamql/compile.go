@@ -23,12 +23,16 @@ const errorColumn = "_error"
 // names file.
 func Compile(file string, src []byte, options Options) (*App, error) {
 	app := &App{
-		file:   syntax.NewFile(file, src),
-		env:    expr.Env{Now: options.Now, Zone: cmp.Or(options.Zone, time.UTC), Random: cmp.Or(options.Random, rand.Reader)},
+		file: syntax.NewFile(file, src),
+		env: expr.Env{
+			Zone: cmp.Or(options.Zone, time.UTC), Random: cmp.Or(options.Random, rand.Reader),
+			Tables: map[string]*expr.Table{}, Functions: map[string]*expr.Function{},
+		},
+		now:    options.Now,
 		byName: map[string]*Stream{},
 	}
 	if options.Now == nil {
-		app.env.Now = time.Now
+		app.now = time.Now
 	}
 	if options.Getenv == nil {
 		options.Getenv = func(string) (string, bool) { return "", false }
@@ -37,13 +41,14 @@ func Compile(file string, src []byte, options Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	app.name, app.queries = script.Name, len(script.Queries)
+	app.name = script.Name
 	c := compiler{App: app, script: script, getenv: options.Getenv, rawTypes: options.RawTypes, drafts: map[*Stream]*draft{}}
-	for _, pass := range []func() error{c.declare, c.connect, c.resolveAll, c.checkFaults} {
+	for _, pass := range []func() error{c.declare, c.declareTargets, c.connect, c.resolveAll, c.compileRest, c.checkFaults} {
 		if err := pass(); err != nil {
 			return nil, err
 		}
 	}
+	c.listParts()
 	c.warn()
 	return app, nil
 }
@@ -62,6 +67,7 @@ type draft struct {
 	options  []Option // all the stream's options, with those of the mapper
 	origin   *Stream  // for a fault stream, the stream whose failures it gets
 	writers  []*query
+	tree     *syntax.Definition // nil unless the stream is declared
 	resolved bool
 }
 
@@ -72,26 +78,89 @@ func (c *compiler) add(s *Stream, d *draft) {
 	}
 }
 
-// declare makes the streams that the script defines or inserts into.
+// declare makes all that the script defines.
 func (c *compiler) declare() error {
-	for _, def := range c.script.Definitions {
-		if earlier, ok := c.byName[def.Name.Text]; ok {
-			return c.Errorf(def.Name.Position, "%s is already declared on line %d; rename one", earlier.Name, earlier.Position.Line)
-		}
-		s, d := &Stream{Name: def.Name.Text, Kind: def.Kind, Position: def.Name.Position, Columns: def.Columns}, &draft{}
-		if err := c.readOptions(s, d, def.Options); err != nil {
+	for _, f := range c.script.Functions {
+		if err := c.env.Define(c.file, f); err != nil {
 			return err
 		}
-		c.add(s, d)
-		if s.OnError == policy.Stream {
-			s.fault = &Stream{Name: syntax.FaultPrefix + s.Name, Kind: Plain, Position: s.OnErrorPos}
-			c.add(s.fault, &draft{origin: s})
+	}
+	for _, def := range c.script.Definitions {
+		if earlier := c.find(def.Name.Text, nil); earlier != nil {
+			return c.Errorf(def.Name.Position, "%s is already declared on line %d; rename one", earlier.Name, earlier.Position.Line)
+		}
+		s, d := &Stream{Name: def.Name.Text, Kind: def.Kind, Position: def.Name.Position, Columns: def.Columns}, &draft{tree: def}
+		if err := c.declareOne(s, d); err != nil {
+			return err
 		}
 	}
-	for _, q := range c.script.Queries {
-		if c.byName[q.Into.Text] == nil {
-			c.add(&Stream{Name: q.Into.Text, Kind: Plain, Position: q.Into.Position}, &draft{})
+	for _, tree := range c.script.Partitions {
+		c.partitions = append(c.partitions, &partition{tree: tree, number: len(c.partitions), inner: map[string]*Stream{}})
+	}
+	return nil
+}
+
+func (c *compiler) declareOne(s *Stream, d *draft) error {
+	if s.Kind == syntax.Table {
+		return c.declareTable(s, d)
+	}
+	if err := c.readOptions(s, d, d.tree.Options); err != nil {
+		return err
+	}
+	c.add(s, d)
+	if s.OnError == policy.Stream {
+		s.fault = &Stream{Name: syntax.FaultPrefix + s.Name, Kind: Plain, Position: s.OnErrorPos}
+		c.add(s.fault, &draft{origin: s})
+	}
+	switch s.Kind {
+	case syntax.Trigger:
+		return c.declareTrigger(s)
+	case syntax.Window:
+		return c.declareWindow(s, d.tree)
+	}
+	return nil
+}
+
+// find returns the stream or table that a name means within a partition, which may be nil.
+func (c *compiler) find(name string, p *partition) *Stream {
+	if t := c.env.Tables[name]; t != nil {
+		return c.tables[t.Number]
+	}
+	if p != nil && p.inner[name] != nil {
+		return p.inner[name]
+	}
+	return c.byName[name]
+}
+
+// declareTargets makes the queries, and the streams that they insert into but nothing declares.
+func (c *compiler) declareTargets() error {
+	named := map[string]bool{}
+	for i, tree := range c.script.Queries {
+		q := &query{Query: Query{cmp.Or(tree.Name.Text, fmt.Sprint("#", i+1)), tree.Line}, tree: tree, number: i}
+		if named[q.Name] {
+			return c.Errorf(cmp.Or(tree.Name.Position, tree.Position), "another query is already named %s; rename one", q.Name)
 		}
+		named[q.Name] = true
+		if j := slices.Index(c.script.Partitions, tree.Partition); j >= 0 {
+			q.partition = c.partitions[j]
+			q.partition.queries = append(q.partition.queries, q)
+		}
+		if tree.Action != syntax.Insert {
+			if _, err := c.scope().Table(tree.Into); err != nil {
+				return err
+			}
+		}
+		if q.into = c.find(tree.Into.Text, q.partition); q.into == nil {
+			q.into = &Stream{Name: tree.Into.Text, Kind: Plain, Position: tree.Into.Position}
+			if q.into.isInner() && q.partition != nil {
+				q.partition.inner[q.into.Name], c.drafts[q.into] = q.into, &draft{}
+			} else {
+				c.add(q.into, &draft{})
+			}
+		}
+		q.into.fed = true
+		c.drafts[q.into].writers = append(c.drafts[q.into].writers, q)
+		c.queries = append(c.queries, q)
 	}
 	if len(c.streams) == 0 {
 		return c.Errorf(Position{Line: 1, Column: 1}, "the script has no stream; begin with CREATE STREAM Name (column type)")
@@ -99,21 +168,25 @@ func (c *compiler) declare() error {
 	return nil
 }
 
-// connect puts each query between its two streams.
+func (s *Stream) isInner() bool { return strings.HasPrefix(s.Name, syntax.InnerPrefix) }
+
+func (c *compiler) scope() *expr.Scope { return &expr.Scope{File: c.file, Env: &c.env} }
+
+// connect finds the streams that each query reads.
 func (c *compiler) connect() error {
-	named := map[string]bool{}
-	for i, tree := range c.script.Queries {
-		q := &query{Query: Query{cmp.Or(tree.Name.Text, fmt.Sprint("#", i+1)), tree.Line}, tree: tree}
-		if named[q.Name] {
-			return c.Errorf(cmp.Or(tree.Name.Position, tree.Position), "another query is already named %s; rename one", q.Name)
+	for _, q := range c.queries {
+		for _, tree := range q.tree.From {
+			s := c.find(tree.Stream.Text, q.partition)
+			switch {
+			case s == nil:
+				return c.Errorf(tree.Stream.Position, "%s", c.noStream(tree.Stream.Text))
+			case s.table != nil && q.tree.Join == nil:
+				return c.Errorf(tree.Stream.Position, "%s is a table, which has no events; JOIN a stream to it, or test its rows with IN", s.Name)
+			case q.into.table == nil:
+				s.next = append(s.next, q.into)
+			}
+			q.inputs = append(q.inputs, &input{tree: tree, stream: s})
 		}
-		named[q.Name] = true
-		if q.from, q.into = c.byName[tree.From.Text], c.byName[tree.Into.Text]; q.from == nil {
-			return c.Errorf(tree.From.Position, "%s", c.noStream(tree.From.Text))
-		}
-		q.from.readers = append(q.from.readers, q)
-		q.into.fed = true
-		c.drafts[q.into].writers = append(c.drafts[q.into].writers, q)
 	}
 	return nil
 }
@@ -123,7 +196,10 @@ func (a *App) noStream(name string) string {
 	if fault && a.byName[bare] != nil {
 		return fmt.Sprintf("%s has no fault stream; declare it with @OnError(action='stream')", bare)
 	}
-	known := names(a.streams)
+	known := names(slices.Concat(a.streams, a.tables))
+	if a.env.Tables[name] != nil {
+		return name + " is a table; send events to a stream that a query inserts into it"
+	}
 	return fmt.Sprintf("there is no stream %s; %s", bare, phrase.Hint(bare, known, "the script has "+strings.Join(known, ", ")))
 }
 
@@ -136,10 +212,38 @@ func names(streams []*Stream) []string {
 }
 
 func (c *compiler) resolveAll() error {
-	for _, s := range c.streams {
+	// A table that takes its columns from a query comes first, since any expression may need them.
+	all := slices.DeleteFunc(slices.Clone(c.tables), func(t *Stream) bool { return t.Columns != nil })
+	all = slices.Concat(all, c.streams, c.tables)
+	for _, q := range c.queries {
+		all = append(all, q.into)
+	}
+	for _, s := range all {
 		if err := c.resolve(s, s.Position); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// compileRest does what needs the columns of every stream.
+func (c *compiler) compileRest() error {
+	for _, index := range c.script.Indexes {
+		t, err := c.scope().Table(index.Table)
+		if err == nil {
+			err = c.tables[t.Number].table.AddIndex(c.file, index)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, p := range c.partitions {
+		if err := c.compileKeys(p); err != nil {
+			return err
+		}
+	}
+	for _, q := range c.queries {
+		c.subscribe(q)
 	}
 	return nil
 }
@@ -170,8 +274,14 @@ func (c *compiler) resolve(s *Stream, at Position) error {
 		s.Columns = append(slices.Clip(d.origin.Columns), value.Column{Name: errorColumn, Type: value.Object})
 	}
 	for _, q := range d.writers {
-		if err := c.resolve(q.from, q.tree.From.Position); err != nil {
-			return err
+		for _, in := range q.inputs {
+			// A table passes no events on, so a query may both read and write it.
+			if in.stream.table != nil && in.stream.Columns != nil {
+				continue
+			}
+			if err := c.resolve(in.stream, in.tree.Stream.Position); err != nil {
+				return err
+			}
 		}
 		if err := c.compileQuery(q); err != nil {
 			return err
@@ -208,16 +318,4 @@ func (c *compiler) checkFaults() error {
 		}
 	}
 	return nil
-}
-
-// warn points out a target that seems to misspell a declared stream. Since a
-// target need not be declared, nothing else would.
-func (c *compiler) warn() {
-	n := len(c.script.Definitions)
-	declared := names(c.streams[:n])
-	for _, s := range c.streams[n:] {
-		if hint := phrase.Hint(s.Name, declared, ""); hint != "" && len(s.readers) == 0 {
-			c.warnings = append(c.warnings, c.Errorf(s.Position, "%s is not declared and no query reads it, so its events go nowhere; %s", s.Name, hint))
-		}
-	}
 }

@@ -1,130 +1,195 @@
 package streamql
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/sluice-engine/sluice/internal/format/payload"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/aggregate"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/expr"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/state"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/syntax"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
-	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/window"
 )
 
-// Parse reads events as a person or a program sends them, whatever the stream's
-// mapper: as a JSON array in column order, an object, {"event": {…}}, a list of
-// those, or one after another. Strings may stand in single quotes. If any event
-// does not fit, it returns none.
-func (s *Stream) Parse(data []byte) ([]Event, error) { return s.parse(message.Payload{Bytes: data}) }
+// An input is a stream, table or named window as one query reads it.
+type input struct {
+	tree   *syntax.Input
+	stream *Stream
+	source expr.Source // with the columns that stream functions add
 
-func (s *Stream) parse(p message.Payload) ([]Event, error) {
-	p.Format = message.Text
-	text, err := payload.ExactText(p)
-	if err != nil {
-		return nil, err
+	before, after []step // on each side of the window
+	window        *window.Spec
+	failed        *Stream // the hidden stream for rows that fail after the window
+
+	// These are for a side of a join.
+	fires   bool
+	indexes state.Indexes // of its own window
+	lookup  *expr.Lookup  // of its partners on the other side
+	filters []expr.Expr   // those of after, which its rows must pass to be partners
+}
+
+// A step is a filter, or else a stream function that splits an event.
+type step struct {
+	expr.Expr
+	splits bool
+}
+
+// hasRows reports whether the input has rows that stay, and that a snapshot repeats.
+func (in *input) hasRows() bool {
+	return in.stream.window != nil || in.window != nil && in.window.KeepsRows()
+}
+
+// mode says how the input's rows leave the aggregates.
+func (in *input) mode() aggregate.Mode {
+	switch w := in.stream.window; {
+	case in.window != nil:
+		return in.window.Mode
+	case w != nil && w.events == syntax.AllEvents:
+		return w.spec.Mode
 	}
-	if strings.TrimSpace(text) == "" {
-		return nil, message.Problemf("there is no event; send the values of %s", s.Columns)
+	return aggregate.Running
+}
+
+func (c *compiler) compileInput(q *query, in *input, what string) (err error) {
+	tree, s := in.tree, in.stream
+	in.source = expr.Source{Names: []string{strings.TrimLeft(s.Name, syntax.FaultPrefix+syntax.InnerPrefix)}, Columns: s.Columns}
+	if tree.Alias != "" {
+		in.source.Names = append(in.source.Names, tree.Alias)
 	}
-	var events []Event
-	for decoder := json.NewDecoder(strings.NewReader(requote(text))); ; {
-		var raw json.RawMessage
-		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
-			return events, nil
-		} else if err != nil {
-			return nil, value.Locate(value.NotJSON(err), "event", len(events)+1)
+	before, after := tree.Steps, tree.After
+	if s.table != nil || s.window != nil {
+		if tree.Window != nil {
+			return c.Errorf(tree.Window.Position, "%s is a %s, and takes no window here; drop this one", s.Name, s.Kind)
 		}
-		j, err := value.ParseJSON(string(raw))
+		before, after = nil, before
+	}
+	if in.before, err = c.compileSteps(in, before); err != nil {
+		return err
+	}
+	if tree.Window != nil {
+		if in.window, err = window.Compile(c.scopeOf(in.source), tree.Window); err != nil {
+			return err
+		}
+	}
+	if after != nil || q.tree.Join != nil && s.table == nil {
+		side := slices.Index(q.inputs, in)
+		in.failed = c.hideLate(q, what, in.source.Columns, func(x *instance, row *state.Row) error { return x.retryInput(side, row) })
+	}
+	in.after, err = c.compileSteps(in, after)
+	return err
+}
+
+func (c *compiler) scopeOf(sources ...expr.Source) *expr.Scope {
+	scope := c.scope()
+	scope.In = expr.Sources(sources)
+	return scope
+}
+
+// compileSteps adds the columns of stream functions to the input.
+func (c *compiler) compileSteps(in *input, trees []syntax.Step) (steps []step, _ error) {
+	for _, s := range trees {
+		var (
+			compiled expr.Expr
+			added    value.Column
+			err      error
+		)
+		if scope := c.scopeOf(in.source); s.Function == nil {
+			compiled, err = scope.Condition(s.Filter)
+		} else {
+			compiled, added, err = scope.Splitter(s.Function)
+			in.source.Columns = append(slices.Clip(in.source.Columns), added)
+		}
 		if err != nil {
 			return nil, err
 		}
-		for _, item := range s.Columns.EventsIn(j) {
-			e, err := s.Columns.FromJSON(item, false)
-			if err != nil {
-				return nil, value.Locate(err, "event", len(events)+1)
+		steps = append(steps, step{compiled, s.Function != nil})
+	}
+	return steps, nil
+}
+
+// lateExpressions returns the expressions that the input evaluates after its window.
+func (in *input) lateExpressions() (list []syntax.Expr) {
+	steps := in.tree.After
+	if in.stream.window != nil {
+		steps = in.tree.Steps
+	}
+	for _, s := range steps {
+		if s.Function != nil {
+			list = append(list, s.Function)
+		} else {
+			list = append(list, s.Filter)
+		}
+	}
+	return list
+}
+
+// sift takes an event through some steps, and appends what comes out.
+func sift(dst []Event, f *expr.Frame, steps []step, e Event) ([]Event, error) {
+	parts := 0
+	return siftPart(dst, f, steps, e, &parts)
+}
+
+func siftPart(dst []Event, f *expr.Frame, steps []step, e Event, parts *int) ([]Event, error) {
+	f.In = e
+	for i := range steps {
+		v, err := steps[i].Eval(f)
+		if err != nil || !steps[i].splits && !v.IsTrue() {
+			return dst, err
+		}
+		if !steps[i].splits {
+			continue
+		}
+		if *parts += len(v.Items()); *parts > expr.MaxParts {
+			return dst, expr.ErrTooManyParts
+		}
+		for _, part := range v.Items() {
+			if dst, err = siftPart(dst, f, steps[i+1:], append(slices.Clip(e), part), parts); err != nil {
+				break
 			}
-			events = append(events, e)
+		}
+		return dst, err
+	}
+	return append(dst, e), nil
+}
+
+// subscribe makes a query a reader of its streams.
+func (c *compiler) subscribe(q *query) {
+	for i, in := range q.inputs {
+		r := &reader{Query: q.Query, stream: in.stream, alone: in.stream.window != nil}
+		repeated := slices.ContainsFunc(q.inputs[:i], func(earlier *input) bool { return earlier.stream == in.stream })
+		which := i
+		switch {
+		case in.stream.table != nil, repeated && q.pattern != nil:
+			continue
+		case q.pattern != nil:
+			which = slices.Index(q.pattern.Streams, in.tree.Stream.Text)
+		case repeated:
+			r.Name += " (right side)"
+		}
+		r.take = func(m *Machine, key string, batch []state.Row) []refusal {
+			return m.queries[q.number].take(r.stream, which, key, batch)
+		}
+		if q.partition != nil {
+			c.subscribeWithin(q, r, i)
+		} else {
+			in.stream.subscribe(r)
 		}
 	}
 }
 
-// Read reads what is sent to the stream by name: events as [Stream.Parse] takes
-// them, or else a payload as the stream's mapper does. If any event does not
-// fit, it returns none. So the only misfits that it returns are filtered ones.
-func (s *Stream) Read(p message.Payload, properties message.Meta) ([]Event, []Misfit, error) {
-	events, err := s.parse(p)
-	// A mapper could make something else of a list of values with a slip in it.
-	if err == nil || listOfValues.Match(p.Bytes) {
-		return events, nil, err
-	}
-	events, misfits := s.Decode(p, properties)
-	fault := slices.IndexFunc(misfits, func(m Misfit) bool { return !m.Filtered })
-	switch {
-	case fault < 0:
-		return events, misfits, nil
-	case bracketed.Match(p.Bytes) && !json.Valid(p.Bytes):
-		// Only Parse reads single quotes, so its error is the better one.
-		return nil, nil, err
-	}
-	return nil, nil, misfits[fault].Problem
-}
-
-var (
-	listOfValues = regexp.MustCompile(`^\x{FEFF}?\s*\[\s*[^\s{]`)
-	bracketed    = regexp.MustCompile(`^\x{FEFF}?\s*[\[{]`)
-)
-
-var anyString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'`)
-
-// requote turns strings in single quotes, which have no escapes, into JSON's.
-func requote(text string) string {
-	if !strings.Contains(text, "'") {
-		return text
-	}
-	return anyString.ReplaceAllStringFunc(text, func(s string) string {
-		if s[0] == '"' {
-			return s
-		}
-		return string(value.AppendQuoted(nil, s[1:len(s)-1]))
+func (s *Stream) subscribe(r *reader) {
+	s.readers = append(s.readers, r)
+	s.onRetry(r.Name, func(m *Machine, row []state.Row) error {
+		m.offer(r.onwards(s.readers), "", row)
+		return nil
 	})
 }
 
-// ParseLine reads a line such as {"stream":"Src","values":["a",1]}.
-func (a *App) ParseLine(line []byte) (Record, error) {
-	if !utf8.Valid(line) {
-		return Record{}, message.Problemf("this is not UTF-8; save the file as UTF-8")
+// onwards returns the readers in a list that have missed an event on which r has failed.
+func (r *reader) onwards(readers []*reader) []*reader {
+	if r.alone {
+		return []*reader{r}
 	}
-	j, err := value.ParseJSON(strings.TrimPrefix(string(line), "\uFEFF"))
-	if err != nil {
-		return Record{}, message.ProblemOf(fmt.Errorf(`%w; write one {"stream": "NAME", "values": […]} on each line`, err))
-	}
-	var stream, values value.JSON
-	for key, member := range j.All() {
-		switch key {
-		case "stream":
-			stream = member
-		case "values":
-			values = member
-		}
-	}
-	name, err := stream.As(value.String)
-	if err != nil || name.IsNull() || !values.Exists() {
-		return Record{}, message.Problemf(`the line lacks its stream or its values; write {"stream": "NAME", "values": […]}`)
-	}
-	s, err := a.Stream(name.String())
-	if err != nil {
-		return Record{}, err
-	}
-	e, err := s.Columns.FromJSON(values, false)
-	return Record{s, e}, err
-}
-
-// AppendLine appends r in the form that [App.ParseLine] reads, with a line end.
-func (r Record) AppendLine(dst []byte) []byte {
-	dst = value.AppendQuoted(append(dst, `{"stream":`...), r.Stream.Name)
-	return append(r.Event.AppendJSON(append(dst, `,"values":`...)), "}\n"...)
+	return readers[slices.Index(readers, r):]
 }

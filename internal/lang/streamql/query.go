@@ -1,13 +1,16 @@
 package streamql
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sluice-engine/sluice/internal/base/phrase"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/aggregate"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/expr"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/pattern"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/state"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/syntax"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/table"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
 )
 
@@ -19,77 +22,113 @@ type Query struct {
 
 type query struct {
 	Query
-	tree       *syntax.Query
-	from, into *Stream
+	tree      *syntax.Query
+	number    int
+	partition *partition // nil outside partitions
+	inputs    []*input
+	pattern   *pattern.Program
+	into      *Stream
+	writer    *table.Writer // nil unless the target is a table
 
-	steps      []step
+	groupBy    []expr.Expr
+	aggregates []expr.Aggregate
 	projection []expr.Expr // nil for *
 	having     []expr.Expr
-	order      []sortKey
+	order      value.Order
+	columns    value.Columns // those that it selects
+	counting
+
+	// checks are evaluated before an event changes any state, so that their failures leave none behind.
+	checks     []expr.Expr
+	checksLate bool // set if there are checks, or if the steps after the window or a join's condition may fail
+	// These are the hidden streams for rows that fail in SELECT or HAVING, on their way into the aggregates, or in a table.
+	failedRow, uncounted, failedWrite *Stream
 }
 
-// A step is a filter, or else a stream function that splits an event.
-type step struct {
-	expr.Expr
-	splits bool
+// counting says how a query's aggregates follow its rows.
+type counting struct {
+	plan *aggregate.Plan // nil if the query neither aggregates nor groups
+	mode aggregate.Mode
+	// ledgered is set if what each row has added is stored. Otherwise it is worked out again when the row leaves.
+	ledgered bool
+	// whole is set if the rows come in finished batches, of which HAVING tests the last row of each group.
+	whole bool
+	// replays is set if the output is snapshots of a window, and oneRow if a snapshot has one row for each group.
+	replays, oneRow bool
 }
 
-type sortKey struct {
-	column     int
-	descending bool
+func (q *query) stateful() bool {
+	return len(q.aggregates) > 0 || q.pattern != nil || q.tree.Rate != nil ||
+		slices.ContainsFunc(q.inputs, func(in *input) bool { return in.window != nil && in.window.KeepsRows() })
+}
+
+// direct reports whether each event is selected by itself as it comes.
+func (q *query) direct() bool {
+	return len(q.inputs) == 1 && q.pattern == nil && q.plan == nil && q.inputs[0].window == nil && q.inputs[0].stream.window == nil
 }
 
 func (c *compiler) compileQuery(q *query) error {
-	scope := &expr.Scope{
-		File: c.file, Env: &c.env,
-		Stream: strings.TrimPrefix(q.from.Name, syntax.FaultPrefix), Alias: q.tree.Alias, In: q.from.Columns,
-	}
-	if err := q.compileSteps(scope); err != nil {
-		return err
-	}
-	selected, err := q.compileProjection(scope)
+	scope, all, err := c.compileFrom(q)
 	if err != nil {
 		return err
 	}
-	if err := c.matchTarget(q, selected); err != nil {
+	scope.Aggregates = &q.aggregates
+	if q.columns, err = q.compileProjection(scope, all); err != nil {
 		return err
 	}
-	scope.Out = q.into.Columns
-	for _, condition := range q.tree.Having {
-		compiled, err := scope.Condition(condition)
-		if err != nil {
-			return err
-		}
-		q.having = append(q.having, compiled)
+	if err := c.compileTarget(q); err != nil {
+		return err
+	}
+	if err := q.compileGroups(*scope); err != nil {
+		return err
+	}
+	scope.Out = q.columns
+	if q.having, err = scope.Conditions(q.tree.Having); err != nil {
+		return err
+	}
+	if q.tree.Join != nil {
+		q.fitWindowsToJoin()
+	}
+	c.planCounting(q)
+	q.planChecks()
+	if !q.direct() {
+		c.hideRows(q)
 	}
 	return c.compileOrder(q)
 }
 
-// compileSteps adds the columns of stream functions to the scope.
-func (q *query) compileSteps(scope *expr.Scope) error {
-	for _, s := range q.tree.Steps {
-		var (
-			compiled expr.Expr
-			added    value.Column
-			err      error
-		)
-		if s.Function == nil {
-			compiled, err = scope.Condition(s.Filter)
-		} else {
-			compiled, added, err = scope.Splitter(s.Function)
-			scope.In = append(slices.Clip(scope.In), added)
-		}
-		if err != nil {
-			return err
-		}
-		q.steps = append(q.steps, step{compiled, s.Function != nil})
+// compileFrom returns the scope of the query's other clauses, and the columns that * stands for.
+func (c *compiler) compileFrom(q *query) (_ *expr.Scope, all value.Columns, err error) {
+	switch {
+	case q.tree.Join != nil:
+		return c.compileJoin(q)
+	case q.tree.Pattern == nil:
+		in := q.inputs[0]
+		err := c.compileInput(q, in, "input")
+		return c.scopeOf(in.source), in.source.Columns, err
 	}
-	return nil
+	var columns []value.Columns
+	for _, in := range q.inputs {
+		columns = append(columns, in.stream.Columns)
+	}
+	scope := c.scope()
+	if q.pattern, err = pattern.Compile(*scope, q.tree.Pattern, columns); err != nil {
+		return nil, nil, err
+	}
+	if scope.In = q.pattern.Output; q.tree.Select == nil {
+		all = q.pattern.Output.All()
+	}
+	return scope, all, nil
 }
 
-func (q *query) compileProjection(scope *expr.Scope) (selected value.Columns, _ error) {
+func (q *query) compileProjection(scope *expr.Scope, all value.Columns) (selected value.Columns, _ error) {
 	if q.tree.Select == nil {
-		return scope.In, nil
+		for i, column := range all {
+			if all.Index(column.Name) != i {
+				return nil, scope.File.Errorf(q.tree.Position, "the query would give the column %s twice; list the columns after SELECT, and rename with AS", column.Name)
+			}
+		}
+		return all, nil
 	}
 	for _, s := range q.tree.Select {
 		compiled, err := scope.Compile(s.Expr)
@@ -105,17 +144,131 @@ func (q *query) compileProjection(scope *expr.Scope) (selected value.Columns, _ 
 	return selected, nil
 }
 
+// compileGroups compiles GROUP BY. A name that the input lacks may be that of a selected column.
+func (q *query) compileGroups(scope expr.Scope) error {
+	scope.Aggregates = nil
+	for i, e := range q.tree.GroupBy {
+		if name, ok := e.(*syntax.Column); ok && name.Stream == "" && q.tree.Select != nil {
+			if _, _, err := scope.In.Find(name); err != nil && q.columns.Index(name.Name) >= 0 {
+				q.tree.GroupBy[i] = q.tree.Select[q.columns.Index(name.Name)].Expr
+			}
+		}
+		compiled, err := scope.Compile(q.tree.GroupBy[i])
+		if err != nil {
+			return err
+		}
+		q.groupBy = append(q.groupBy, compiled)
+	}
+	return nil
+}
+
+// countedExpressions returns the expressions that decide what a row adds to the aggregates.
+func (q *query) countedExpressions() []syntax.Expr {
+	list := slices.Concat(q.inputs[0].lateExpressions(), q.tree.GroupBy)
+	for _, a := range q.aggregates {
+		list = append(list, a.Tree)
+	}
+	return list
+}
+
+func (c *compiler) planCounting(q *query) {
+	first := q.inputs[0]
+	q.replays = q.tree.Rate != nil && q.tree.Rate.Pick == syntax.Snapshot && q.pattern == nil && slices.ContainsFunc(q.inputs, (*input).hasRows)
+	q.oneRow = q.groupBy != nil || !slices.ContainsFunc(q.tree.Select, func(s syntax.Selection) bool { return !expr.HasAggregate(s.Expr) })
+	switch {
+	case q.aggregates == nil && q.groupBy == nil:
+		return
+	case q.pattern != nil:
+	case q.tree.Join != nil:
+		q.mode, q.ledgered = aggregate.Tumbling, true
+		if slices.ContainsFunc(q.inputs, func(in *input) bool { return in.fires && in.mode() != aggregate.Tumbling }) {
+			q.mode = aggregate.Sliding
+		}
+	default:
+		named := first.stream.window
+		q.mode, q.whole = first.mode(), first.window != nil && first.window.Whole || named != nil && named.spec.Whole
+		varies := slices.ContainsFunc(q.countedExpressions(), func(e syntax.Expr) bool { return !c.env.Repeatable(e) })
+		q.ledgered = q.mode != aggregate.Running && (varies || named != nil && q.partition != nil)
+	}
+	var specs []aggregate.Spec
+	for _, a := range q.aggregates {
+		specs = append(specs, a.Spec)
+	}
+	q.plan, q.ledgered = aggregate.NewPlan(specs, q.mode), q.ledgered && specs != nil
+}
+
+func (q *query) planChecks() {
+	if q.tree.Join != nil {
+		q.checksLate = expr.MayFail(q.tree.Join.On)
+		return
+	}
+	if q.pattern != nil || q.direct() {
+		return
+	}
+	check := func(tree syntax.Expr, compiled expr.Expr) {
+		if expr.MayFail(tree) && !expr.HasAggregate(tree) {
+			q.checks = append(q.checks, compiled)
+		}
+	}
+	for i, e := range q.tree.GroupBy {
+		check(e, q.groupBy[i])
+	}
+	for _, a := range q.aggregates {
+		check(a.Tree, a.Argument)
+	}
+	for i, s := range q.tree.Select {
+		check(s.Expr, q.projection[i])
+	}
+	q.checksLate = q.checks != nil || slices.ContainsFunc(q.inputs[0].lateExpressions(), expr.MayFail)
+}
+
+// hideRows makes the hidden streams for the rows that SELECT reads.
+func (c *compiler) hideRows(q *query) {
+	columns := slices.Clone(q.inputs[0].source.Columns)
+	if q.pattern != nil {
+		columns = slices.Clone(q.pattern.Output.Columns)
+	} else if q.tree.Join != nil {
+		columns = q.pairColumns()
+	}
+	if q.plan != nil {
+		q.uncounted = c.hideLate(q, "uncounted row", columns, func(*instance, *state.Row) error { return errNotCounted })
+	}
+	for i, a := range q.aggregates {
+		columns = append(columns, value.Column{Name: fmt.Sprintf("%s(%d)", a.Name, i+1), Type: a.Type})
+	}
+	q.failedRow = c.hideLate(q, "row", columns, (*instance).retryRow)
+}
+
+func (c *compiler) compileTarget(q *query) (err error) {
+	if q.tree.Action == syntax.Insert || q.tree.Action == syntax.UpdateOrInsert {
+		if err := c.matchTarget(q, q.columns); err != nil {
+			return err
+		}
+		q.columns = q.into.Columns
+	}
+	t := q.into.table
+	if t == nil {
+		return nil
+	}
+	t.Columns = q.into.Columns
+	selected := expr.Source{Names: []string{"the query's output"}, Columns: q.columns}
+	if len(q.inputs) == 1 {
+		selected.Names = append(selected.Names, q.inputs[0].source.Names...)
+	}
+	q.writer, err = t.NewWriter(*c.scopeOf(selected), q.tree)
+	q.failedWrite = c.hideLate(q, "write", q.columns, func(x *instance, row *state.Row) error {
+		x.emit([]state.Row{*row})
+		return nil
+	})
+	return err
+}
+
 // matchTarget checks a query's columns against those of its target, or gives
 // them to a target that has none yet.
 func (c *compiler) matchTarget(q *query, selected value.Columns) error {
 	target := q.into
 	if target.Columns == nil {
-		for _, column := range selected {
-			if column.Type == value.Null {
-				column.Type = value.Object
-			}
-			target.Columns = append(target.Columns, column)
-		}
+		target.Columns = storable(selected)
 	}
 	if len(selected) != len(target.Columns) {
 		return c.Errorf(q.tree.Into.Position, "%s has %s, but the query gives %s; make them the same", target.Name, target.Columns, selected)
@@ -136,7 +289,7 @@ func (c *compiler) matchTarget(q *query, selected value.Columns) error {
 }
 
 func (c *compiler) compileOrder(q *query) error {
-	columns := q.into.Columns
+	columns := q.columns
 	for _, o := range q.tree.OrderBy {
 		name := o.Column
 		i := columns.Index(name.Text)
@@ -147,45 +300,7 @@ func (c *compiler) compileOrder(q *query) error {
 		if columns[i].Type == value.Object {
 			return c.Errorf(name.Position, "objects have no order; give %s a type with cast or convert", name.Text)
 		}
-		q.order = append(q.order, sortKey{i, o.Descending})
+		q.order = append(q.order, value.SortKey{Column: i, Descending: o.Descending})
 	}
 	return nil
-}
-
-// arrange applies ORDER BY, OFFSET and LIMIT to a batch.
-func (q *query) arrange(batch []Event) []Event {
-	if q.order != nil {
-		slices.SortStableFunc(batch, q.compare)
-	}
-	batch = batch[min(q.tree.Offset, len(batch)):]
-	if q.tree.Limit >= 0 {
-		batch = batch[:min(q.tree.Limit, len(batch))]
-	}
-	return batch
-}
-
-func (q *query) compare(a, b Event) int {
-	for _, key := range q.order {
-		if order := key.compare(a[key.column], b[key.column]); order != 0 {
-			return order
-		}
-	}
-	return 0
-}
-
-// compare puts nulls last in both directions.
-func (k sortKey) compare(a, b value.Value) int {
-	if a.IsNull() || b.IsNull() {
-		return cmp.Compare(b.Type(), a.Type())
-	}
-	if k.descending {
-		a, b = b, a
-	}
-	switch t := a.Type(); {
-	case t.IsInteger():
-		return cmp.Compare(a.Int64(), b.Int64())
-	case t.IsNumber():
-		return cmp.Compare(a.Float64(), b.Float64())
-	}
-	return cmp.Compare(a.String(), b.String())
 }

@@ -1,9 +1,12 @@
 // Package streamql compiles and runs stream scripts, whose language
 // docs/stream-ql.md describes.
 //
-// It does no I/O and starts no goroutine. An [App] never changes and keeps
-// nothing from one event to the next, so it is safe for concurrent use, and
-// running an event twice differs only by the clock and by uuid().
+// It starts no goroutine, and does no I/O except through the runners of JavaScript
+// functions. An [App] never changes, so it is safe for concurrent use. It runs a
+// script that keeps no state by itself, and any script in a [Machine].
+//
+// This package connects streams and queries. The operators that remember
+// something are in packages of their own, and keep it by means of package state.
 //
 // A script is refused with an [*Error]. A fault in an event is a
 // [message.Problem] whose Cause holds none of the event's values.
@@ -12,11 +15,13 @@ package streamql
 import (
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/lang/streamql/expr"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/mapper"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/syntax"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/table"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/rules/policy"
@@ -62,10 +67,17 @@ type App struct {
 	file     *syntax.File
 	env      expr.Env
 	streams  []*Stream
-	byName   map[string]*Stream // every stream, with the fault streams
-	queries  int
+	byName   map[string]*Stream // every stream, with the fault streams and the hidden ones
 	warnings []error
-	parts    []Part
+	now      func() time.Time
+	idle     sync.Pool // of machines for a script without state
+
+	queries    []*query
+	tables     []*Stream
+	windows    []*Stream
+	triggers   []*trigger
+	partitions []*partition
+	parts      []part
 }
 
 // Name returns the name from @App:name, or "".
@@ -75,7 +87,8 @@ func (a *App) Name() string { return a.name.Text }
 func (a *App) NamePos() Position { return a.name.Position }
 
 // Streams returns the declared streams in the script's order, and then the
-// inferred ones. It leaves out fault streams.
+// inferred ones. Triggers and named windows are among them. It leaves out
+// fault streams, tables, and the streams within partitions.
 func (a *App) Streams() []*Stream { return slices.Clone(a.streams) }
 
 // Inputs returns the streams at which events are meant to enter: the sources,
@@ -117,9 +130,13 @@ type Stream struct {
 	// those for the mapper and for OnError.
 	Options []Option
 
-	fed     bool     // set if a query inserts into the stream
-	readers []*query // in the script's order
-	fault   *Stream  // nil unless OnError is [policy.Stream]
+	fed     bool             // set if a query inserts into the stream
+	readers []*reader        // in the script's order
+	next    []*Stream        // those into which its queries insert
+	retries map[string]retry // by [Query.Name]
+	window  *namedWindow     // nil unless it is one
+	table   *table.Table     // nil unless it is one
+	fault   *Stream          // nil unless OnError is [policy.Stream]
 	decoder *mapper.Decoder
 	encode  mapper.Encoder
 }

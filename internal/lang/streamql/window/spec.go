@@ -89,6 +89,13 @@ func None() *Spec { return &Spec{Mode: aggregate.Tumbling, build: newInstant} }
 // KeepsRows reports whether the window remembers anything.
 func (s *Spec) KeepsRows() bool { return s.length != 0 }
 
+// Drains reports whether the window forgets everything if no more rows come.
+func (s *Spec) Drains() bool {
+	onClock := s.period > 0 && s.time == nil || s.cron != nil
+	keepsPhase := s.Mode == aggregate.Tumbling && s.cron == nil && s.start == nil
+	return s.length == 0 || onClock && !keepsPhase
+}
+
 // arguments reads a window's arguments in turn, and keeps the first fault.
 type arguments struct {
 	*Spec

@@ -1,0 +1,130 @@
+package streamql
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sluice-engine/sluice/internal/format/payload"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
+	"github.com/sluice-engine/sluice/internal/message"
+)
+
+// Parse reads events as a person or a program sends them, whatever the stream's
+// mapper: as a JSON array in column order, an object, {"event": {…}}, a list of
+// those, or one after another. Strings may stand in single quotes. If any event
+// does not fit, it returns none.
+func (s *Stream) Parse(data []byte) ([]Event, error) { return s.parse(message.Payload{Bytes: data}) }
+
+func (s *Stream) parse(p message.Payload) ([]Event, error) {
+	p.Format = message.Text
+	text, err := payload.ExactText(p)
+	if err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(text) == "" {
+		return nil, message.Problemf("there is no event; send the values of %s", s.Columns)
+	}
+	var events []Event
+	for decoder := json.NewDecoder(strings.NewReader(requote(text))); ; {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+			return events, nil
+		} else if err != nil {
+			return nil, value.Locate(value.NotJSON(err), "event", len(events)+1)
+		}
+		j, err := value.ParseJSON(string(raw))
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range s.Columns.EventsIn(j) {
+			e, err := s.Columns.FromJSON(item, false)
+			if err != nil {
+				return nil, value.Locate(err, "event", len(events)+1)
+			}
+			events = append(events, e)
+		}
+	}
+}
+
+// Read reads what is sent to the stream by name: events as [Stream.Parse] takes
+// them, or else a payload as the stream's mapper does. If any event does not
+// fit, it returns none. So the only misfits that it returns are filtered ones.
+func (s *Stream) Read(p message.Payload, properties message.Meta) ([]Event, []Misfit, error) {
+	events, err := s.parse(p)
+	// A mapper could make something else of a list of values with a slip in it.
+	if err == nil || listOfValues.Match(p.Bytes) {
+		return events, nil, err
+	}
+	events, misfits := s.Decode(p, properties)
+	fault := slices.IndexFunc(misfits, func(m Misfit) bool { return !m.Filtered })
+	switch {
+	case fault < 0:
+		return events, misfits, nil
+	case bracketed.Match(p.Bytes) && !json.Valid(p.Bytes):
+		// Only Parse reads single quotes, so its error is the better one.
+		return nil, nil, err
+	}
+	return nil, nil, misfits[fault].Problem
+}
+
+var (
+	listOfValues = regexp.MustCompile(`^\x{FEFF}?\s*\[\s*[^\s{]`)
+	bracketed    = regexp.MustCompile(`^\x{FEFF}?\s*[\[{]`)
+)
+
+var anyString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'`)
+
+// requote turns strings in single quotes, which have no escapes, into JSON's.
+func requote(text string) string {
+	if !strings.Contains(text, "'") {
+		return text
+	}
+	return anyString.ReplaceAllStringFunc(text, func(s string) string {
+		if s[0] == '"' {
+			return s
+		}
+		return string(value.AppendQuoted(nil, s[1:len(s)-1]))
+	})
+}
+
+// ParseLine reads a line such as {"stream":"Src","values":["a",1]}.
+func (a *App) ParseLine(line []byte) (Record, error) {
+	if !utf8.Valid(line) {
+		return Record{}, message.Problemf("this is not UTF-8; save the file as UTF-8")
+	}
+	j, err := value.ParseJSON(strings.TrimPrefix(string(line), "\uFEFF"))
+	if err != nil {
+		return Record{}, message.ProblemOf(fmt.Errorf(`%w; write one {"stream": "NAME", "values": […]} on each line`, err))
+	}
+	var stream, values value.JSON
+	for key, member := range j.All() {
+		switch key {
+		case "stream":
+			stream = member
+		case "values":
+			values = member
+		}
+	}
+	name, err := stream.As(value.String)
+	if err != nil || name.IsNull() || !values.Exists() {
+		return Record{}, message.Problemf(`the line lacks its stream or its values; write {"stream": "NAME", "values": […]}`)
+	}
+	s, err := a.Stream(name.String())
+	if err != nil {
+		return Record{}, err
+	}
+	e, err := s.Columns.FromJSON(values, false)
+	return Record{s, e}, err
+}
+
+// AppendLine appends r in the form that [App.ParseLine] reads, with a line end.
+func (r Record) AppendLine(dst []byte) []byte {
+	dst = value.AppendQuoted(append(dst, `{"stream":`...), r.Stream.Name)
+	return append(r.Event.AppendJSON(append(dst, `,"values":`...)), "}\n"...)
+}
