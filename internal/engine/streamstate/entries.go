@@ -68,7 +68,7 @@ func (j *Journal) Restore(ctx context.Context, app *streamql.App, parts []stream
 	if !j.Fits(app) && (j.Timer.IsZero() || start.Before(j.Timer)) { // No timer is passed over.
 		now = start
 	}
-	machine, err := app.Restore(now, slices.Values(entries))
+	machine, err := app.Restore(now, start, slices.Values(entries))
 	if err != nil {
 		return nil, &DamageError{Channel: j.channel}
 	}

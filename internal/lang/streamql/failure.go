@@ -41,24 +41,27 @@ func (q Query) blame(err error) message.Problem {
 	return message.ProblemOf(fmt.Errorf("query %s on line %d: %w", q.Name, q.Line, err))
 }
 
-// reject reports the rows that a reader has refused, and returns those that go on to the next.
-func (m *Machine) reject(r *reader, key string, batch []state.Row, refused []refusal) []state.Row {
+// reject reports the rows that a reader has refused, and returns those that go on to the next. Their
+// failures follow so many earlier ones, and come before any that the reader's output has caused.
+func (m *Machine) reject(r *reader, key string, batch []state.Row, refused []refusal, earlier int) []state.Row {
 	sound := slices.Clone(batch)
 	var faults []state.Row
+	var failures []Failure
 	for _, f := range refused {
 		row, problem := batch[f.index], message.ProblemOf(f.err)
 		switch {
 		case r.stream.fault != nil:
 			faults = append(faults, state.Row{Values: withText(row.Values, problem.Full()), Time: row.Time})
 		case r.keyed != nil:
-			m.result.Failures = append(m.result.Failures, Failure{Record{r.keyed, withText(row.Values, key)}, r.Query, problem})
+			failures = append(failures, Failure{Record{r.keyed, withText(row.Values, key)}, r.Query, problem})
 		default:
-			m.result.Failures = append(m.result.Failures, Failure{Record{r.stream, row.Values}, r.Query, problem})
+			failures = append(failures, Failure{Record{r.stream, row.Values}, r.Query, problem})
 		}
 		if !f.late && !r.alone {
 			sound[f.index].Values = nil
 		}
 	}
+	m.result.Failures = slices.Insert(m.result.Failures, earlier, failures...)
 	if faults != nil {
 		m.enter(r.stream.fault, "", faults)
 	}

@@ -35,6 +35,7 @@ type liveQuery struct {
 	batches          [2][]state.Row // for the window of each input
 	released         []state.Row    // for the output limit
 	partners         []*state.Held
+	noRows           state.Rows // those of a side without a window
 	pair             Event
 	selection
 }

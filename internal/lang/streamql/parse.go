@@ -8,9 +8,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/sluice-engine/sluice/internal/format/payload"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/syntax"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
 	"github.com/sluice-engine/sluice/internal/message"
 )
@@ -93,34 +95,50 @@ func requote(text string) string {
 	})
 }
 
-// ParseLine reads a line such as {"stream":"Src","values":["a",1]}.
-func (a *App) ParseLine(line []byte) (Record, error) {
+// A Line is an event, a time, or both.
+type Line struct {
+	Record           // Its Stream is nil if there is no event.
+	At     time.Time // zero if there is no time
+}
+
+// ParseLine reads a line such as {"stream":"Src","values":["a",1],"at_ms":500}, or {"at_ms":500} alone.
+func (a *App) ParseLine(line []byte) (Line, error) {
 	if !utf8.Valid(line) {
-		return Record{}, message.Problemf("this is not UTF-8; save the file as UTF-8")
+		return Line{}, message.Problemf("this is not UTF-8; save the file as UTF-8")
 	}
 	j, err := value.ParseJSON(strings.TrimPrefix(string(line), "\uFEFF"))
 	if err != nil {
-		return Record{}, message.ProblemOf(fmt.Errorf(`%w; write one {"stream": "NAME", "values": […]} on each line`, err))
+		return Line{}, message.ProblemOf(fmt.Errorf(`%w; write one {"stream": "NAME", "values": […]} on each line`, err))
 	}
 	var stream, values value.JSON
+	var at time.Time
 	for key, member := range j.All() {
 		switch key {
 		case "stream":
 			stream = member
 		case "values":
 			values = member
+		case "at_ms":
+			ms, err := member.As(value.Long)
+			if err != nil || ms.IsNull() || ms.Int64() < 0 || ms.Int64() > syntax.MaxPeriod {
+				return Line{}, message.Problemf("at_ms is not a time; write a whole number of milliseconds, from 0")
+			}
+			at = time.UnixMilli(ms.Int64())
 		}
+	}
+	if !at.IsZero() && !stream.Exists() && !values.Exists() {
+		return Line{At: at}, nil
 	}
 	name, err := stream.As(value.String)
 	if err != nil || name.IsNull() || !values.Exists() {
-		return Record{}, message.Problemf(`the line lacks its stream or its values; write {"stream": "NAME", "values": […]}`)
+		return Line{}, message.Problemf(`the line lacks its stream or its values; write {"stream": "NAME", "values": […]}`)
 	}
 	s, err := a.Stream(name.String())
 	if err != nil {
-		return Record{}, err
+		return Line{}, err
 	}
 	e, err := s.Columns.FromJSON(values, false)
-	return Record{s, e}, err
+	return Line{Record{s, e}, at}, err
 }
 
 // AppendLine appends r in the form that [App.ParseLine] reads, with a line end.

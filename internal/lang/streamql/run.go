@@ -179,8 +179,9 @@ func (m *Machine) offer(readers []*reader, key string, batch []state.Row) {
 		if len(batch) == 0 {
 			return
 		}
+		earlier := len(m.result.Failures)
 		if refused := r.take(m, key, batch); refused != nil {
-			batch = m.reject(r, key, batch, refused)
+			batch = m.reject(r, key, batch, refused, earlier)
 		}
 	}
 }

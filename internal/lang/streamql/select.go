@@ -283,7 +283,7 @@ func (x *instance) rowsOf(side int) *state.Rows {
 	case x.windows[side] != nil:
 		return x.windows[side].Rows()
 	}
-	return new(state.Rows)
+	return &x.noRows
 }
 
 // recount rebuilds the aggregates from the rows of the window. A row that fails did so when it came too.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"github.com/urfave/cli/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -23,7 +24,10 @@ import (
 const aboutEval = `It reads lines such as {"stream": "Vitals", "values": ["B-12", 38.5]} from standard input, and
 prints every event that a query inserts, in the same form. Sources and sinks are not connected.
 A query that fails is reported on standard error. So is a line that does not fit, which also
-makes the exit status 1. Either way the next line goes on.`
+makes the exit status 1. Either way the next line goes on.
+
+A line may have a time in milliseconds, as "at_ms": 60000, with an event or alone. The clock starts
+at 0, fires the timers on its way to each time, and never goes back. Nothing fires after the last line.`
 
 func evalCommand() *cli.Command {
 	return &cli.Command{
@@ -58,22 +62,40 @@ func eval(app *streamql.App, in *bufio.Reader, out *bufio.Writer) (refused int, 
 		_ = out.Flush() // This keeps results and errors in order. If it fails, out remembers the error.
 		remark("%s", problem.At(fmt.Sprint("line ", number)).Full())
 	}
-	lines := lineReader{in: in}
-	for number := 1; ; number++ {
+	lines, machine := lineReader{in: in}, app.Start(time.UnixMilli(0))
+	machine.Trace()
+	number, timed := 1, app.Stateful()
+	show := func(result streamql.Result) (err error) {
+		for _, r := range result.Inserted {
+			_, err = out.Write(r.AppendLine(out.AvailableBuffer())) // out keeps the error
+		}
+		for _, f := range result.Failures {
+			complain(number, f.Problem)
+		}
+		return err
+	}
+	advance := func(to time.Time) {
+		for {
+			if result, arrived := machine.Advance(to); show(result) != nil || arrived {
+				return
+			}
+		}
+	}
+	advance(machine.Now())
+	for ; ; number++ {
 		line, readErr := lines.next()
 		if line = spreadsheet.TrimEndMark(line); len(bytes.TrimSpace(line)) > 0 {
-			var result streamql.Result
-			if r, err := app.ParseLine(line); err != nil {
+			switch l, err := app.ParseLine(line); {
+			case err != nil:
 				refused++
 				complain(number, message.ProblemOf(err))
-			} else {
-				result = app.Trace(r.Stream, []streamql.Event{r.Event})
-			}
-			for _, r := range result.Inserted {
-				_, _ = out.Write(r.AppendLine(out.AvailableBuffer())) // out keeps the error
-			}
-			for _, f := range result.Failures {
-				complain(number, f.Problem)
+			case !timed && l.At.IsZero(): // A script without state has the real time until a line gives one.
+				_ = show(app.Trace(l.Stream, []streamql.Event{l.Event}))
+			default:
+				timed = true
+				if advance(l.At); l.Stream != nil {
+					_ = show(machine.Run(l.Stream, []streamql.Event{l.Event}))
+				}
 			}
 		}
 		if lines.hasMore() {

@@ -70,7 +70,7 @@ func (l *Lookup) Scans() bool { return l.key == nil }
 // Find appends the rows that meet the condition, oldest first, until dst has the given length.
 func (l *Lookup) Find(dst []*state.Held, f *Frame, rows *state.Rows, most int) ([]*state.Held, error) {
 	link := rows.Scan()
-	if l.key != nil {
+	if link != nil && l.key != nil {
 		var buffer [64]byte
 		// If the key fails, the condition shows whether that matters: an earlier part of it may guard the key.
 		if key, err := f.AppendKey(buffer[:0], l.key); err == nil {
