@@ -266,7 +266,7 @@ func (m mirthBuilder) checkKind(ref *decode.Entry, kind message.ResourceKind, us
 		return
 	}
 	types := map[message.ResourceKind]string{
-		message.StateResource: TypeState, message.ChannelResource: TypeChannel, message.DatabaseResource: "sql", message.FolderResource: "file or sftp",
+		message.StateResource: TypeState, message.ChannelResource: TypeChannel, message.DatabaseResource: "sql", message.FolderResource: "file, sftp, ftp or s3",
 	}
 	if got := m.resources.kinds[ref.Text()]; got != "" && got != kind {
 		ref.RefuseValue("resource %s is of another type; name one of type %s", ref.Text(), types[kind])

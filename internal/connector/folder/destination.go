@@ -48,7 +48,7 @@ func (d *destination) Send(ctx context.Context, req connector.Request) message.R
 // put makes one attempt to write a payload under a checked name. A write that is given up on never
 // gets the file's name, unless it had already begun to take it.
 func (d *destination) put(ctx context.Context, name, key string, p message.Payload) message.Report {
-	w := &writing{destination: d, name: name, key: key, data: p.Bytes, format: p.Format, mediaType: p.ContentType}
+	w := d.newWriting(name, key, p)
 	err := d.use(ctx, func(fsys FS) error { return w.write(ctx, fsys) })
 	switch {
 	case errors.Is(err, errTaken):

@@ -33,6 +33,10 @@ type writing struct {
 	fsys Tree
 }
 
+func (d *destination) newWriting(name, key string, p message.Payload) *writing {
+	return &writing{destination: d, name: name, key: key, data: p.Bytes, format: p.Format, mediaType: p.ContentType}
+}
+
 func (w *writing) target() string { return path.Join(w.Dir, w.name) }
 
 // folder is dir, or the subfolder that the name gives.

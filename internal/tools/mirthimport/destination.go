@@ -152,7 +152,7 @@ func (d *destination) queue() {
 }
 
 func (d *destination) adviseQueue() {
-	if !d.disabled && (slices.ContainsFunc([]string{"mllp", "tcp", "email", "http", "file", "sftp"}, d.keys.Has) || d.mirth.Has("statement")) {
+	if !d.disabled && (slices.ContainsFunc([]string{"mllp", "tcp", "email", "http", "file", "sftp", "ftp", "s3"}, d.keys.Has) || d.mirth.Has("statement")) {
 		d.note(d.at(destinationProperties+"queueEnabled"), "as in Mirth, a message fails if the receiver is down, and then waits for sluice retry",
 			"Sluice's default is safer, and tries until it gets through: remove errors, and set mirth.queue to on_failure")
 	}

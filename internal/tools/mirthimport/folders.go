@@ -19,9 +19,13 @@ import (
 // A volume is the place of a File Reader's or File Writer's files.
 type volume struct {
 	*scope
-	keys     project.Map
-	isRemote bool
+	keys      project.Map
+	isRemote  bool
+	folderKey string
 }
+
+// The keys under which connectors name their folder.
+const dirKey, prefixKey = "dir", "prefix"
 
 // openVolume writes the connector under parent, and returns the template of its folder.
 func openVolume(s *scope, parent project.Map) (v volume, folder string) {
@@ -31,30 +35,27 @@ func openVolume(s *scope, parent project.Map) (v volume, folder string) {
 	defer p.Ignore("anonymous", "username", "password", "timeout", "secure", "passive", "validateConnection", "keepConnectionOpen", "maxIdleTime", "schemeProperties")
 	switch scheme {
 	case "SFTP":
-		v = volume{s, parent.Map("sftp"), true}
+		v = volume{s, parent.Map("sftp"), true, dirKey}
 		return v, v.login(host)
+	case "FTP":
+		v = volume{s, parent.Map("ftp"), true, dirKey}
+		return v, v.ftpLogin(host)
+	case "S3":
+		v = volume{s, parent.Map("s3"), true, prefixKey}
+		return v, v.bucket(host)
 	case "FILE":
-		return volume{s, parent.Map("file"), false}, strings.ReplaceAll(host, `\`, "/")
+		return volume{s, parent.Map("file"), false, dirKey}, strings.ReplaceAll(host, `\`, "/")
 	case "SMB":
 		s.note(s.at("scheme"), "Sluice reaches a Windows share as a local folder", "mount it there, or change dir")
-		return volume{s, parent.Map("file"), false}, "/mnt/" + host
+		return volume{s, parent.Map("file"), false, dirKey}, "/mnt/" + host
 	}
-	s.work(s.at("scheme"), fmt.Sprintf("files on %s are not supported", scheme), "use SFTP, or a local folder that another program keeps in step")
-	return volume{s, parent.Map("file"), true}, "set-me/" + host
+	s.work(s.at("scheme"), fmt.Sprintf("files on %s are not supported", scheme), "use SFTP, FTP or S3, or a local folder that another program keeps in step")
+	return volume{s, parent.Map("file"), true, dirKey}, "set-me/" + host
 }
 
 // login writes the keys that reach an SFTP server, and returns the template of the folder on it.
 func (v volume) login(location string) (folder string) {
-	server := location
-	if i := strings.Index(withoutReferences(location), "/"); i >= 0 {
-		server, folder = location[:i], location[i+1:]
-	}
-	f := v.fix(server, true)
-	if f.rest != "" {
-		v.reportUnfixed(v.at("host"), "the server", f)
-		f.yaml = unknownHost
-	}
-	v.keys.Verbatim("address", f.yaml)
+	folder = v.address(location)
 	v.keys.Verbatim("username", v.fixedText("username", "the user's name", "set-me").yaml)
 	const options = "schemeProperties/"
 	p := v.connector.Properties
@@ -83,7 +84,7 @@ func (v volume) login(location string) (folder string) {
 	if len(p.Entries(options+"configurationSettings")) > 0 {
 		v.note(v.at(options+"configurationSettings"), "the options of Mirth's SSH library were left out", "if they allow old algorithms, add legacy: true")
 	}
-	return "/" + strings.TrimLeft(folder, "/")
+	return folder
 }
 
 func isHere(file string) bool {
@@ -113,11 +114,11 @@ func (v volume) setFolder(template string, mayVary bool) (folder, subfolders str
 	default:
 		v.reportUnfixed(v.at("host"), "the folder", f)
 		folder = path.Join("set-me", v.folder)
-		v.keys.Text("dir", folder)
-		v.keys.Explain("dir", "In Mirth: "+template)
+		v.keys.Text(v.folderKey, folder)
+		v.keys.Explain(v.folderKey, "In Mirth: "+template)
 		return folder, ""
 	}
-	if v.keys.Text("dir", folder); !v.isRemote {
+	if v.keys.Text(v.folderKey, folder); !v.isRemote {
 		v.requireFolder(v.at("host"), folder)
 	}
 	return folder, subfolders
@@ -195,7 +196,7 @@ func (v volume) afterReading(folder string) {
 	case target.rest != "" || target.text == "" || path.Clean(target.text) == folder:
 		v.note(at, "Mirth renames a file in place, or moves it to a folder that varies"+inDone, "state done_dir for another")
 	default:
-		v.keys.Text("done_dir", target.text)
+		v.setDoneDir(target.text)
 	}
 	if name := p.Text("moveToFileName"); p.Text("afterProcessingAction") == "MOVE" && name != "" && name != "${originalFilename}" {
 		v.note(v.at("moveToFileName"), "a file keeps its name when it is moved, with the time added if that is taken", "")
@@ -229,7 +230,7 @@ func (d *destination) files() {
 	v.keys.Text("name", strings.Join(levels, "/"))
 	switch appends, refuses, temporary := p.Bool("outputAppend"), p.Bool("errorOnExists"), p.Bool("temporary"); {
 	case refuses:
-	case appends && !temporary:
+	case appends && !temporary && v.folderKey != prefixKey: // In S3, Mirth replaces all the same.
 		v.keys.Text("if_exists", "append")
 		v.keys.Text("line_end", "none")
 	default:
