@@ -21,11 +21,6 @@ var errChangedTwice = errors.New("it changed as it moved, and a newer file has i
 // its own is taken, the time goes before its extension. If the file has
 // changed, it stays, and the error is ErrChanged.
 func move(fsys FS, f *sighting, dir string) error {
-	if tree, ok := fsys.(Tree); ok {
-		if err := tree.MkdirAll(dir); err != nil {
-			return err
-		}
-	}
 	name, ext := f.info.Name(), path.Ext(f.info.Name())
 	stamped := strings.TrimSuffix(name, ext) + time.Now().UTC().Format(".20060102T150405Z")
 	for n := 1; ; n++ {
@@ -47,7 +42,15 @@ func moveFile(fsys Tree, f *sighting, target string) error {
 	if err := f.verify(fsys); err != nil {
 		return err
 	}
-	switch name, err := path.Base(target), fsys.Move(f.path, target); {
+	err := fsys.Move(f.path, target)
+	if err != nil && !errors.Is(err, fs.ErrExist) && !isCrossDevice(err) && !isUnreachable(err) {
+		// The folder may be missing, which each kind of server says in its own way.
+		if err := cmp.Or(fsys.MkdirAll(path.Dir(target)), f.verify(fsys)); err != nil {
+			return err
+		}
+		err = fsys.Move(f.path, target)
+	}
+	switch name := path.Base(target); {
 	case isCrossDevice(err):
 		return copyAcross(fsys, f, target)
 	case err != nil:

@@ -29,6 +29,7 @@ const (
 	unread  stage = iota
 	stored        // its messages are stored, and it has yet to move
 	settled       // nothing is left to do unless it changes
+	moved         // a file that has its name now is another
 )
 
 // is reports whether info is still this version of the file.
@@ -67,7 +68,7 @@ func (s *source) survey(fsys FS, now time.Time) ([]*sighting, error) {
 		name := info.Name()
 		f, path := s.sightings[name], path.Join(s.Dir, name)
 		switch {
-		case f == nil || f.stage != unread && !f.is(info):
+		case f == nil || f.stage == moved || f.stage != unread && !f.is(info):
 			f = &sighting{path: path, info: info, first: now, since: now}
 		case !f.is(info):
 			f = &sighting{path: path, info: info, first: f.first, since: now}

@@ -1,11 +1,14 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -57,6 +60,25 @@ func (s *source) poll(ctx context.Context, in connector.Inlet, fsys FS) error {
 		return folderProblem("read", s.place, err)
 	}
 	s.env.Loops.Locate(s.place, fsys.Locate(s.Dir))
+	// A move in a bucket takes several requests, and nothing depends on the order of moves. So
+	// there they go on beside the taking of later files.
+	moves, moving := errgroup.WithContext(ctx)
+	moves.SetLimit(maxMoves)
+	err = s.takeDue(moving, in, fsys, files, now, func(f *sighting) error {
+		if !isBucket(fsys) {
+			return s.putAway(fsys, f)
+		}
+		moves.Go(func() error { return s.putAway(fsys, f) })
+		return nil
+	})
+	return cmp.Or(moves.Wait(), err)
+}
+
+// maxMoves is how many of a bucket's objects are moved at once.
+const maxMoves = 8
+
+// takeDue takes the files in order, as far as they were stable when they were surveyed. It calls putAway for each that is stored.
+func (s *source) takeDue(ctx context.Context, in connector.Inlet, fsys FS, files []*sighting, now time.Time, putAway func(*sighting) error) error {
 	for _, f := range files {
 		if gate, _ := in.Gate(); gate != connector.Open || ctx.Err() != nil {
 			break
@@ -77,7 +99,7 @@ func (s *source) poll(ctx context.Context, in connector.Inlet, fsys FS) error {
 			}
 		}
 		if f.stage == stored {
-			if err := s.putAway(fsys, f); err != nil {
+			if err := putAway(f); err != nil {
 				return err
 			}
 		}
@@ -86,7 +108,7 @@ func (s *source) poll(ctx context.Context, in connector.Inlet, fsys FS) error {
 }
 
 // putAway moves a stored file to the done folder. If it cannot, the next poll
-// tries again. Its error is an [*UnreachableError].
+// tries again. It changes nothing of the source but the sighting. Its error is an [*UnreachableError].
 func (s *source) putAway(fsys FS, f *sighting) error {
 	if s.doneDir() == "" {
 		f.stage = settled
@@ -102,7 +124,7 @@ func (s *source) putAway(fsys FS, f *sighting) error {
 	}
 	switch {
 	case err == nil:
-		delete(s.sightings, f.info.Name())
+		f.stage = moved
 	case isUnreachable(err):
 		f.stage = unread // it may have moved, and a look-alike may take its place
 		return err

@@ -145,8 +145,12 @@ func (r *reading) open() (File, error) {
 	if bucket, ok := r.fsys.(Bucket); ok {
 		return bucket.OpenVersion(r.sighting.path, versionOf(r.sighting.info)), nil
 	}
-	if err := r.verify(); err != nil {
-		return nil, err
+	// On this machine, a pipe that has taken the file's place would hold the opening up. On a server
+	// a look is a round trip, and the one before storing finds any change.
+	if _, isLocal := r.fsys.(disk); isLocal {
+		if err := r.verify(); err != nil {
+			return nil, err
+		}
 	}
 	return r.fsys.Open(r.sighting.path)
 }

@@ -11,6 +11,7 @@ import (
 	"net/textproto"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/jlaffaye/ftp"
 
@@ -21,11 +22,12 @@ import (
 
 // A connection is one login. It serves one caller at a time.
 type connection struct {
-	server  *Server
-	tls     *tls.Config // nil without encryption
-	control net.Conn
-	client  *ftp.ServerConn
-	home    string // the login's own folder
+	server   *Server
+	tls      *tls.Config // nil without encryption
+	control  net.Conn
+	client   *ftp.ServerConn
+	home     string // the login's own folder
+	lastCall time.Time
 
 	// life ends when the connection is aborted, which closes its sockets. Its cause is a [*folder.UnreachableError].
 	life context.Context
@@ -110,7 +112,7 @@ func (c *connection) connect(network, address string) (net.Conn, error) {
 		}
 		return &secureData{Conn: tls.Client(s, c.tls), socket: s}, nil
 	}
-	if c.control = s; c.server.encryption() != Implicit {
+	if c.control = conn; c.server.encryption() != Implicit {
 		return s, nil
 	}
 	secured := tls.Client(s, c.tls)
@@ -140,8 +142,15 @@ var endings = map[int]string{
 // Failure implements [folder.Connection].
 func (c *connection) Failure() error { return context.Cause(c.life) }
 
+// freshFor is how long after its last answer a connection is taken to be alive, unless the server has hung up.
+const freshFor = time.Second
+
 // Ping implements [folder.Connection].
-func (c *connection) Ping() { _ = c.call(c.client.NoOp) } // A refusal is an answer too.
+func (c *connection) Ping() {
+	if time.Since(c.lastCall) > freshFor || secure.IsSpent(c.control) {
+		_ = c.call(c.client.NoOp) // A refusal is an answer too.
+	}
+}
 
 // call runs f, which talks to the server, once no download is in its way.
 func (c *connection) call(f func() error) error {
@@ -149,7 +158,9 @@ func (c *connection) call(f func() error) error {
 	if err := c.Failure(); err != nil {
 		return err
 	}
-	return c.judge(f())
+	err := f()
+	c.lastCall = time.Now()
+	return c.judge(err)
 }
 
 // judge turns an error of the library into one that package folder knows. Any but the server's

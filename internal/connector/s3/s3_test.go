@@ -165,10 +165,11 @@ func TestAFailureStopsThePollAndRepeatsNothing(t *testing.T) {
 		ct.Must(t, s.Put("a.txt", "first"))
 		ct.Must(t, s.Put("b.txt", "second"))
 		s.once(fault.method, rawAnswer(fault.answer))
-		if s.start(in).Wait() == nil || len(in.Bodies()) > 1 {
-			t.Errorf("after the answer %q, the source went on and stored %q", fault.answer, in.Bodies())
+		if s.start(in).Wait() == nil {
+			t.Errorf("the answer %q was no receive error", fault.answer)
 		}
 		s.start(in)
+		ct.Must(t, ft.AwaitGone(t.Context(), s, in, "a.txt"))
 		ct.Must(t, ft.AwaitGone(t.Context(), s, in, "b.txt"))
 		ft.WantStored(t, in, "first", "second")
 		ft.WantFiles(t, s, "done", map[string]string{"a.txt": "first", "b.txt": "second"})

@@ -61,7 +61,9 @@ func (t rules) names() {
 		done[name] = name
 	}
 	t.start(folder.Taking{Pattern: "*.txt", ByName: true, StableFor: 20 * time.Millisecond})
-	t.awaitGone("zoë.txt")
+	for _, name := range taken {
+		t.awaitGone(name)
+	}
 	WantStored(t, t.in, taken...)
 	WantFiles(t, t.site, ".", left)
 	WantFiles(t, t.site, "done", done)
