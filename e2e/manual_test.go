@@ -65,7 +65,7 @@ func manual(t *testing.T) map[string][]block {
 func pageProject(t *testing.T, page []block) *project {
 	t.Helper()
 	p := newProject(t, "")
-	p.env = append(p.env, "TOKEN=t", "BILLING_TOKEN=t", "HOOK_TOKEN=t", "SMTP_PASSWORD=p", "DB_PASSWORD=p", "CLIENT_SECRET=s",
+	p.env = append(p.env, "TOKEN=t", "BILLING_TOKEN=t", "HOOK_TOKEN=t", "SMTP_PASSWORD=p", "DB_PASSWORD=p", "FTP_PASSWORD=p", "S3_ACCESS_KEY=k", "S3_SECRET_KEY=s", "CLIENT_SECRET=s",
 		"SFTP_HOST_KEY=SHA256:"+strings.Repeat("A", 43), "ORDERS_DATABASE=postgres://127.0.0.1/a", "WAREHOUSE_DATABASE=mysql://u@127.0.0.1/b")
 	for _, b := range page {
 		if b.file != "" {

@@ -11,7 +11,6 @@ import (
 	"github.com/jlaffaye/ftp"
 
 	"github.com/sluice-engine/sluice/internal/connector/folder"
-	"github.com/sluice-engine/sluice/internal/message"
 )
 
 // A download is a transfer that a read has begun, and that the next may go on with.
@@ -67,15 +66,19 @@ func (f remoteFile) ReadAt(p []byte, offset int64) (int, error) {
 	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return 0, r.judge(err)
 	}
-	if err := r.judge(r.endDownload()); err != nil {
-		return 0, err
+	err = r.endDownload()
+	if reply := replyIn(err); reply != nil && reply.Code < ftp.StatusBadCommand {
+		r.Abort(r.cutShort("a download from").With(r.mask(reply.Error()))) // The fault may pass, so newer files wait.
+		return 0, r.Failure()
+	} else if err != nil {
+		return 0, r.judge(err)
 	}
 	if n == len(p) {
 		return n, nil
 	}
 	// A server reports success once its last bytes have left, whether or not they arrive.
 	if size, err := r.size(f.path); err == nil && size > offset+int64(n) {
-		r.Abort(message.Problemf("a download from %s was cut short", r.server.hostPort()))
+		r.Abort(r.cutShort("a download from"))
 	}
 	if err := r.Failure(); err != nil {
 		return 0, err

@@ -79,9 +79,13 @@ func (r remote) upload(name string, content *counter, offset int64) error {
 	// Without TLS, a server cannot tell a connection that is cut from the end of the file.
 	// It may also hide an upload, or pass it on at once.
 	if size, err := r.size(name); err == nil && size < offset+content.bytes {
-		r.Abort(message.Problemf("an upload to %s was cut short", r.server.hostPort()))
+		r.Abort(r.cutShort("an upload to"))
 	}
 	return r.Failure()
+}
+
+func (r remote) cutShort(transfer string) message.Problem {
+	return message.Problemf("%s %s was cut short", transfer, r.server.hostPort())
 }
 
 // A counter counts what is read through it.

@@ -100,11 +100,15 @@ func (o *object) ReadAt(p []byte, offset int64) (n int, err error) {
 	var found string
 	err = o.bucket.do(request{method: http.MethodGet, path: o.path, headers: headers, moves: int64(len(p))}, func(resp *http.Response) (err error) {
 		found = unquote(resp.Header.Get("ETag"))
-		// A server may answer with the whole object if the range covers it.
-		if resp.ContentLength < 0 || resp.ContentLength > int64(len(p)) || offset > 0 && resp.StatusCode != http.StatusPartialContent {
+		if offset > 0 && resp.StatusCode != http.StatusPartialContent {
 			return errNotS3
 		}
-		n, err = io.ReadFull(resp.Body, p[:resp.ContentLength])
+		if resp.ContentLength >= 0 {
+			n, err = io.ReadFull(resp.Body, p[:min(resp.ContentLength, int64(len(p)))])
+			return err
+		}
+		data, err := io.ReadAll(io.LimitReader(resp.Body, int64(len(p)))) // A proxy may send it in chunks.
+		n = copy(p, data)
 		return err
 	})
 	o.version = cmp.Or(o.version, found)

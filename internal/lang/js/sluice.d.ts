@@ -123,7 +123,7 @@ declare namespace Sluice {
     send(payload: Payload, meta?: object): Response
   }
 
-  /** A file or sftp resource. */
+  /** A file, sftp, ftp or s3 resource. */
   interface FileResource {
     /** Gives null if there is no such file. */
     read(name: string): string | null
