@@ -30,15 +30,19 @@ type fileWork struct {
 	plan     traffic.Plan
 	// destination is a format for the receiver's address. If it has no verb, it must write to the folder outbox.
 	destination string
+	// batchSize, if above 0, is given only to the build that is measured, since the earlier one takes none.
+	batchSize int
 }
 
 var (
 	hl7File   = traffic.Plan{Protocol: traffic.MLLP, Form: traffic.HL7}
 	fileWorks = []fileWork{
-		{"An HL7 file of %s messages, to MLLP in order", 10_000, traffic.Plan{Protocol: traffic.MLLP, Form: traffic.HL7, Order: traffic.AsSent}, `mllp: {address: "%s"}`},
-		{"A CSV of %s rows, to HTTP, `DEFAULT`", 100_000, traffic.Plan{Protocol: traffic.HTTP, Form: traffic.CSV}, "http: {url: \"http://%s\"}\n        queue: DEFAULT"},
-		{"%s messages to a folder, in order", 1000, hl7File, "file: {dir: outbox}"},
-		{"%s messages to a folder, `DEFAULT`", 4000, hl7File, "file: {dir: outbox}\n        queue: DEFAULT"},
+		{"An HL7 file of %s messages, to MLLP in order", 10_000, traffic.Plan{Protocol: traffic.MLLP, Form: traffic.HL7, Order: traffic.AsSent}, `mllp: {address: "%s"}`, 0},
+		{"A CSV of %s rows, to HTTP, `DEFAULT`", 100_000, traffic.Plan{Protocol: traffic.HTTP, Form: traffic.CSV}, "http: {url: \"http://%s\"}\n        queue: DEFAULT", 0},
+		{"%s messages to a folder, in order", 1000, hl7File, "file: {dir: outbox}", 0},
+		{"%s messages to a folder, `DEFAULT`", 4000, hl7File, "file: {dir: outbox}\n        queue: DEFAULT", 0},
+		{"%s messages to a folder, in order, `batch_size: 32`", 1000, hl7File, "file: {dir: outbox}", 32},
+		{"%s messages to a folder, `DEFAULT`, `batch_size: 32`", 4000, hl7File, "file: {dir: outbox}\n        queue: DEFAULT", 32},
 	}
 )
 
@@ -54,6 +58,7 @@ func (b *bench) filesRow(ctx context.Context) (lines []line, _ error) {
 		if err != nil {
 			return nil, err
 		}
+		work.batchSize = 0
 		earlier, err := b.fileSide(ctx, "previous", previous, work)
 		if err != nil {
 			return nil, err
@@ -82,6 +87,9 @@ func (b *bench) fileSide(ctx context.Context, name, binary string, work fileWork
 		await = func(ctx context.Context) (time.Time, error) {
 			return circuit.AwaitFiles(ctx, filepath.Join(dir, "outbox"))
 		}
+	}
+	if work.batchSize > 0 {
+		destination += fmt.Sprint("\n        batch_size: ", work.batchSize)
 	}
 	if _, err := b.startOnFolders(ctx, dir, destination, binary); err != nil {
 		return nil, err
