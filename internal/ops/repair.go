@@ -74,26 +74,29 @@ type Refusal struct {
 // Run retries, cancels, moves or replays deliveries in order of ID, and
 // calls report as it goes. Each delivery changes in one atomic step, so a repair
 // that is cut short by ctx has lost nothing. An error means that it did not begin.
-func (rs Repairs) Run(ctx context.Context, verb Verb, r Repair, report func(Progress)) (Progress, error) {
-	if err := rs.need(auth.Operator); err != nil {
+func (rs Repairs) Run(ctx context.Context, verb Verb, r Repair, report func(Progress)) (_ Progress, err error) {
+	act := rs.act(string(verb), rs.describeRepair(r))
+	defer act.End(&err)
+	if err := rs.needWithin(auth.Operator); err != nil {
 		return Progress{}, err
 	}
 	j := newJob(rs.asker, verb, r)
 	if err := j.prepare(ctx); err != nil {
 		return Progress{}, err
 	}
-	if err := rs.audit(string(verb), j.describe()); err != nil {
+	if err := j.begin(ctx, act); err != nil {
 		return Progress{}, err
 	}
-	err := j.run(ctx, report)
+	err = j.run(ctx, report)
 	if err != nil && !errors.Is(err, errTrial) {
 		err = j.progress.CutShort(verb, err)
 	} else if err == nil && r.Start && !r.DryRun {
 		err = j.startQueues(ctx)
 	}
 	if err != nil {
-		j.progress.Error = err.Error()
+		j.progress.Error = rs.scope.conceal(err.Error())
 	}
 	j.conclude(ctx)
+	act.Outcome, act.Result = j.outcome(), j.describeResult()
 	return j.progress, nil
 }
