@@ -172,7 +172,7 @@ channels:
 		destinations:
 			keep:
 				uses: [index]
-				javascript: index.get(msg.get("$.name")); emit("audit", "seen")
+				javascript: resources.index.get(msg.get("$.name")); emit("audit", "seen")
 	audit:
 		destinations:
 			note:
