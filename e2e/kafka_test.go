@@ -145,6 +145,10 @@ channels:
 	equal(t, "the records", got, []string{
 		`"k\xff" 4B 0/0 1, tombstone false`, `"k\xff" 4B 0/2 2, tombstone false`, `"k\xff" 4B 0/5 , tombstone true`, `"k\xff" 4B 0/6 3, tombstone false`,
 	})
+
+	const oversize = "4" // Each record has had one ID.
+	e.run("retry", oversize)
+	eventually(t, "the oversize record has reached the broker, which refuses it too", func() bool { return e.destination("feed/out").Failed == 2 })
 }
 
 func TestKafkaInAStreamScript(t *testing.T) {

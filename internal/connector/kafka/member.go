@@ -26,6 +26,8 @@ const (
 	courtesyTimeout = 2 * time.Second
 	// fetchBytes bounds what the library reads ahead from each broker.
 	fetchBytes = 4 << 20
+	// fetchWait is how long a broker may hold an empty fetch. A partition that has just been assigned waits for that.
+	fetchWait = 500 * time.Millisecond
 )
 
 // A member is one stay of a source in its group.
@@ -84,7 +86,7 @@ func (s *source) join(in connector.Inlet, layouts map[string]layout) (*member, e
 		kgo.Balancers(kgo.CooperativeStickyBalancer(), kgo.RangeBalancer()),
 		kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(heartbeat),
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxBytes(fetchBytes),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxWait(fetchWait),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), // Where its place is lost, it must skip nothing.
 		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { m.joined.Store(true) }),
 		kgo.OnOffsetsFetched(m.noteCommits), kgo.AdjustFetchOffsetsFn(m.adopt),
