@@ -71,7 +71,7 @@ func newMinIO(t testing.TB, program string) *MinIOServer {
 	if s.port, err = reservePort(); err != nil {
 		t.Fatal(err)
 	}
-	if s.dir, err = os.MkdirTemp("", "sluice-server-"); err != nil {
+	if s.dir, err = os.MkdirTemp("", "sluice-server-"); err != nil { //nolint:usetesting // A shared server outlives the test that starts it.
 		t.Fatal(err)
 	}
 	s.Endpoint = "http://" + s.port.address()

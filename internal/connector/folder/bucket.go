@@ -41,12 +41,23 @@ type Info struct {
 	Version string // differs whenever the content does; empty outside a [Bucket]
 }
 
-func (i Info) Name() string       { return i.Base }
-func (i Info) Size() int64        { return i.Bytes }
-func (i Info) Mode() fs.FileMode  { return i.Type }
+// Name implements [fs.FileInfo].
+func (i Info) Name() string { return i.Base }
+
+// Size implements [fs.FileInfo].
+func (i Info) Size() int64 { return i.Bytes }
+
+// Mode implements [fs.FileInfo].
+func (i Info) Mode() fs.FileMode { return i.Type }
+
+// ModTime implements [fs.FileInfo].
 func (i Info) ModTime() time.Time { return i.Changed }
-func (i Info) IsDir() bool        { return i.Type.IsDir() }
-func (i Info) Sys() any           { return nil }
+
+// IsDir implements [fs.FileInfo].
+func (i Info) IsDir() bool { return i.Type.IsDir() }
+
+// Sys implements [fs.FileInfo].
+func (i Info) Sys() any { return nil }
 
 func versionOf(info fs.FileInfo) string {
 	i, _ := info.(Info)

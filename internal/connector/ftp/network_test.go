@@ -22,6 +22,8 @@ type gateway struct {
 	t *testing.T
 	// alter, if it is set, changes the whole of what a data connection carries.
 	alter atomic.Pointer[func([]byte) []byte]
+	// admits has the server say that a download failed, in place of its usual success.
+	admits atomic.Bool
 }
 
 func (s *site) gateway() *gateway {
@@ -61,6 +63,9 @@ func (g *gateway) carryReplies(client io.Writer, server io.Reader) {
 			}()
 			line = fmt.Sprintf("229 (|||%d|)", listener.Addr().(*net.TCPAddr).Port)
 		}
+		if g.admits.Load() && line == "226 Transfer complete." {
+			line = "451 Local error."
+		}
 		fmt.Fprintf(client, "%s\r\n", line)
 	}
 }
@@ -88,8 +93,11 @@ func TestACutDownloadIsNoMessageAndIsNotOvertaken(t *testing.T) {
 	g.alter.Store(new(cut))
 	ct.Must(t, s.Put("a.hl7", sample(1)))
 	ct.Must(t, s.Put("b.txt", "newer"))
-	if err := s.start(in).Wait(); err == nil || !strings.Contains(err.Error(), "cut short") {
-		t.Errorf("Run returned %v", err)
+	for _, admits := range []bool{true, false} {
+		g.admits.Store(admits)
+		if err := s.start(in).Wait(); err == nil || !strings.Contains(err.Error(), "cut short") {
+			t.Errorf("Run returned %v", err)
+		}
 	}
 	ft.WantStored(t, in)
 	g.alter.Store(nil)
@@ -143,7 +151,7 @@ func TestASilentTransferTimesOut(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, None)
 	s.server.Timeout = 300 * time.Millisecond
-	s.gateway().alter.Store(new(func([]byte) []byte { <-t.Context().Done(); return nil }))
+	s.gateway().alter.Store(new(func(data []byte) []byte { <-t.Context().Done(); return data }))
 	ct.WantReport(t, send(t, s.open("", folder.Fail), 1), message.SendError, "timed out")
 	if err := s.start(ct.NewInlet()).Wait(); err == nil || !strings.Contains(err.Error(), "timed out") {
 		t.Errorf("Run returned %v", err)

@@ -65,7 +65,7 @@ type ChannelSettings struct {
 	GlobalChannelMap string            `key:"global_channel_map" doc:"The state resource that holds globalChannelMap."`
 	ClearOnStart     bool              `key:"clear_on_start" doc:"Empties globalChannelMap before on_start."`
 	Databases        map[string]string `key:"databases" doc:"The sql resource for each JDBC URL, which is written without its user and its parameters."`
-	Folders          map[string]string `key:"folders" doc:"The file or sftp resource for each folder in which FileUtil works."`
+	Folders          map[string]string `key:"folders" doc:"The file, sftp, ftp or s3 resource for each folder in which FileUtil works."`
 }
 
 // The values of [ChannelSettings.Response] that are no key of the response map.
