@@ -88,6 +88,9 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 					contains(t, e.output.String(), "from_format="+fmt.Sprint(format), `stage="moving the unfinished deliveries"`, "the store is upgraded")
 				}
 				holdsTheStory(e, lab)
+				contains(t, p.run("audit", "verify"), "is whole")
+				alterStore(p, "UPDATE audit SET actor = 'other' WHERE id = 1")
+				contains(t, p.refused(1, "audit", "verify"), "entry 1 was changed")
 			})
 		}
 	}
