@@ -27,7 +27,7 @@ channels:
 
 // watching writes watch.sql, a stream script that keeps state in the table latest.
 func (p *project) watching() *project {
-	p.write("watch.sql", "CREATE STREAM visits (patient string);\nCREATE STREAM latest (patient string);\nINSERT INTO latest SELECT patient FROM visits;\n")
+	p.write("watch.sql", "CREATE STREAM visits (patient string);\nCREATE TABLE latest (patient string);\nINSERT INTO latest SELECT patient FROM visits;\n")
 	return p
 }
 
@@ -117,10 +117,10 @@ var routeCases = []routeCase{
 	{route: "DELETE /state/{name}/entry", least: auth.Operator, name: "visits", query: "?key=7001", status: 200, audit: "state delete visits"},
 	{route: "DELETE /state/{name}", least: auth.Operator, name: "visits", status: 200, audit: "state delete --all visits"},
 	{route: "GET /state", least: auth.Viewer, status: 200},
-	{route: "GET /channels/{name}/state", least: auth.Viewer, name: "adt-watch", status: 404},
-	{route: "GET /channels/{name}/state/{part}", least: auth.Operator, name: "adt-watch", status: 404, audit: "state show adt-watch/latest"},
-	{route: "DELETE /channels/{name}/state/{part}", least: auth.Operator, name: "adt-watch", status: 404, audit: "state reset adt-watch/latest"},
-	{route: "DELETE /channels/{name}/state", least: auth.Operator, name: "adt-watch", status: 404, audit: "state reset --all adt-watch"},
+	{route: "GET /channels/{name}/state", least: auth.Viewer, name: "adt-watch", status: 200},
+	{route: "GET /channels/{name}/state/{part}", least: auth.Operator, name: "adt-watch", status: 200, audit: "state show adt-watch/latest"},
+	{route: "DELETE /channels/{name}/state/{part}", least: auth.Operator, name: "adt-watch", status: 200, audit: "state reset adt-watch/latest"},
+	{route: "DELETE /channels/{name}/state", least: auth.Operator, name: "adt-watch", status: 200, audit: "state reset --all adt-watch"},
 	{route: "POST /reload", least: auth.Operator, status: 200, audit: "reload sluice.yaml"},
 	{route: "POST /verify", least: auth.Operator, status: 200},
 	{route: "POST /alerts/test", least: auth.Operator, status: 409, audit: "alert test"},
