@@ -12,8 +12,8 @@ import (
 	"time"
 
 	ct "github.com/sluice-engine/sluice/internal/connector/connectortest"
+	ft "github.com/sluice-engine/sluice/internal/connector/connectortest/foldertest"
 	"github.com/sluice-engine/sluice/internal/connector/folder"
-	ft "github.com/sluice-engine/sluice/internal/connector/folder/foldertest"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
