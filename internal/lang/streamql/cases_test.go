@@ -161,20 +161,24 @@ func benchmark(b *testing.B, script, event string) {
 
 func TestReferenceListsEveryFunction(t *testing.T) {
 	var listed []string
-	for _, m := range regexp.MustCompile("(?m)^\\| `#?([\\w:]+)\\(").FindAllStringSubmatch(reference(t), -1) {
+	for _, m := range regexp.MustCompile("(?m)^\\| `#?([\\w:]+)\\(").FindAllStringSubmatch(reference(t, "functions"), -1) {
 		listed = append(listed, m[1])
 	}
 	slices.Sort(listed)
 	if diff := cmp.Diff(slices.Sorted(slices.Values(expr.Functions())), slices.Compact(listed)); diff != "" {
-		t.Errorf("docs/stream-ql.md (-missing +unknown):\n%s", diff)
+		t.Errorf("docs/stream-functions.md (-missing +unknown):\n%s", diff)
 	}
 }
 
-func reference(t testing.TB) string { return read(t, testenv.Root()+"/docs/stream-ql.md") }
+func reference(t testing.TB, topic string) string {
+	return read(t, testenv.Root()+"/docs/stream-"+topic+".md")
+}
 
 func referenceScripts(t testing.TB) (scripts []string) {
-	for _, m := range regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(reference(t), -1) {
-		scripts = append(scripts, m[1])
+	for _, topic := range []string{"ql", "functions", "windows", "tables", "patterns"} {
+		for _, m := range regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(reference(t, topic), -1) {
+			scripts = append(scripts, m[1])
+		}
 	}
 	return scripts
 }

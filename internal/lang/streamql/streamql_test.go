@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -248,7 +249,7 @@ func TestAnAppIsSafeForConcurrentUse(t *testing.T) {
 }
 
 // FuzzCompile checks that any script is either refused at a position, or runs
-// and maps any input without a panic.
+// and maps any input without a panic, and the same after a restore.
 func FuzzCompile(f *testing.F) {
 	for _, c := range dialectCases(f) {
 		var first struct{ Values json.RawMessage }
@@ -256,6 +257,9 @@ func FuzzCompile(f *testing.F) {
 			f.Fatal(err)
 		}
 		f.Add(c.Script, []byte(first.Values))
+	}
+	for seed := range uint64(40) {
+		f.Add(randomScript(rand.New(rand.NewPCG(4, seed))), []byte(`["a", 1, 2.5, 3, {}]`))
 	}
 	for _, script := range referenceScripts(f) {
 		f.Add(script, []byte("a,\"b\"\r\n1,2"))
@@ -267,6 +271,9 @@ func FuzzCompile(f *testing.F) {
 				t.Fatalf("no position: %v", e)
 			}
 			return
+		}
+		if r := rand.New(rand.NewPCG(5, 0)); !strings.Contains(strings.ToLower(script), "uuid") {
+			checkRestores(t, r, app, randomLines(r, app, 12))
 		}
 		for _, s := range app.Streams() {
 			parsed, _ := s.Parse(input)

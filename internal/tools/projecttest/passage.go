@@ -56,13 +56,17 @@ func (p *passage) play() {
 	if !waits {
 		p.answerSender()
 	}
+	p.attemptAll()
+	if waits {
+		p.answerSender()
+	}
+}
+
+func (p *passage) attemptAll() {
 	for i := 0; i < len(p.deliveries); i++ { //nolint:intrange // An attempt at @prepare adds more.
 		if d := p.deliveries[i]; d.State == message.Queued {
 			p.attempt(d, p.destination(d.Address.Destination))
 		}
-	}
-	if waits {
-		p.answerSender()
 	}
 }
 
@@ -98,6 +102,11 @@ func (p *passage) noteEarlyParts() {
 
 func (p *passage) attempt(d *delivery, dest *config.Destination) {
 	if d.waits(dest.EvenIfFailed) {
+		return
+	}
+	if machine := p.machine(); machine != nil && dest.Name == message.Prepare {
+		d.State = message.Delivered
+		p.add(p.routes.Channels[d.Address.Channel].Pass(machine, &d.Parcel).Routed(p.routes), nil)
 		return
 	}
 	d.responses = responsesOf(d.predecessors, dest.After)

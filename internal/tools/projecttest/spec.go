@@ -21,7 +21,7 @@ type spec struct {
 type step struct {
 	To          string           `key:"to" doc:"The channel or stream, as for sluice send; needed if there are several."`
 	Now         *instant         `key:"now" doc:"The time at which the clock stands."`
-	Input       content          `key:"input" required:"true" doc:"The message, as text or as {file: NAME}."`
+	Input       *content         `key:"input" doc:"The message, as text or as {file: NAME}. Without it, only the clock of a stream script moves, to now."`
 	ContentType string           `key:"content_type" doc:"The input's media type; by default, as its extension or content says."`
 	Meta        map[string]value `key:"meta" doc:"What a source would know of the message."`
 
@@ -47,6 +47,8 @@ func (s *step) Check() error {
 	outcomes := len(s.Expect) + len(s.Requests) + len(s.Responses) + len(s.Fails)
 	effects := len(s.Calls) + len(s.Retries) + len(s.Rejected) + len(s.Emitted) + len(s.MetaAfter) + len(s.StateAfter)
 	switch {
+	case s.Input == nil && s.Now == nil:
+		return errors.New("the case has no input; add input, as text or as {file: NAME}")
 	case outcomes+effects == 0 && !s.Filtered && s.Parts == nil && s.Reply == nil && s.Log == nil:
 		return errors.New("the case expects nothing; add expect, fails or filtered: true")
 	case outcomes > 0 && s.Filtered:

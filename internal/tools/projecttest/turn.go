@@ -51,6 +51,9 @@ func (t *turn) play() {
 	if !t.start() {
 		return
 	}
+	if t.fireTimers(); t.Input == nil {
+		return
+	}
 	messages, err := t.route()
 	if err != nil { // One bad message makes a source turn down the whole input.
 		t.errors = append(t.errors, message.ProblemOf(err).Full())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/engine/host"
+	"github.com/sluice-engine/sluice/internal/lang/streamql"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/store"
 )
@@ -15,12 +16,13 @@ type world struct {
 	resources []config.Resource
 	state     state
 	keeper    *host.Keeper
-	started   map[string]bool // the channels that have had an input
-	lastID    message.ID      // of a message or a delivery
+	started   map[string]bool              // the channels that have had an input
+	machines  map[string]*streamql.Machine // of the stream scripts with state, by channel
+	lastID    message.ID                   // of a message or a delivery
 }
 
 func newWorld(c *Case) *world {
-	w := &world{resources: c.resources, state: state{}, started: map[string]bool{}}
+	w := &world{resources: c.resources, state: state{}, started: map[string]bool{}, machines: map[string]*streamql.Machine{}}
 	w.keeper = host.NewKeeper(w.state, false)
 	for resource, values := range c.state {
 		for key, v := range values {

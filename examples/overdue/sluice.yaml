@@ -1,0 +1,4 @@
+# The script says how to try it. It also runs alone: sluice run overdue.sql
+channels:
+  overdue:
+    script: overdue.sql
