@@ -40,7 +40,7 @@ const (
 // UnmarshalText reads a mechanism in any letter case, since Kafka's own files have them in capitals.
 func (m *Mechanism) UnmarshalText(text []byte) error {
 	if *m = Mechanism(strings.ToLower(string(text))); !slices.Contains([]Mechanism{Plain, SCRAM256, SCRAM512}, *m) {
-		return errors.New("Sluice has no such mechanism; use plain, scram-sha-256 or scram-sha-512")
+		return errors.New("there is no such mechanism; use plain, scram-sha-256 or scram-sha-512")
 	}
 	return nil
 }

@@ -5,11 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-engine/sluice/internal/base/budget"
 	"github.com/sluice-engine/sluice/internal/connector"
@@ -124,29 +125,23 @@ func (m *member) storeAll(ctx context.Context, fetches kgo.Fetches) error {
 		return errRejoin
 	}
 
-	var storing sync.WaitGroup
-	failures := make(chan error, len(fetched))
+	var storing errgroup.Group
 	for p, records := range fetched {
-		storing.Go(func() {
-			if err := m.store(ctx, p, records); err != nil {
-				failures <- err
-			}
-		})
+		// The records are read on Run's own goroutine, where a panic halts only this channel.
+		messages := make([][]connector.Incoming, len(records))
+		for i, r := range records {
+			messages[i] = m.unpack(r)
+		}
+		storing.Go(func() error { return m.store(ctx, p, records, messages) })
 	}
-	storing.Wait()
-	close(failures)
-	return <-failures
+	return storing.Wait()
 }
 
-// store stores a partition's records in order. Those that the gate turns away will be fetched again.
-func (m *member) store(ctx context.Context, p *partition, records []*kgo.Record) error {
+// store stores the messages of each of a partition's records, in order. Those that the gate turns away will be fetched again.
+func (m *member) store(ctx context.Context, p *partition, records []*kgo.Record, messages [][]connector.Incoming) error {
 	for len(records) > 0 {
-		together := records[:fitTogether(records)]
-		var messages []connector.Incoming
-		for _, r := range together {
-			messages = append(messages, m.unpack(r)...)
-		}
-		switch err := p.collect(context.WithoutCancel(ctx), m.in, together[len(together)-1], messages); {
+		n := fitTogether(records)
+		switch err := p.collect(context.WithoutCancel(ctx), m.in, records[n-1], slices.Concat(messages[:n]...)); {
 		case errors.Is(err, connector.ErrUnavailable):
 			again := kgo.EpochOffset{Epoch: noEpoch, Offset: records[0].Offset}
 			m.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{p.id.topic: {p.id.number: again}})
@@ -156,7 +151,7 @@ func (m *member) store(ctx context.Context, p *partition, records []*kgo.Record)
 		case err != nil:
 			return err
 		}
-		records = records[len(together):]
+		records, messages = records[n:], messages[n:]
 	}
 	return nil
 }

@@ -45,34 +45,36 @@ func TestDestinationConformance(t *testing.T) {
 			server := kafkatest.Start(t, append(kafkatest.At(address, address), kfake.SeedTopics(3, topic), kfake.SleepOutOfOrder())...)
 			server.ControlKey(int16(kmsg.Produce), func(req kmsg.Request) (kmsg.Response, error, bool) {
 				server.KeepControl()
-				return answerAs(r, server, req.(*kmsg.ProduceRequest))
+				resp, err := answerAs(r, server, req.(*kmsg.ProduceRequest))
+				return resp, err, true
 			})
 		}}
 	}}.Run(t)
 }
 
 // answerAs answers a request with one record as the receiver says.
-func answerAs(r *ct.Receiver, server *kafkatest.Server, req *kmsg.ProduceRequest) (_ kmsg.Response, _ error, handled bool) { //nolint:staticcheck // kfake fixes the order.
+func answerAs(r *ct.Receiver, server *kafkatest.Server, req *kmsg.ProduceRequest) (kmsg.Response, error) {
 	asked := req.Topics[0]
 	var batch kmsg.RecordBatch
 	if err := batch.ReadFrom(asked.Partitions[0].Records); err != nil {
-		return nil, err, true
+		return nil, err
 	}
 	records, err := kfake.BatchRecords(batch)
 	if err != nil {
-		return nil, err, true
+		return nil, err
 	}
 	var answer ct.Answer
 	server.SleepControl(func() { answer = r.Take(records[0].Value) })
 	said := kmsg.ProduceResponseTopicPartition{Partition: asked.Partitions[0].Partition}
-	if answer == ct.HangUp {
-		return nil, errors.New("hanging up"), true
-	} else if answer == ct.Refuse {
+	switch answer {
+	case ct.HangUp:
+		return nil, errors.New("hanging up")
+	case ct.Refuse:
 		said.ErrorCode, said.ErrorMessage = kerr.InvalidRecord.Code, new(ct.Private)
 	}
 	resp := req.ResponseKind().(*kmsg.ProduceResponse)
 	resp.Topics = []kmsg.ProduceResponseTopic{{Topic: asked.Topic, TopicID: asked.TopicID, Partitions: []kmsg.ProduceResponseTopicPartition{said}}}
-	return resp, nil, true
+	return resp, nil
 }
 
 func TestBatchConformance(t *testing.T) {
