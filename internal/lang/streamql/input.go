@@ -18,7 +18,8 @@ type input struct {
 	stream *Stream
 	source expr.Source // with the columns that stream functions add
 
-	before, after []step // on each side of the window
+	leading       []expr.Expr // the filters that come first, at which most events end
+	before, after []step      // the other steps, on each side of the window
 	window        *window.Spec
 	failed        *Stream // the hidden stream for rows that fail after the window
 
@@ -38,6 +39,11 @@ type step struct {
 // hasRows reports whether the input has rows that stay, and that a snapshot repeats.
 func (in *input) hasRows() bool {
 	return in.stream.window != nil || in.window != nil && in.window.KeepsRows()
+}
+
+// passesStraight reports whether the input has nothing to do with a batch before it is processed.
+func (in *input) passesStraight(q *query) bool {
+	return in.window == nil && len(in.leading)+len(in.before) == 0 && !q.checksLate
 }
 
 // mode says how the input's rows leave the aggregates.
@@ -66,6 +72,9 @@ func (c *compiler) compileInput(q *query, in *input, what string) (err error) {
 	}
 	if in.before, err = c.compileSteps(in, before); err != nil {
 		return err
+	}
+	for len(in.before) > 0 && !in.before[0].splits {
+		in.leading, in.before = append(in.leading, in.before[0].Expr), in.before[1:]
 	}
 	if tree.Window != nil {
 		if in.window, err = window.Compile(c.scopeOf(in.source), tree.Window); err != nil {
@@ -126,6 +135,9 @@ func (in *input) lateExpressions() (list []syntax.Expr) {
 
 // sift takes an event through some steps, and appends what comes out.
 func sift(dst []Event, f *expr.Frame, steps []step, e Event) ([]Event, error) {
+	if len(steps) == 0 {
+		return append(dst, e), nil
+	}
 	parts := 0
 	return siftPart(dst, f, steps, e, &parts)
 }

@@ -236,7 +236,7 @@ func (q *liveQuery) take(s *Stream, which int, key string, batch []state.Row) []
 		x.takeDirectly(batch)
 	case q.pattern != nil:
 		x.match(which, batch)
-	case s.window != nil:
+	case s.window != nil, q.inputs[which].passesStraight(q.query):
 		x.process(which, batch)
 	default:
 		x.admit(which, batch)
@@ -263,14 +263,16 @@ func (x *instance) takeDirectly(batch []state.Row) {
 			x.refuse(i, err)
 		}
 	}
-	if len(x.out) > 0 {
-		x.finish()
-	}
+	x.finish()
 }
 
 func (x *instance) selectDirectly(row *state.Row) (err error) {
-	x.frame.Time = row.Time
-	if x.admitted, err = sift(x.admitted[:0], x.frame, x.inputs[0].before, row.Values); err != nil || !x.wants(state.Current) {
+	in := x.inputs[0]
+	x.frame.In, x.frame.Time = row.Values, row.Time
+	if passes, err := x.frame.Meets(in.leading); !passes {
+		return err
+	}
+	if x.admitted, err = sift(x.admitted[:0], x.frame, in.before, row.Values); err != nil || !x.wants(state.Current) {
 		return err
 	}
 	for _, e := range x.admitted {
@@ -327,7 +329,10 @@ func (x *instance) admit(side int, batch []state.Row) {
 
 func (x *instance) admitRow(side int, row *state.Row) (err error) {
 	in := x.inputs[side]
-	x.frame.Time = row.Time
+	x.frame.In, x.frame.Time = row.Values, row.Time
+	if passes, err := x.frame.Meets(in.leading); !passes {
+		return err
+	}
 	if x.admitted, err = sift(x.admitted[:0], x.frame, in.before, row.Values); err != nil {
 		return err
 	}

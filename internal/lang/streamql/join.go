@@ -121,6 +121,10 @@ func (x *instance) findPartners(side int, e Event) (err error) {
 
 // probe consumes each pair that a row makes. If it returns an error, it has consumed none.
 func (x *instance) probe(side int, row *state.Row) error {
+	x.frame.In = row.Values
+	if passes, err := x.frame.Meets(x.inputs[side].filters); !passes {
+		return err
+	}
 	if err := x.findPartners(side, row.Values); err != nil {
 		return err
 	}

@@ -72,17 +72,15 @@ func (x *instance) processRow(side int, row *state.Row) {
 	if row.Kind == state.Expired && !wanted && !x.subtracts() {
 		return
 	}
-	if in.after == nil && x.tree.Join == nil {
-		x.consume(row.Values, row, aggregate.Origin{row.ID})
-		return
-	}
 	var err error
-	x.frame.Time = row.Time
-	x.sifted, err = sift(x.sifted[:0], x.frame, in.after, row.Values)
-	for i := 0; err == nil && i < len(x.sifted); i++ {
-		if x.tree.Join != nil {
-			err = x.probe(side, row)
-		} else {
+	switch x.frame.Time = row.Time; {
+	case x.tree.Join != nil:
+		err = x.probe(side, row)
+	case in.after == nil:
+		x.consume(row.Values, row, aggregate.Origin{row.ID})
+	default:
+		x.sifted, err = sift(x.sifted[:0], x.frame, in.after, row.Values)
+		for i := 0; err == nil && i < len(x.sifted); i++ {
 			x.consume(x.sifted[i], row, aggregate.Origin{row.ID})
 		}
 	}
@@ -138,6 +136,10 @@ func (x *instance) visit() (g *aggregate.Group, err error) {
 	}
 	x.args = x.args[:0]
 	for i := range x.aggregates {
+		if column, ok := x.aggregates[i].Argument.Column(); ok {
+			x.args = append(x.args, x.frame.In[column])
+			continue
+		}
 		v, err := x.aggregates[i].Argument.Eval(x.frame)
 		if err != nil {
 			return nil, err
@@ -195,6 +197,11 @@ func (q *liveQuery) project() (Event, error) {
 		e = q.m.newEvent(len(q.projection))
 	}
 	for i := range q.projection {
+		if column, ok := q.projection[i].Column(); ok {
+			e[i] = q.frame.In[column]
+			size += e[i].Size()
+			continue
+		}
 		v, err := q.projection[i].Eval(q.frame)
 		if err != nil {
 			return nil, err
@@ -220,6 +227,9 @@ func (q *liveQuery) project() (Event, error) {
 func (x *instance) finish() {
 	if len(x.visited) > 0 {
 		x.leaveGroups()
+	}
+	if len(x.out) == 0 && !x.replays {
+		return
 	}
 	switch batch := x.arrange(x.out); {
 	case x.limiter != nil && !x.rereading && (len(batch) > 0 || x.replays):

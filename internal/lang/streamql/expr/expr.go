@@ -34,6 +34,7 @@ type Frame struct {
 	// Allowance is how many more rows may be examined. See [MaxExamined].
 	Allowance int
 
+	key   []byte        // the one being looked up
 	stack []value.Value // the arguments of the calls under way
 
 	// A query tends to take several values from one document.
@@ -50,6 +51,10 @@ func (f *Frame) Reset() {
 // AppendKey appends the keys of the values of some expressions.
 func (f *Frame) AppendKey(dst []byte, parts []Expr) ([]byte, error) {
 	for i := range parts {
+		if column := parts[i].column; column != nil {
+			dst = f.In[*column].AppendKey(dst)
+			continue
+		}
 		v, err := parts[i].Eval(f)
 		if err != nil {
 			return dst, err
@@ -106,7 +111,7 @@ func (e Expr) Literal() (value.Value, bool) {
 }
 
 // Column returns the place in [Frame.In] of the column that the expression is, if it is one.
-func (e Expr) Column() (int, bool) {
+func (e *Expr) Column() (int, bool) {
 	if e.column == nil {
 		return 0, false
 	}

@@ -31,6 +31,8 @@ type Lookup struct {
 	conditions []Expr
 	index      int
 	key        []Expr // nil if every row must be tried
+	// settled has the one column of the key if the condition says no more than that. A row with that key then meets it, unless it is null.
+	settled *int
 }
 
 // Lookup compiles a condition, which may be nil, on the rows of [Scope.Other].
@@ -60,37 +62,41 @@ func (s *Scope) Lookup(condition syntax.Expr, indexes *state.Indexes) (*Lookup, 
 		for _, column := range columns {
 			l.key = append(l.key, parts[column])
 		}
+		t := s.Other.Columns[columns[0]].Type
+		if whole, ok := condition.(*syntax.Binary); ok && whole.Operator == "==" && (t == value.String || t.IsInteger()) {
+			l.settled = &columns[0]
+		}
 	}
 	return l, nil
 }
 
-// Scans reports whether the lookup tries every row.
-func (l *Lookup) Scans() bool { return l.key == nil }
-
 // Find appends the rows that meet the condition, oldest first, until dst has the given length.
-func (l *Lookup) Find(dst []*state.Held, f *Frame, rows *state.Rows, most int) ([]*state.Held, error) {
-	link := rows.Scan()
+func (l *Lookup) Find(dst []*state.Held, f *Frame, rows *state.Rows, most int) (_ []*state.Held, err error) {
+	link, keyed, outer := rows.Scan(), false, f.Other
 	if link != nil && l.key != nil {
-		var buffer [64]byte
 		// If the key fails, the condition shows whether that matters: an earlier part of it may guard the key.
-		if key, err := f.AppendKey(buffer[:0], l.key); err == nil {
-			link = rows.Find(l.index, key)
+		var keyErr error
+		if f.key, keyErr = f.AppendKey(f.key[:0], l.key); keyErr == nil {
+			link, keyed = rows.Find(l.index, f.key), true
 		}
 	}
-	outer := f.Other
-	defer func() { f.Other = outer }()
-	for ; link != nil && len(dst) < most; link = link.Next() {
-		if f.Allowance--; f.Allowance < 0 {
-			return dst, errTooMuchWork
+	for ; link != nil && len(dst) < most && err == nil; link = link.Next() {
+		var meets bool
+		switch f.Allowance--; {
+		case f.Allowance < 0:
+			err = errTooMuchWork
+		case keyed && l.settled != nil:
+			meets = !link.Item.Values[*l.settled].IsNull()
+		default:
+			f.Other = link.Item.Values
+			meets, err = f.Meets(l.conditions)
+			f.Other = outer
 		}
-		f.Other = link.Item.Values
-		if ok, err := f.Meets(l.conditions); err != nil {
-			return dst, err
-		} else if ok {
+		if meets {
 			dst = append(dst, link.Item)
 		}
 	}
-	return dst, nil
+	return dst, err
 }
 
 // Table returns the table with a name. Its error is a [*syntax.Error].

@@ -165,10 +165,10 @@ func (v Value) Type() Type {
 func (v Value) isCollection() bool { return v.Type() == List || v.Type() == Map }
 
 // IsNull reports whether v is null.
-func (v Value) IsNull() bool { return v.Type() == Null }
+func (v Value) IsNull() bool { return v.form == nil }
 
 // IsTrue reports whether v is the bool true.
-func (v Value) IsTrue() bool { return v.Type() == Bool && v.bits != 0 }
+func (v Value) IsTrue() bool { return v.form == &scalars[Bool] && v.bits != 0 }
 
 // Int64 returns an int or a long.
 func (v Value) Int64() int64 { return int64(v.bits) }
