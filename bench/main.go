@@ -36,6 +36,7 @@ var rows = []row{
 	{"encryption", (*bench).encryptionRow},
 	{"plain", (*bench).plainRow},
 	{"processing", (*bench).processingRow},
+	{"streams", (*bench).streamsRow},
 	{"mirth", (*bench).mirthRow},
 	{"postgres", (*bench).postgresRow},
 	{"distant", (*bench).distantRow},

@@ -1,6 +1,7 @@
 package streamstate
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -61,14 +62,7 @@ func (j *Journal) Restore(ctx context.Context, app *streamql.App, parts []stream
 			entries = append(entries, e)
 		}
 	}
-	if start = start.Truncate(time.Millisecond); start.Before(j.Clock) {
-		start = j.Clock
-	}
-	now := j.Clock
-	if !j.Fits(app) && (j.Timer.IsZero() || start.Before(j.Timer)) { // No timer is passed over.
-		now = start
-	}
-	machine, err := app.Restore(now, start, slices.Values(entries))
+	machine, err := app.Restore(cmp.Or(j.Clock, start), start, slices.Values(entries))
 	if err != nil {
 		return nil, &DamageError{Channel: j.channel}
 	}

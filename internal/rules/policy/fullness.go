@@ -19,29 +19,32 @@ const (
 
 // Fullness is what is remembered of a stream script whose state has passed max_state.
 type Fullness struct {
-	Bytes setting.Size `json:"bytes,omitempty"` // zero while the state is within the limit
+	Bytes int64 `json:"bytes,omitempty"` // zero while the state is within the limit
 	Watch
 	LastAlerted time.Time `json:"last_alerted,omitzero"` // It outlasts the Watch.
 }
 
 // Measured reports how many bytes of state the destination holds, and returns whether that is news to the policy.
 func (d *Destination) Measured(bytes int64) (changed bool) {
-	size := setting.Size(bytes)
-	if size <= d.Load.MaxState {
-		size = 0
+	if bytes <= int64(d.Load.MaxState) {
+		bytes = 0
 	}
-	changed, d.State.Full.Bytes = size != d.State.Full.Bytes, size
+	changed, d.State.Full.Bytes = bytes != d.State.Full.Bytes, bytes
 	return changed
 }
 
 // IsFull reports whether the destination's state has passed max_state.
 func (d *Destination) IsFull() bool {
-	return d.Load.MaxState > 0 && d.State.Full.Bytes > d.Load.MaxState
+	return d.Load.MaxState > 0 && d.excess() > 0
 }
 
 // IsOverfull reports whether the state must not grow even by the messages that have been accepted.
 func (d *Destination) IsOverfull() bool {
-	return d.IsFull() && d.State.Full.Bytes-d.Load.MaxState > max(d.Load.MaxState, leastLeeway)
+	return d.IsFull() && d.excess() > max(d.Load.MaxState, leastLeeway)
+}
+
+func (d *Destination) excess() setting.Size {
+	return setting.Size(d.State.Full.Bytes) - d.Load.MaxState
 }
 
 func (d *Destination) tickFullness(now time.Time) {
@@ -58,6 +61,6 @@ func (d *Destination) tickFullness(now time.Time) {
 	}
 	if d.channel.watch(&f.Watch, isFull, after, d.Rules.AlertRepeat, now) {
 		f.LastAlerted = now
-		d.raise(alert.StateFull, alert.Alert{Since: f.Since, Error: fmt.Sprintf("it holds %s, and max_state is %s", f.Bytes.Rounded(), d.Load.MaxState)}, now)
+		d.raise(alert.StateFull, alert.Alert{Since: f.Since, Error: fmt.Sprintf("it holds %s, and max_state is %s", setting.Size(f.Bytes).Rounded(), d.Load.MaxState)}, now)
 	}
 }
