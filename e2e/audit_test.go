@@ -95,6 +95,11 @@ func TestWhoSawThisPatient(t *testing.T) {
 	contains(t, page.text, "token:oncall operator download delivery 1")
 	lacks(t, page.text+page.path, "QZ7", "show delivery 2")
 
+	e.run("erase", "1", "--yes")
+	want = append(want, "@local: erase delivery 1: 1 message, with delivery 1: done")
+	erased := slices.DeleteFunc(auditLines(e.project, "--where", "patient="+patient), func(line string) bool { return strings.Contains(line, "--dry-run") })
+	equal(t, "after an erasure", erased, want)
+
 	e.configure("retention: 1s"+plainChannel, lab.URL())
 	e.run("reload")
 	eventually(t, "retention has removed them", func() bool {
@@ -105,7 +110,8 @@ func TestWhoSawThisPatient(t *testing.T) {
 	restored := newProject(t, plainChannel, lab.URL()).volume()
 	restored.run("restore", e.path("backup.db"))
 	restored.start()
-	equal(t, "after retention and a restore", auditLines(restored, "--where", "patient="+patient), want)
+	equal(t, "after retention and a restore", auditLines(restored, "--where", "patient="+patient, "--actor", "oncall"), want[:len(want)-1])
+	equal(t, "who saw the other", len(auditLines(restored, "--where", "patient=QZ7002")), 3)
 	contains(t, restored.run("audit", "verify"), "is whole")
 }
 

@@ -212,7 +212,8 @@ func TestWhatChannelsShareIsGuarded(t *testing.T) {
 	own := n.as("own", "--role", "admin", "--channel", "adt")
 	status := lines[ops.Status](own, "status")[0]
 	common := named(n.engine, status.Queues, "common", func(q ops.Queue) string { return q.Name })
-	equal(t, "the shared queue", fmt.Sprint(common.State, common.Backlog, common.Failed, common.BlockedBy, len(status.Channels)), fmt.Sprint(message.Blocked, 1, 0, 0, 1))
+	equal(t, "the shared queue", fmt.Sprint(common.State, common.Backlog, common.Failed, common.BlockedBy, common.Shared, len(status.Channels)), fmt.Sprint(message.Blocked, 1, 0, 0, true, 1))
+	lacks(t, visit(t, own.run("console")).get("/queues/common").body, "/queues/start", "/queues/set")
 	contains(t, own.run("show", fmt.Sprint(n.pooled)), "behind a delivery of another channel")
 
 	for _, command := range [][]string{

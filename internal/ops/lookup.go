@@ -40,7 +40,10 @@ func (a asker) needOwnQueue(name string) error {
 	if _, err := a.queue(name); err != nil {
 		return err
 	}
-	return a.scope.needQueue(name)
+	if a.scope.queuesOfOthers()[name] {
+		return refuseShared("queue", name)
+	}
+	return nil
 }
 
 // FindDestination returns the destination of cfg that is named CHANNEL/DESTINATION.

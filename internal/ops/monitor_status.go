@@ -132,6 +132,7 @@ type Queue struct {
 	Nodes       []string       `json:"nodes,omitempty" doc:"The nodes that run it: one, unless it is in_parallel."`
 	Counts
 	BlockedBy    message.ID `json:"blocked_by,omitempty"`
+	Shared       bool       `json:"shared,omitempty" doc:"It also serves channels beyond the asker's, who counts only their own deliveries and cannot change it."`
 	BlockedLines int        `json:"blocked_lines,omitempty"`
 }
 
@@ -152,6 +153,10 @@ func (m Monitor) Status(ctx context.Context) (Status, error) {
 	census := takeCensus(&snapshot, oldest)
 
 	status := Status{Nodes: viewNodes(&snapshot), Queues: viewQueues(&snapshot, census), Disk: m.viewDisk(&snapshot)}
+	others := m.scope.queuesOfOthers()
+	for i := range status.Queues {
+		status.Queues[i].Shared = others[status.Queues[i].Name]
+	}
 	if damage = cmp.Or(snapshot.Damage, damage); damage != nil {
 		status.Damage = damage.Error()
 	}

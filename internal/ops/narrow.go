@@ -48,22 +48,21 @@ func refuseShared(kind, name string) error {
 	return reject.Forbidden.Errorf("%s %s also serves channels that are not yours; ask someone who has rights to all of them", kind, name)
 }
 
-// needQueue rejects a change to a queue if another channel sends through it, or has deliveries in it.
-func (s scope) needQueue(name string) error {
+// queuesOfOthers returns the queues through which another channel sends, or in which it has deliveries.
+func (s scope) queuesOfOthers() map[string]bool {
 	if s.channels == nil {
 		return nil
 	}
+	queues := map[string]bool{}
 	for _, c := range s.whole.node.Config().Channels {
-		if !s.channels.Has(c.Name) && slices.ContainsFunc(c.Destinations, func(d config.Destination) bool { return d.Queue == name }) {
-			return refuseShared("queue", name)
+		for _, d := range c.Destinations {
+			queues[d.Queue] = queues[d.Queue] || !s.channels.Has(c.Name)
 		}
 	}
 	for _, t := range s.whole.dispatcher.Tallies() {
-		if t.Lane.Queue == name && t.Waiting+t.Failed > 0 && !s.has(t.Lane.Address) {
-			return refuseShared("queue", name)
-		}
+		queues[t.Lane.Queue] = queues[t.Lane.Queue] || t.Waiting+t.Failed > 0 && !s.has(t.Lane.Address)
 	}
-	return nil
+	return queues
 }
 
 // needOverrideKey rejects a change to an override that reaches both the actor's channels and others.

@@ -34,6 +34,9 @@ func (v *visit) queueRow(q ops.Queue) (row queueRow, err error) {
 	if q.State != message.Running {
 		row.Actions = v.forOperator(v.post("Start", "/queues/start", "name", q.Name))
 	}
+	if q.Shared {
+		row.Actions = nil
+	}
 	row.Trend, err = v.services.Monitor.Trend(func(l schedule.Lane) bool { return l.Queue == q.Name })
 	return row, err
 }
@@ -81,7 +84,7 @@ func showQueue(v *visit) error {
 	if !ok {
 		return notFound("there is no queue %q in use", q.Name)
 	}
-	p := queuePage{MaySet: v.mayOperate(), Modes: choice{words(schedule.InParallel, schedule.InSequence, schedule.FIFO, schedule.InOrder), string(q.Mode)}}
+	p := queuePage{MaySet: v.mayOperate() && !q.Shared, Modes: choice{words(schedule.InParallel, schedule.InSequence, schedule.FIFO, schedule.InOrder), string(q.Mode)}}
 	if p.queueRow, err = v.queueRow(q); err != nil {
 		return err
 	}
