@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/base/reject"
@@ -35,7 +36,7 @@ func (s scope) narrow() *parts {
 		return s.whole
 	}
 	p := *s.whole
-	p.node, p.dispatcher, p.store = narrowNode{p.node, s}, narrowDispatcher{p.dispatcher, s}, narrowStore{p.store, s}
+	p.node, p.dispatcher, p.store = &narrowNode{Node: p.node, scope: s}, narrowDispatcher{p.dispatcher, s}, narrowStore{p.store, s}
 	p.finder.dispatcher, p.finder.store, p.repairer.dispatcher = p.dispatcher, p.store, p.dispatcher
 	return &p
 }
@@ -47,22 +48,21 @@ func refuseShared(kind, name string) error {
 	return reject.Forbidden.Errorf("%s %s also serves channels that are not yours; ask someone who has rights to all of them", kind, name)
 }
 
-// needQueue rejects a change to a queue if another channel sends through it, or has deliveries in it.
-func (s scope) needQueue(name string) error {
+// queuesOfOthers returns the queues through which another channel sends, or in which it has deliveries.
+func (s scope) queuesOfOthers() map[string]bool {
 	if s.channels == nil {
 		return nil
 	}
+	queues := map[string]bool{}
 	for _, c := range s.whole.node.Config().Channels {
-		if !s.channels.Has(c.Name) && slices.ContainsFunc(c.Destinations, func(d config.Destination) bool { return d.Queue == name }) {
-			return refuseShared("queue", name)
+		for _, d := range c.Destinations {
+			queues[d.Queue] = queues[d.Queue] || !s.channels.Has(c.Name)
 		}
 	}
 	for _, t := range s.whole.dispatcher.Tallies() {
-		if t.Lane.Queue == name && t.Waiting+t.Failed > 0 && !s.has(t.Lane.Address) {
-			return refuseShared("queue", name)
-		}
+		queues[t.Lane.Queue] = queues[t.Lane.Queue] || t.Waiting+t.Failed > 0 && !s.has(t.Lane.Address)
 	}
-	return nil
+	return queues
 }
 
 // needOverrideKey rejects a change to an override that reaches both the actor's channels and others.
@@ -128,10 +128,21 @@ func (s scope) concealOrigin(meta message.Meta) {
 type narrowNode struct {
 	Node
 	scope scope
+
+	mu              sync.Mutex
+	whole, narrowed *config.Config // The latest, since one request may ask for it many times.
 }
 
-func (n narrowNode) Config() *config.Config {
-	whole := n.Node.Config()
+func (n *narrowNode) Config() *config.Config {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if whole := n.Node.Config(); whole != n.whole {
+		n.whole, n.narrowed = whole, n.narrow(whole)
+	}
+	return n.narrowed
+}
+
+func (n *narrowNode) narrow(whole *config.Config) *config.Config {
 	cfg := *whole
 	cfg.Channels, cfg.Resources, cfg.Alerts, cfg.Warnings = nil, nil, nil, nil
 	queues := map[string]bool{}
