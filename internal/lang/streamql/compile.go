@@ -48,8 +48,8 @@ func Compile(file string, src []byte, options Options) (*App, error) {
 			return nil, err
 		}
 	}
-	c.listParts()
-	c.warn()
+	inventory{&c}.listParts()
+	adviser{&c}.warn()
 	return app, nil
 }
 

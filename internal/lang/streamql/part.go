@@ -76,8 +76,11 @@ type keeper interface {
 	clear()
 }
 
+// An inventory lists the parts of a compiled script, and gives them their IDs.
+type inventory struct{ *compiler }
+
 // addPart lists a part whose state depends on nothing but its meaning.
-func (c *compiler) addPart(kind PartKind, name string, at Position, meaning []string, attach func(*Machine, *state.Part) keeper) {
+func (c inventory) addPart(kind PartKind, name string, at Position, meaning []string, attach func(*Machine, *state.Part) keeper) {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s%q", kind, meaning))
 	// Parts that mean the same are told apart by their order.
 	for slices.ContainsFunc(c.parts, func(p part) bool { return p.ID == hex.EncodeToString(sum[:8]) }) {
@@ -86,7 +89,7 @@ func (c *compiler) addPart(kind PartKind, name string, at Position, meaning []st
 	c.parts = append(c.parts, part{Part{hex.EncodeToString(sum[:8]), name, kind, at.Line}, at, attach})
 }
 
-func (c *compiler) listParts() {
+func (c inventory) listParts() {
 	for i, t := range c.tables {
 		c.addPart(TablePart, t.Name, t.Position, []string{t.Name, t.Columns.String()},
 			func(m *Machine, p *state.Part) keeper { return m.newTable(i, p) })
@@ -113,7 +116,7 @@ func (c *compiler) listParts() {
 }
 
 // meaningOf returns all about a stream, table or named window on which state can depend.
-func (c *compiler) meaningOf(s *Stream) []string {
+func (c inventory) meaningOf(s *Stream) []string {
 	meaning := []string{s.Name, s.Columns.String()}
 	if s.table != nil {
 		return append(meaning, "table")
@@ -123,7 +126,7 @@ func (c *compiler) meaningOf(s *Stream) []string {
 	return meaning
 }
 
-func (c *compiler) meaningOfQuery(q *query) []string {
+func (c inventory) meaningOfQuery(q *query) []string {
 	meaning := c.withFunctions(q.tree.Meaning)
 	for _, in := range q.inputs {
 		meaning = append(meaning, c.meaningOf(in.stream)...)
@@ -135,7 +138,7 @@ func (c *compiler) meaningOfQuery(q *query) []string {
 }
 
 // withFunctions returns some text, and the definitions of the functions that it calls.
-func (c *compiler) withFunctions(text string) []string {
+func (c inventory) withFunctions(text string) []string {
 	meaning := []string{text}
 	for _, name := range slices.Sorted(maps.Keys(c.env.Functions)) {
 		if f := c.env.Functions[name]; strings.Contains(text, " "+name+" (") {

@@ -9,11 +9,14 @@ import (
 	"github.com/sluice-engine/sluice/internal/lang/streamql/syntax"
 )
 
-func (c *compiler) warnf(at Position, format string, args ...any) {
+// An adviser warns of what is allowed in a compiled script but looks like a mistake.
+type adviser struct{ *compiler }
+
+func (c adviser) warnf(at Position, format string, args ...any) {
 	c.warnings = append(c.warnings, c.Errorf(at, format, args...))
 }
 
-func (c *compiler) warn() {
+func (c adviser) warn() {
 	c.warnOfSlips()
 	for _, t := range c.tables {
 		does := func(actions ...syntax.Action) bool {
@@ -43,7 +46,7 @@ func (c *compiler) warn() {
 
 // warnOfSlips points out a target that seems to misspell a declared stream. Since a
 // target need not be declared, nothing else would.
-func (c *compiler) warnOfSlips() {
+func (c adviser) warnOfSlips() {
 	var declared []string
 	for _, d := range c.script.Definitions {
 		declared = append(declared, d.Name.Text)

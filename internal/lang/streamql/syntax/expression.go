@@ -9,6 +9,12 @@ import (
 	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
 )
 
+// An expressionParser reads expressions, and keeps them within the limits.
+type expressionParser struct {
+	cursor
+	nesting, operators int
+}
+
 // precedence ranks the binary operators. The highest binds tightest.
 var precedence = map[string]int{
 	"or": 1, "and": 2,
@@ -19,7 +25,7 @@ var precedence = map[string]int{
 	"*": 7, "/": 7, "%": 7,
 }
 
-func (p *parser) expression() Expr {
+func (p *expressionParser) expression() Expr {
 	e := p.binary(1)
 	switch t := p.peek(0); {
 	case t.is("="):
@@ -31,7 +37,7 @@ func (p *parser) expression() Expr {
 }
 
 // binary reads operands that are joined by operators of at least the given rank.
-func (p *parser) binary(rank int) Expr {
+func (p *expressionParser) binary(rank int) Expr {
 	left := p.unary()
 	for {
 		t := p.peek(0)
@@ -53,7 +59,7 @@ func (p *parser) binary(rank int) Expr {
 	}
 }
 
-func (p *parser) unary() Expr {
+func (p *expressionParser) unary() Expr {
 	// Every recursion of the parser passes through here.
 	defer func() { p.nesting-- }()
 	at := p.peek(0).Position
@@ -76,7 +82,7 @@ func (p *parser) unary() Expr {
 	return test
 }
 
-func (p *parser) primary() Expr {
+func (p *expressionParser) primary() Expr {
 	t, after := p.peek(0), p.peek(1)
 	switch {
 	case p.accept("("):
@@ -104,7 +110,7 @@ func (p *parser) primary() Expr {
 	return &Literal{Position: t.Position}
 }
 
-func (p *parser) column() *Column {
+func (p *expressionParser) column() *Column {
 	name := p.name("the name of a column")
 	c := &Column{Position: name.Position, Name: name.Text}
 	if p.accept("[") {
@@ -117,7 +123,7 @@ func (p *parser) column() *Column {
 	return c
 }
 
-func (p *parser) eventIndex() int {
+func (p *expressionParser) eventIndex() int {
 	switch {
 	case p.accept("last", "-"):
 		return -1 - p.count()
@@ -127,7 +133,7 @@ func (p *parser) eventIndex() int {
 	return p.count()
 }
 
-func (p *parser) call() *Call {
+func (p *expressionParser) call() *Call {
 	mark := p.mark()
 	c := &Call{Name: p.name("the name of a function")}
 	if p.accept(":") {
@@ -148,7 +154,7 @@ func (p *parser) call() *Call {
 var numberForm = regexp.MustCompile(`(?i)^(?:(\d+)(l?)|((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)([fd]?))$`)
 
 // number reads a number or a duration, with any sign.
-func (p *parser) number() value.Value {
+func (p *expressionParser) number() value.Value {
 	sign := ""
 	if p.peek(0).kind == symbolToken {
 		sign = p.next().text
@@ -183,7 +189,7 @@ func (p *parser) number() value.Value {
 }
 
 // duration adds up parts such as 1 min 5 sec, in milliseconds.
-func (p *parser) duration() (ms int64) {
+func (p *expressionParser) duration() (ms int64) {
 	mark := p.mark()
 	for p.peek(0).kind == numberToken && unitOf(p.peek(1)) != 0 {
 		t, unit := p.next(), unitOf(p.next())
@@ -201,7 +207,7 @@ func (p *parser) duration() (ms int64) {
 const MaxPeriod = 1000 * 365 * day
 
 // period reads a duration for which something waits.
-func (p *parser) period() int64 {
+func (p *expressionParser) period() int64 {
 	at := p.peek(0).Position
 	if p.peek(0).kind != numberToken || unitOf(p.peek(1)) == 0 {
 		p.expected("a duration such as 10 min")
@@ -215,7 +221,7 @@ func (p *parser) period() int64 {
 
 // Period reads an option whose value is a duration. Its error is an [*Error].
 func (f *File) Period(o Option) (int64, error) {
-	p := parser{file: f, tokens: lex(o.Value)}
+	p := expressionParser{cursor: cursor{file: f, tokens: lex(o.Value)}}
 	if ms := p.period(); p.err == nil && p.peek(0).kind == endToken {
 		return ms, nil
 	}
@@ -248,4 +254,13 @@ func unitOf(t token) (ms int64) {
 		_, ms = Unit(t.text)
 	}
 	return ms
+}
+
+func (p *expressionParser) count() int {
+	n, err := strconv.ParseInt(p.peek(0).text, 10, 32)
+	if p.peek(0).kind != numberToken || err != nil {
+		p.expected("a number of events")
+	}
+	p.next()
+	return int(n)
 }

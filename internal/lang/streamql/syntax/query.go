@@ -1,9 +1,6 @@
 package syntax
 
-import (
-	"cmp"
-	"strconv"
-)
+import "cmp"
 
 // statementWithTarget reads a query that begins with INSERT, UPDATE or DELETE.
 func (p *parser) statementWithTarget(notes annotations) {
@@ -246,13 +243,4 @@ func (p *parser) rate() *Rate {
 	}
 	_ = p.accept("events") || p.accept("event")
 	return r
-}
-
-func (p *parser) count() int {
-	n, err := strconv.ParseInt(p.peek(0).text, 10, 32)
-	if p.peek(0).kind != numberToken || err != nil {
-		p.expected("a number of events")
-	}
-	p.next()
-	return int(n)
 }
