@@ -102,6 +102,10 @@ channels:
 	contains(t, p.run("show", id), "is delivered", "patient=7001", "payload has been removed")
 	contains(t, p.run("list", "--where", "patient=7001"), "delivered (payload removed)")
 	contains(t, p.refused(1, "show", id, "--original")+p.refused(1, "replay", id), "cannot be shown", "cannot be sent again")
+	console := visit(t, p.run("console"))
+	page := console.get("/deliveries/" + id).text
+	contains(t, page, "The payload has been removed")
+	lacks(t, page, "Replay", "Download")
 	search := p.try("list", "--search", "PIECE", "--channel", "wards")
 	contains(t, search.stdout+search.stderr, "No delivery matches", "are not searched")
 	contains(t, p.run("show", idText(failed)), "TRANSFORMED", "was turned away")
