@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
@@ -142,7 +143,7 @@ func (w acceptor) extend(m *message.Routed) {
 	if len(m.Index) > 0 {
 		// Deliveries in other partitions may be adding to the same list.
 		w.need(w.ofChannel(m.Channel).bit)
-		index := append(indexesOf(&w.conn, []int64{int64(m.ID)})[m.ID], m.Index...)
+		index := slices.Concat(indexesOf(&w.conn, []int64{int64(m.ID)})[m.ID], m.Index)
 		w.sql("UPDATE messages SET terms = ? WHERE id = ?").private(encodeIndex(index)).id(m.ID).run()
 		w.insertIndexValues(m)
 	}

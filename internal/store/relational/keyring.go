@@ -129,7 +129,7 @@ func (w keyKeeper) adoptFirstKey(k *keyring) bool {
 	if !k.isEncrypted() || len(ids) == 0 || ids[0] == k.keys[0] || w.dissenter() != "" {
 		return false
 	}
-	k.keys = append(ids[:1], slices.DeleteFunc(slices.Clone(k.keys), func(id seal.KeyID) bool { return id == ids[0] })...)
+	k.keys = slices.Concat(ids[:1], slices.DeleteFunc(slices.Clone(k.keys), func(id seal.KeyID) bool { return id == ids[0] }))
 	k.rotation = rotation{} // what it has passed is under an old key now
 	return true
 }
