@@ -90,7 +90,7 @@ func TestWhoSawThisPatient(t *testing.T) {
 		"token:oncall: search --search …: delivery 1: done", "token:oncall: search --state failed --where patient=…: done",
 	}
 	equal(t, "who saw the patient", auditLines(e.project, "--where", "patient="+patient), want)
-	contains(t, e.refused(1, "audit", "--where", "pateint="+patient), `did you mean "patient"?`)
+	contains(t, e.refused(1, "audit", "--where", "patients="+patient), `did you mean "patient"?`)
 	page := visit(t, e.run("console")).post("/audit", "key", "patient", "value", patient)
 	contains(t, page.text, "token:oncall operator download delivery 1")
 	lacks(t, page.text+page.path, "QZ7", "show delivery 2")

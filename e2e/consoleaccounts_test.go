@@ -14,9 +14,13 @@ import (
 // back: the browser drops the answer to the first request, and shows that to the second.
 func (b *browser) pressTwice(button string) {
 	b.t.Helper()
+	credentials := "include"
+	if button == "#signin" { // The session must be lost with the first answer.
+		credentials = "omit"
+	}
 	b.do(chromedp.Poll[chromedp.Void](fmt.Sprintf(`(form => fetch(form.action, {
 		method: "POST", body: new URLSearchParams(new FormData(form)), redirect: "manual", credentials: %s,
-	}).then(() => true))(document.querySelector(%s).form)`, quoted(map[bool]string{true: "omit", false: "include"}[button == "#signin"]), quoted(button))))
+	}).then(() => true))(document.querySelector(%s).form)`, quoted(credentials), quoted(button))))
 	_, err := chromedp.RunResponse(b.ctx, chromedp.Click(chromedp.CSS(button)))
 	check(b.t, err)
 }
@@ -38,6 +42,12 @@ func TestAccountsInTheBrowser(t *testing.T) {
 	expect(t, http.StatusOK, http.MethodGet, e.url+"/metrics", "", "Authorization: Bearer "+b.text("#token"))
 
 	b.press("Done")
+	b.write("[name=token]", "robot")
+	equal(t, "which of two clicks the page holds back", evaluate[string](b, `held = [];
+		addEventListener("submit", e => { held.push(e.defaultPrevented); e.preventDefault() });
+		document.querySelector("#create").click(); document.querySelector("#create").click(); held.join()`), "false,true")
+
+	b.open(e.url + "/users")
 	b.write("[name=token]", "robot")
 	b.do(chromedp.SetValue(chromedp.CSS("#tokens [name=role]"), "admin"), chromedp.SetValue(chromedp.CSS("#tokens [name=channels]"), "adt"))
 	b.press("Create token")

@@ -191,15 +191,16 @@ func TestSingleSignOnBehindAProxyComesBackToAnotherNode(t *testing.T) {
 	second.env = append(second.env, "SLUICE_STORE="+first.usePostgres())
 	nodes := []*engine{first.start(), second.start()}
 	// ask does what the proxy would.
-	ask := func(node int, path, cookie string) *http.Response {
+	ask := func(node int, path, cookie string) answer {
 		r := must(t, func() (*http.Request, error) { return http.NewRequest(http.MethodGet, nodes[node].url+path, nil) })
 		r.Host, r.Header = "sluice.example.org", http.Header{"Cookie": {cookie}, "X-Forwarded-For": {"192.0.2.7"}}
-		answer := must(t, func() (*http.Response, error) { return http.DefaultTransport.RoundTrip(r) })
-		check(t, answer.Body.Close())
-		return answer
+		resp := must(t, func() (*http.Response, error) { return http.DefaultTransport.RoundTrip(r) })
+		check(t, resp.Body.Close())
+		return answer{status: resp.StatusCode, header: resp.Header}
 	}
-	lastCookie := func(r *http.Response) string {
-		c := r.Cookies()[len(r.Cookies())-1]
+	lastCookie := func(a answer) string {
+		set := a.header.Values("Set-Cookie")
+		c := must(t, func() (*http.Cookie, error) { return http.ParseSetCookie(set[len(set)-1]) })
 		equal(t, "a cookie is secure", c.Secure && c.HttpOnly, true)
 		return c.Name + "=" + c.Value
 	}
@@ -207,9 +208,9 @@ func TestSingleSignOnBehindAProxyComesBackToAnotherNode(t *testing.T) {
 	contains(t, newVisitor(t, nodes[0].url).request(http.MethodGet, "/signin/oidc", "").header.Get("Location"), "https://sluice.example.org/signin/oidc?")
 	idp.vouch(member("chief", "admins"))
 	begun := ask(0, "/signin/oidc", "")
-	back, isProxied := strings.CutPrefix(expect(t, 200, http.MethodGet, begun.Header.Get("Location"), "").header.Get("Callback"), "https://sluice.example.org")
+	back, isProxied := strings.CutPrefix(expect(t, 200, http.MethodGet, begun.header.Get("Location"), "").header.Get("Callback"), "https://sluice.example.org")
 	equal(t, "the callback leads to the proxy", isProxied, true)
 	session := lastCookie(ask(1, back, lastCookie(begun)))
-	equal(t, "the page of users", ask(0, "/users", session).StatusCode, http.StatusOK)
+	equal(t, "the page of users", ask(0, "/users", session).status, http.StatusOK)
 	contains(t, first.run("audit", "--actor", "chief"), "from 192.0.2.7")
 }

@@ -26,7 +26,7 @@ type account struct {
 	Created  time.Time     `json:"created"`
 	Password password.Hash `json:"password,omitzero"`
 	Token    digest        `json:"token,omitempty"`
-	Expires time.Time `json:"expires,omitzero"`
+	Expires  time.Time     `json:"expires,omitzero"`
 	// Stamp is a random value that is replaced with the role or the password. Each session
 	// holds a copy, so such a change ends the sessions.
 	Stamp string `json:"stamp"`

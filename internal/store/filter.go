@@ -16,7 +16,7 @@ type Filter struct {
 	States        []message.State // any of them; Sending is not a stored state
 	Channel       string
 	ExceptChannel string
-	Among *[]string // of one of these channels
+	Among         *[]string // of one of these channels
 	Destination   string
 	Queue         string
 	Lines         *message.Lines       // in any of them

@@ -90,8 +90,10 @@ document.addEventListener("htmx:afterRequest", ({detail}) => {
     : `Sluice does not answer. This page shows the state at ${updated.toLocaleTimeString()}, and keeps trying.`;
 });
 
-// The second click of a double click must not send a form again, nor press whatever has come under it.
-// The server catches such a form too, but only if both reach the same node.
-document.addEventListener("click", event => {
-  if (event.detail > 1 && event.target.closest?.("form button")) event.preventDefault();
+// The second click of a double click must not send a form again. The server catches that too, but
+// only for some forms, and only if both reach the same node.
+const sentAt = new WeakMap();
+document.addEventListener("submit", event => {
+  if (Date.now() - (sentAt.get(event.target) ?? 0) < 2000) event.preventDefault();
+  else sentAt.set(event.target, Date.now());
 });
