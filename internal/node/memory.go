@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
@@ -21,6 +22,13 @@ const (
 	garbageShare = 10 // per cent
 )
 
+// streamRoom is the further garbage that may gather because of the state of stream scripts. That state
+// is many small objects, all of which each collection visits, so collections must grow rarer as it grows.
+var streamRoom atomic.Int64
+
+// roomForState returns the streamRoom for so many bytes of state. A small state needs none.
+func roomForState(bytes int64) int64 { return min(2*max(bytes-int64(headroom), 0), int64(setting.GB)) }
+
 // paceCollector holds the garbage collector to these amounts for the rest of the process's life,
 // unless GOGC is set.
 var paceCollector = sync.OnceFunc(func() {
@@ -32,7 +40,7 @@ var paceCollector = sync.OnceFunc(func() {
 // pace sets the collector's goal, and has itself called again after the next collection.
 func pace(last int) {
 	const leastLive = 4 * setting.MB // the runtime scales its own smallest goal by the percentage too
-	percent := garbageShare + int(100*headroom/max(heapMetric("/gc/heap/live:bytes"), leastLive))
+	percent := garbageShare + int(100*(headroom+setting.Size(streamRoom.Load()))/max(heapMetric("/gc/heap/live:bytes"), leastLive))
 	// Small changes are skipped, since each one stops the world for a moment.
 	if change := percent - last; max(change, -change) > last/8 {
 		debug.SetGCPercent(percent)
@@ -48,7 +56,7 @@ func pace(last int) {
 // called late. If the live heap has grown meanwhile, a percentage that suited a small one would
 // let hundreds of megabytes of garbage gather, so the limit starts a collection before that.
 func backstop(percent int) int64 {
-	if percent <= 100 {
+	if percent <= 100 || streamRoom.Load() > 0 {
 		return math.MaxInt64 // This means no limit.
 	}
 	heap := heapMetric("/memory/classes/heap/objects:bytes") + heapMetric("/memory/classes/heap/free:bytes") + heapMetric("/memory/classes/heap/released:bytes")
@@ -56,8 +64,8 @@ func backstop(percent int) int64 {
 }
 
 // tendMemory gives unused memory back to the system when a spell of work has ended. By itself the
-// runtime of an idle process takes several minutes to do so.
-func tendMemory(ctx context.Context) error {
+// runtime of an idle process takes several minutes to do so. streamBytes says how much state stream scripts hold.
+func tendMemory(ctx context.Context, streamBytes func() int64) error {
 	paceCollector()
 	const (
 		interval = 2 * time.Second
@@ -78,6 +86,7 @@ func tendMemory(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		}
+		streamRoom.Store(roomForState(streamBytes()))
 		allocated := heapMetric("/gc/heap/allocs:bytes")
 		if allocated-returned > spell {
 			returned, rounds = allocated, 0

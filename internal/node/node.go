@@ -106,7 +106,7 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	n.dispatcher = dispatch.New(s, self, o.Log)
 	meter := metrics.New()
 	n.dispatcher.Measure(meter)
-	n.run(tendMemory)
+	n.run(func(ctx context.Context) error { return tendMemory(ctx, n.dispatcher.StreamBytes) })
 	n.intake = intake.New(n.dispatcher, s)
 	n.startTracing(self.Name)
 	n.run(n.dispatcher.Run)

@@ -6,6 +6,10 @@ import "github.com/sluice-engine/sluice/internal/message"
 // it becomes the old one, and the old one is dropped.
 const recentBytes = 4 << 20
 
+// decodedFactor is how many times more may be kept of messages whose events have been decoded. Decoding
+// them again would double the work of a stream script just when it has fallen behind.
+const decodedFactor = 8
+
 // recent keeps the deliveries that were accepted last, so that an engine that
 // is keeping up need not read back what it has just written.
 type recent struct {
@@ -28,7 +32,7 @@ func (r *recent) add(m *message.Routed, index int) {
 		}
 	}
 	if d.Decoded != nil {
-		size += d.Decoded.Size()
+		size = (size + d.Decoded.Size()) / decodedFactor
 	}
 	if size > recentBytes || d.Pieces.ID != 0 || d.Awaiting {
 		return

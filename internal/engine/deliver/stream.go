@@ -3,6 +3,7 @@ package deliver
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/engine/core"
@@ -33,6 +34,8 @@ type streamScript struct {
 	nudge owner.Signal
 	// idle holds the script's memory while no turn has it. A channel lets its waiters in by their order.
 	idle chan streamMemory
+	// bytes is the size of its machine, as of the last turn.
+	bytes atomic.Int64
 }
 
 // A streamMemory is a script's state as it is stored. Any of it may be nil, and is then read again.
@@ -54,6 +57,16 @@ func (d *Deliverer) streamScript(channel string) *streamScript {
 		d.owner.Go(s.keepTime)
 	}
 	return s
+}
+
+// StreamBytes returns how much state of stream scripts this node has in memory.
+func (d *Deliverer) StreamBytes() (sum int64) {
+	d.owner.Lock()
+	defer d.owner.Unlock()
+	for _, s := range d.streams {
+		sum += s.bytes.Load()
+	}
+	return sum
 }
 
 // A turn is the sole use of a script's memory on this node, by an attempt, the script's clock or a person.
@@ -83,6 +96,11 @@ func (t *turn) end() {
 	if t.isAhead {
 		t.streamMemory = streamMemory{}
 	}
+	var bytes int64
+	if t.machine != nil {
+		bytes = t.machine.Bytes()
+	}
+	t.bytes.Store(bytes)
 	t.measure()
 	t.idle <- t.streamMemory
 }

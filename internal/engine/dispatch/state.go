@@ -21,3 +21,6 @@ func (d *Dispatcher) WriteState(entries []store.StateEntry) error {
 func (d *Dispatcher) ResetStream(ctx context.Context, channel string, ids []string) error {
 	return d.deliverer.ResetStream(ctx, channel, ids)
 }
+
+// StreamBytes is [deliver.Deliverer.StreamBytes].
+func (d *Dispatcher) StreamBytes() int64 { return d.deliverer.StreamBytes() }
