@@ -72,17 +72,15 @@ func (x *instance) processRow(side int, row *state.Row) {
 	if row.Kind == state.Expired && !wanted && !x.subtracts() {
 		return
 	}
-	if in.after == nil && x.tree.Join == nil {
-		x.consume(row.Values, row, aggregate.Origin{row.ID})
-		return
-	}
 	var err error
-	x.frame.Time = row.Time
-	x.sifted, err = sift(x.sifted[:0], x.frame, in.after, row.Values)
-	for i := 0; err == nil && i < len(x.sifted); i++ {
-		if x.tree.Join != nil {
-			err = x.probe(side, row)
-		} else {
+	switch x.frame.Time = row.Time; {
+	case x.tree.Join != nil:
+		err = x.probe(side, row)
+	case in.after == nil:
+		x.consume(row.Values, row, aggregate.Origin{row.ID})
+	default:
+		x.sifted, err = sift(x.sifted[:0], x.frame, in.after, row.Values)
+		for i := 0; err == nil && i < len(x.sifted); i++ {
 			x.consume(x.sifted[i], row, aggregate.Origin{row.ID})
 		}
 	}
@@ -138,6 +136,10 @@ func (x *instance) visit() (g *aggregate.Group, err error) {
 	}
 	x.args = x.args[:0]
 	for i := range x.aggregates {
+		if column, ok := x.aggregates[i].Argument.Column(); ok {
+			x.args = append(x.args, x.frame.In[column])
+			continue
+		}
 		v, err := x.aggregates[i].Argument.Eval(x.frame)
 		if err != nil {
 			return nil, err
@@ -195,6 +197,11 @@ func (q *liveQuery) project() (Event, error) {
 		e = q.m.newEvent(len(q.projection))
 	}
 	for i := range q.projection {
+		if column, ok := q.projection[i].Column(); ok {
+			e[i] = q.frame.In[column]
+			size += e[i].Size()
+			continue
+		}
 		v, err := q.projection[i].Eval(q.frame)
 		if err != nil {
 			return nil, err
@@ -220,6 +227,9 @@ func (q *liveQuery) project() (Event, error) {
 func (x *instance) finish() {
 	if len(x.visited) > 0 {
 		x.leaveGroups()
+	}
+	if len(x.out) == 0 && !x.replays {
+		return
 	}
 	switch batch := x.arrange(x.out); {
 	case x.limiter != nil && !x.rereading && (len(batch) > 0 || x.replays):
@@ -271,73 +281,4 @@ func (x *instance) emit(batch []state.Row) {
 			x.failLate(x.failedWrite, batch[i].Values, err)
 		}
 	}
-}
-
-// rowsOf returns the rows that an input has now.
-func (x *instance) rowsOf(side int) *state.Rows {
-	switch s := x.inputs[side].stream; {
-	case s.table != nil:
-		return x.frame.Tables[s.table.Number]
-	case s.window != nil:
-		return x.m.windows[s.window.number].Rows()
-	case x.windows[side] != nil:
-		return x.windows[side].Rows()
-	}
-	return &x.noRows
-}
-
-// recount rebuilds the aggregates from the rows of the window. A row that fails did so when it came too.
-func (x *instance) recount() {
-	var err error
-	for h := range x.rowsOf(0).All() {
-		if x.sifted, err = sift(x.sifted[:0], x.frame, x.inputs[0].after, h.Values); err != nil {
-			continue
-		}
-		for _, x.frame.In = range x.sifted {
-			if g, err := x.visit(); err == nil {
-				x.groups.Add(g, h.ID, x.args)
-			}
-		}
-	}
-	x.leaveGroups()
-}
-
-func (x *instance) replayedSide() int { return slices.IndexFunc(x.inputs, (*input).hasRows) }
-
-// replay makes a snapshot of the window, and reports whether that has any rows.
-func (x *instance) replay() bool {
-	side := x.replayedSide()
-	rows := x.rowsOf(side)
-	x.rereading = true
-	for h := range rows.All() {
-		row := h.Row()
-		x.frame.Allowance--
-		x.processRow(side, &row)
-	}
-	x.finish()
-	x.rereading = false
-	return rows.Len() > 0
-}
-
-// retryInput goes on with a row that failed after the window of an input.
-func (x *instance) retryInput(side int, row *state.Row) error {
-	if x.aggregates != nil {
-		return errNotCounted
-	}
-	x.rereading = true
-	x.processRow(side, row)
-	x.finish()
-	x.rereading = false
-	return nil
-}
-
-// retryRow goes on with a row that failed in SELECT or HAVING. The aggregates that it had then follow its columns.
-func (x *instance) retryRow(row *state.Row) error {
-	columns := len(row.Values) - len(x.aggregates)
-	x.frame.In, x.frame.Aggregates, x.frame.Time = row.Values[:columns], row.Values[columns:], row.Time
-	x.rereading = true
-	x.selectRow(nil)
-	x.finish()
-	x.rereading = false
-	return nil
 }
