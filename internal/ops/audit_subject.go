@@ -67,6 +67,7 @@ func (p *parts) describeFilter(filter Filter) string {
 	f.value("queue", filter.Queue)
 	f.value("cause", filter.Cause)
 	f.time("since", filter.Since)
+	f.time("until", filter.Until)
 	for _, where := range filter.Where {
 		key, _, _ := strings.Cut(where, "=")
 		if !p.indexes(key) {

@@ -11,8 +11,7 @@ import (
 // A Search is a [Filter] that is answered newest first.
 type Search struct {
 	Filter
-	Until time.Time  // Only deliveries accepted before this time match, unless it is zero.
-	UpTo  message.ID // No higher ID matches, unless this is zero.
+	UpTo message.ID // No higher ID matches, unless this is zero.
 }
 
 // Found is one page of a search.
@@ -100,13 +99,13 @@ func (ds Deliveries) search(ctx context.Context, s Search, limit int) (found Fou
 
 // bounds returns the IDs between which s can match: above floor, and up to top.
 func (ds Deliveries) bounds(ctx context.Context, s Search) (floor, top message.ID, err error) {
+	const margin = time.Hour // It is for clocks that differ or were set back. The filter itself is exact.
 	newest, err := ds.first(ctx, store.Filter{Newest: true, UpTo: s.UpTo})
 	if top = newest.ID; err == nil && !s.Until.IsZero() {
-		top, err = ds.lastBefore(ctx, s.Until, top)
+		top, err = ds.lastBefore(ctx, s.Until.Add(margin), top)
 	}
 	if err == nil && !s.Since.IsZero() {
-		// The margin is for clocks that differ or were set back. The filter itself is exact.
-		floor, err = ds.lastBefore(ctx, s.Since.Add(-time.Hour), top)
+		floor, err = ds.lastBefore(ctx, s.Since.Add(-margin), top)
 	}
 	return floor, top, err
 }

@@ -20,6 +20,7 @@ type Filter struct {
 	Destination string          `query:"destination" json:"destination,omitempty" doc:"A bare name, or CHANNEL/DESTINATION."`
 	Queue       string          `query:"queue" json:"queue,omitempty"`
 	Since       time.Time       `query:"since" json:"since,omitzero" doc:"Accepted then or later."`
+	Until       time.Time       `query:"until" json:"until,omitzero" doc:"Accepted before then."`
 	Where       []string        `query:"where,explode" json:"where,omitempty" doc:"KEY=VALUE, for a key under the channel's index."`
 	Search      string          `query:"search" json:"search,omitempty" doc:"Text in the payload, in any letter case."`
 	Cause       string          `query:"cause" json:"cause,omitempty" doc:"A cause's id, from the error queue."`
@@ -27,7 +28,7 @@ type Filter struct {
 
 // IsZero reports whether no field is set.
 func (f Filter) IsZero() bool {
-	return len(f.States)+len(f.Where) == 0 && f.Channel+f.Destination+f.Queue+f.Search+f.Cause == "" && f.Since.IsZero()
+	return len(f.States)+len(f.Where) == 0 && f.Channel+f.Destination+f.Queue+f.Search+f.Cause == "" && f.Since.IsZero() && f.Until.IsZero()
 }
 
 // searches reports whether the filter looks into messages.
@@ -35,7 +36,7 @@ func (f Filter) searches() bool { return len(f.Where) > 0 || f.Search != "" }
 
 // forStore checks the filter, and returns it in the store's terms.
 func (f Filter) forStore() (out store.Filter, err error) {
-	out = store.Filter{States: f.States, Channel: f.Channel, Destination: f.Destination, Queue: f.Queue, Since: f.Since, Text: f.Search, Cause: f.Cause}
+	out = store.Filter{States: f.States, Channel: f.Channel, Destination: f.Destination, Queue: f.Queue, Since: f.Since, Until: f.Until, Text: f.Search, Cause: f.Cause}
 	if channel, name, ok := strings.Cut(f.Destination, "/"); ok {
 		if channel == "" || name == "" || f.Channel != "" && f.Channel != channel {
 			return out, reject.Invalid.Errorf("%q is not a destination of the channel; write its bare name, or CHANNEL/DESTINATION", f.Destination)

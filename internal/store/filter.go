@@ -21,6 +21,7 @@ type Filter struct {
 	Queue         string
 	Lines         *message.Lines       // in any of them
 	Since         time.Time            // created then or later
+	Until         time.Time            // created before then
 	Index         []message.IndexValue // all of them
 	Text          string               // see [Finder]; in the message or in what the delivery sends
 	Cause         string               // a failed delivery's [CauseID]

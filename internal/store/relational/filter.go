@@ -119,6 +119,7 @@ func (c *conn) filteredWith(table string, further join, head string, f store.Fil
 	w.addNumber("d.id > ?", int64(f.After))
 	w.addNumber("d.id <= ?", int64(f.UpTo))
 	w.addNumber("d.created >= ?", nanos(f.Since))
+	w.addNumber("d.created < ?", nanos(f.Until))
 	w.addText("l.channel = ?", f.Channel)
 	w.addText("l.channel <> ?", f.ExceptChannel)
 	if f.Among != nil {

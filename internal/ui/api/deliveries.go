@@ -84,10 +84,16 @@ func filterValues(filter ops.Filter) url.Values {
 	setIf(values, "queue", filter.Queue)
 	setIf(values, "search", filter.Search)
 	setIf(values, "cause", filter.Cause)
-	if !filter.Since.IsZero() {
-		values.Set("since", filter.Since.Format(time.RFC3339Nano))
-	}
+	setTime(values, "since", filter.Since)
+	setTime(values, "until", filter.Until)
 	return values
+}
+
+// setTime sets a parameter to a time, unless that is zero.
+func setTime(values url.Values, name string, t time.Time) {
+	if !t.IsZero() {
+		values.Set(name, t.Format(time.RFC3339Nano))
+	}
 }
 
 // List calls [ops.Deliveries.List].

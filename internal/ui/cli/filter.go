@@ -24,10 +24,8 @@ func filterFlags(more ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "channel", Category: category, Usage: "of this `CHANNEL`; @alerts for alerts"},
 		&cli.StringFlag{Name: "destination", Category: category, Usage: "for this `DESTINATION`, or CHANNEL/DESTINATION"},
 		&cli.StringFlag{Name: "queue", Category: category, Usage: "in this `QUEUE`"},
-		&cli.StringFlag{Name: "since", Category: category, Usage: "accepted since `WHEN`: 2h, 2026-03-01, '2026-03-01 08:00', or RFC 3339", Validator: func(s string) error {
-			_, err := parseSince(s)
-			return err
-		}},
+		&cli.StringFlag{Name: "since", Category: category, Usage: "accepted since `WHEN`: 2h, 2026-03-01, '2026-03-01 08:00', or RFC 3339", Validator: checkTime},
+		&cli.StringFlag{Name: "until", Category: category, Usage: "accepted before `WHEN`", Validator: checkTime},
 		&cli.StringSliceFlag{Name: "where", Category: category, Usage: "with this indexed value, as `KEY=VALUE`"},
 		&cli.StringFlag{Name: "search", Category: category, Usage: "with this `TEXT` in the payload"},
 		&cli.StringFlag{Name: "cause", Category: category, Usage: "failed for this `CAUSE`, as sluice errors lists them"},
@@ -68,6 +66,25 @@ func parseSince(s string) (time.Time, error) {
 	return time.Now().Add(-ago), nil
 }
 
+func checkTime(s string) error {
+	_, err := parseSince(s)
+	return err
+}
+
+// readPeriod reads --since and --until, which [checkTime] has passed. One that is not given is zero.
+func readPeriod(c *cli.Command) (since, until time.Time, _ error) {
+	if c.IsSet("since") {
+		since, _ = parseSince(c.String("since"))
+	}
+	if c.IsSet("until") {
+		until, _ = parseSince(c.String("until"))
+	}
+	if !until.IsZero() && until.Before(since) {
+		return since, until, usagef(c, "--until is earlier than --since; from two days ago until one day ago is --since 2d --until 1d")
+	}
+	return since, until, nil
+}
+
 // refuseEmpty refuses the flags that are given with no text. An empty filter is most often an unset
 // shell variable, and would match everything.
 func refuseEmpty(c *cli.Command, flags ...string) error {
@@ -79,7 +96,7 @@ func refuseEmpty(c *cli.Command, flags ...string) error {
 	return nil
 }
 
-func readFilter(c *cli.Command) (ops.Filter, error) {
+func readFilter(c *cli.Command) (_ ops.Filter, err error) {
 	if err := refuseEmpty(c, "channel", "destination", "queue", "search", "cause"); err != nil {
 		return ops.Filter{}, err
 	}
@@ -92,11 +109,9 @@ func readFilter(c *cli.Command) (ops.Filter, error) {
 			return filter, usagef(c, "--where takes KEY=VALUE, such as patient=7001")
 		}
 	}
-	filter.States, _ = parseStates(c.StringSlice("state")) // the flags have checked these
-	if c.IsSet("since") {
-		filter.Since, _ = parseSince(c.String("since"))
-	}
-	return filter, nil
+	filter.States, _ = parseStates(c.StringSlice("state")) // the flag has checked these
+	filter.Since, filter.Until, err = readPeriod(c)
+	return filter, err
 }
 
 func parseIDs(c *cli.Command) (ids []message.ID, err error) {
