@@ -36,10 +36,10 @@ func (m *moments) remove(v value.Value, _ uint64) { m.change(v.Float64(), -1) }
 func (m *moments) change(x, sign float64) {
 	oldMean := m.sum / float64(m.n)
 	m.n, m.sum = m.n+int64(sign), m.sum+sign*x
-	switch {
-	case m.n == 0:
+	switch m.n {
+	case 0:
 		m.sum, m.spread = 0, 0
-	case m.n == 1:
+	case 1:
 		m.spread = 0
 	default:
 		m.spread += sign * float64((x-oldMean)*(x-m.sum/float64(m.n)))

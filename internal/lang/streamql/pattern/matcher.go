@@ -150,7 +150,7 @@ func (x *Matcher) findFitting(stream int, e value.Event) error {
 		}
 		// In a sequence, the event may end a match and so open the start to itself.
 		mayStart := !x.timed && (x.closed == 0 || x.Sequence) && t.stage <= x.blank.stage
-		if mayStart && !(x.blank.fitted() && x.blank.fitStage > t.stage) {
+		if mayStart && (!x.blank.fitted() || x.blank.fitStage == t.stage) {
 			if err := x.try(x.blank, t, e); err != nil {
 				return err
 			}
@@ -178,7 +178,8 @@ func (x *Matcher) try(m *match, t *term, e value.Event) error {
 func (x *Matcher) dropUnfitting(stream int) {
 	for _, m := range x.matches() {
 		passes := slices.ContainsFunc(x.stages[m.stage].terms, func(t *term) bool { return t.Absent && t.stream == stream })
-		if !m.fitted() && !passes && !(x.timed && !m.hasBegun() && m.stage == x.blank.stage) {
+		atStart := x.timed && !m.hasBegun() && m.stage == x.blank.stage
+		if !m.fitted() && !passes && !atStart {
 			x.abandon(m)
 		}
 	}

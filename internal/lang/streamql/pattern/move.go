@@ -107,7 +107,7 @@ func (x *Matcher) abandon(m *match) {
 	x.drop(m)
 	late := x.timedOut(m, x.shelf.Now())
 	for _, loop := range x.Loops {
-		if m.within(loop) && !(late && m.tookBefore(x.stages[loop.First].terms[0].number)) {
+		if m.within(loop) && (!late || !m.tookBefore(x.stages[loop.First].terms[0].number)) {
 			x.restart(m, loop.First)
 			break
 		}

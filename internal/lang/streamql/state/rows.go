@@ -233,9 +233,6 @@ func Emptied[T any](buffer []T) []T {
 	if cap(buffer) > 4096 {
 		return nil
 	}
-	var zero T
-	for i := 0; i < len(buffer); i++ { //nolint:intrange // Most buffers have one item, for which a call of clear costs more.
-		buffer[i] = zero
-	}
+	clear(buffer)
 	return buffer[:0]
 }
