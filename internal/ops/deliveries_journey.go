@@ -39,7 +39,6 @@ type Leg struct {
 // A Branch is a delivery, with the messages that were made from it.
 type Branch struct {
 	Delivery
-	IsPart   bool // It sends what the channel's transform made, and not the message as it came.
 	ReplayOf message.ID
 	Onward   []*Leg
 	// Unshown counts the messages made from it for which the journey has no room. FirstUnshown is one of them.

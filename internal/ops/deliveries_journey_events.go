@@ -49,7 +49,7 @@ func (n *narrator) viewLeg(tr *trace) *Leg {
 	n.tellSplits(tr)
 	for _, d := range tr.deliveries {
 		n.tellDelivery(d, tr.trails[d.ID])
-		b := Branch{Delivery: n.viewDelivery(d), IsPart: d.HasPart, ReplayOf: d.ReplayOf, Unshown: len(tr.unshown[d.ID])}
+		b := Branch{Delivery: n.viewDelivery(d), ReplayOf: d.ReplayOf, Unshown: len(tr.unshown[d.ID])}
 		if b.Unshown > 0 {
 			b.FirstUnshown = tr.unshown[d.ID][0]
 		}

@@ -25,4 +25,3 @@ func (a asker) signed(verb Verb, act action) action {
 		return step, err
 	}
 }
-

@@ -100,14 +100,18 @@ func (s reporter) Trails(ctx context.Context, deliveries []message.ID) (map[mess
 			FROM attempts WHERE delivery_id`, "1, 2",
 			func(t *store.Trail, r *row) { t.Attempts = append(t.Attempts, scanAttempt(r)) })
 		follow("SELECT delivery_id, time, reason FROM versions WHERE number <> 0 AND delivery_id", "1, number",
-			func(t *store.Trail, r *row) { t.Versions = append(t.Versions, store.Version{Time: r.time(), Reason: r.text()}) })
+			func(t *store.Trail, r *row) {
+				t.Versions = append(t.Versions, store.Version{Time: r.time(), Reason: r.text()})
+			})
 		follow(`SELECT r.delivery_id, r.actor, r.action, r.time, a.channel, a.destination, a.queue, b.channel, b.destination, b.queue
 			FROM repairs r CROSS JOIN lanes a CROSS JOIN lanes b WHERE a.id = r.from_lane AND b.id = r.to_lane AND r.delivery_id`, "1, r.revision",
 			func(t *store.Trail, r *row) {
 				t.Repairs = append(t.Repairs[max(len(t.Repairs)+1-store.LastRepairs, 0):], scanRepair(r))
 			})
 		follow("SELECT l.made_from, m.id, m.channel FROM lineage l CROSS JOIN messages m WHERE m.id = l.message_id AND l.made_from", "1, 2",
-			func(t *store.Trail, r *row) { t.Offspring = append(t.Offspring, store.Offspring{ID: r.id(), Channel: r.text()}) })
+			func(t *store.Trail, r *row) {
+				t.Offspring = append(t.Offspring, store.Offspring{ID: r.id(), Channel: r.text()})
+			})
 	})
 	return trails, err
 }
