@@ -97,8 +97,9 @@ func (ctl Control) StartQueue(ctx context.Context, name string) (_ Queue, err er
 }
 
 // SetQueue changes a queue's mode, priority or thread count, and keeps any
-// earlier change to the others. The change outranks the configuration.
-func (ctl Control) SetQueue(name string, change core.QueueChange) (_ Queue, err error) {
+// earlier change to the others. The change outranks the configuration. Unless seen is empty,
+// it is the [Queue.Settings] that the person was shown, and the change is rejected if they are no longer so.
+func (ctl Control) SetQueue(name, seen string, change core.QueueChange) (_ Queue, err error) {
 	act := ctl.act("queue set", describeQueueChange(name, change))
 	defer act.End(&err)
 	if err := ctl.needWithin(auth.Operator); err != nil {
@@ -112,7 +113,10 @@ func (ctl Control) SetQueue(name string, change core.QueueChange) (_ Queue, err 
 	if p := change.Priority; p != nil && (*p < 0 || *p > 9) {
 		return Queue{}, reject.Invalid.Errorf("a priority is from 0 to 9")
 	}
-	return ctl.changeQueue(act, name, func(before core.QueueChange, current schedule.Settings) (core.QueueChange, error) {
+	if change.ThreadCount < 0 || change.ThreadCount > schedule.MaxThreadCount {
+		return Queue{}, reject.Invalid.Errorf("a thread count is from 1 to %s", phrase.Number(schedule.MaxThreadCount))
+	}
+	return ctl.changeQueue(act, name, seen, func(before core.QueueChange, current schedule.Settings) (core.QueueChange, error) {
 		mode := cmp.Or(change.Mode, current.Mode)
 		switch {
 		case name == schedule.DefaultQueue && mode != schedule.InParallel:
@@ -131,27 +135,39 @@ func (ctl Control) SetQueue(name string, change core.QueueChange) (_ Queue, err 
 	})
 }
 
-// ResetQueue gives a queue back the settings of the configuration.
-func (ctl Control) ResetQueue(name string) (_ Queue, err error) {
+// ResetQueue gives a queue back the settings of the configuration. seen is as in [Control.SetQueue].
+func (ctl Control) ResetQueue(name, seen string) (_ Queue, err error) {
 	act := ctl.act("queue reset", name)
 	defer act.End(&err)
 	if err := ctl.needWithin(auth.Operator); err != nil {
 		return Queue{}, err
 	}
-	return ctl.changeQueue(act, name, func(core.QueueChange, schedule.Settings) (core.QueueChange, error) {
+	return ctl.changeQueue(act, name, seen, func(core.QueueChange, schedule.Settings) (core.QueueChange, error) {
 		return core.QueueChange{}, nil
 	})
 }
 
-func (ctl Control) changeQueue(act *auth.Act, name string, change func(core.QueueChange, schedule.Settings) (core.QueueChange, error)) (Queue, error) {
+func (ctl Control) changeQueue(act *auth.Act, name, seen string, change func(core.QueueChange, schedule.Settings) (core.QueueChange, error)) (Queue, error) {
 	if err := ctl.needOwnQueue(name); err != nil {
 		return Queue{}, err
 	}
 	if err := act.Begin(); err != nil {
 		return Queue{}, err
 	}
-	if err := ctl.dispatcher.ChangeQueue(name, change); err != nil {
+	ifAsSeen := func(before core.QueueChange, current schedule.Settings) (core.QueueChange, error) {
+		now := viewQueue(core.QueueSnapshot{Queue: store.Queue{Settings: current}}, census{}).Settings()
+		if seen != "" && seen != now {
+			return before, reject.Conflict.Errorf("someone has changed queue %s since you opened it, so your change was not saved. It is now %s", name, now)
+		}
+		return change(before, current)
+	}
+	if err := ctl.dispatcher.ChangeQueue(name, ifAsSeen); err != nil {
 		return Queue{}, err
 	}
 	return ctl.queue(name)
+}
+
+// Settings returns all that a person can set on a queue, in words.
+func (q Queue) Settings() string {
+	return fmt.Sprintf("%s, with priority %d", q.Describe(), q.Priority)
 }

@@ -3,6 +3,8 @@ package ops
 import (
 	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/base/reject"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/rules/alert"
 )
 
 // An AlertTest is how a test alert fared on one route.
@@ -23,7 +25,10 @@ func (ctl Control) TestAlerts() (_ []AlertTest, err error) {
 		return nil, err
 	}
 	var tests []AlertTest
-	for _, t := range ctl.dispatcher.TestAlerts() {
+	results, snapshot := ctl.dispatcher.TestAlerts(), ctl.dispatcher.Snapshot()
+	counts := takeCensus(&snapshot, nil).destinations
+	for _, t := range results {
+		ctl.noteTest(Destination{Name: t.Route, Target: t.Target, Counts: counts[message.Address{Channel: alert.Channel, Destination: t.Route}]}, t.Problem)
 		tests = append(tests, AlertTest{t.Route, t.Target, t.Problem.Full()})
 		if t.Problem.Full() != "" {
 			act.Outcome = auth.Failed

@@ -3,6 +3,7 @@ package ops
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -181,9 +182,18 @@ func (ds Deliveries) Payload(ctx context.Context, id message.ID, version int) (m
 	return ds.payload(ctx, ds.act("download", subject), id, version)
 }
 
-// PayloadToEdit returns what a delivery sends now, to be shown in the console's editor.
-func (ds Deliveries) PayloadToEdit(ctx context.Context, id message.ID) (message.Payload, error) {
-	return ds.payload(ctx, ds.act("show", describeDelivery(id)+" in the editor"), id, CurrentVersion)
+// PayloadToEdit returns what a delivery sends now, to be shown in the console's editor. Its
+// fingerprint is the same on every node and in every session, and tells nothing of the payload.
+func (ds Deliveries) PayloadToEdit(ctx context.Context, id message.ID) (_ message.Payload, fingerprint string, _ error) {
+	p, err := ds.payload(ctx, ds.act("show", describeDelivery(id)+" in the editor"), id, CurrentVersion)
+	if err != nil {
+		return p, "", err
+	}
+	fingerprints, err := ds.store.Fingerprints(ctx, fmt.Sprintf("payload %d %x", id, sha256.Sum256(p.Bytes)))
+	if err != nil {
+		return message.Payload{}, "", err
+	}
+	return p, fingerprints[0], nil
 }
 
 func (ds Deliveries) payload(ctx context.Context, act *auth.Act, id message.ID, version int) (_ message.Payload, err error) {

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -67,7 +66,7 @@ func parseWhere(pairs []string) (values []message.IndexValue, _ error) {
 // would believe an empty answer.
 func (p *parts) checkNames(f store.Filter) error {
 	snapshot := p.dispatcher.Snapshot()
-	var channels, destinations, queues, keys []string
+	var channels, destinations, queues []string
 	add := func(channel, destination string) {
 		if channels = append(channels, channel); destination != "" && (f.Channel == channel || f.Channel == "" && channel != alert.Channel) {
 			destinations = append(destinations, destination)
@@ -86,7 +85,6 @@ func (p *parts) checkNames(f store.Filter) error {
 		queues = append(queues, q.Name)
 	}
 	for _, c := range p.node.Config().Channels {
-		keys = slices.AppendSeq(keys, maps.Keys(c.Index))
 		for _, d := range c.Destinations { // The snapshot lacks a @prepare that has never been used.
 			add(c.Name, d.Name)
 		}
@@ -99,12 +97,5 @@ func (p *parts) checkNames(f store.Filter) error {
 	case f.Queue != "" && !slices.Contains(queues, f.Queue):
 		return unknown("queue", f.Queue, withoutAlerts(queues))
 	}
-	for _, t := range f.Index {
-		if len(keys) == 0 {
-			return reject.NotFound.Errorf("no channel has an index; look in the payloads with --search, or give the channel one for later messages, such as index: {%s: PID-3.1}", t.Name)
-		} else if !slices.Contains(keys, t.Name) {
-			return unknown("index key", t.Name, keys)
-		}
-	}
-	return nil
+	return checkIndexed(p.node.Config(), f)
 }

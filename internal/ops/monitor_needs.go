@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/base/phrase"
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/rules/policy"
 )
 
 // A Need is something that wants a person's attention.
@@ -33,13 +34,14 @@ func (n Need) String() string {
 }
 
 // A NeedKind says what is wrong. Lower kinds are more urgent, and the most urgent are those that
-// stay stuck until a person acts.
+// lose messages, or stay stuck until a person acts.
 type NeedKind int
 
 // The kinds of need.
 const (
 	StoreDamaged NeedKind = iota
 	DiskLow
+	MessagesDropped
 	ChannelHalted
 	StateFull
 	QueueBlocked
@@ -91,14 +93,17 @@ func channelNeeds(c Channel) (needs []Need) {
 	}
 	for _, source := range c.Sources {
 		if source.Errors > 0 {
-			needs = append(needs, Need{Kind: SourceFailing, Title: "Channel " + c.Name + " cannot receive", Detail: source.Error, Channel: c.Name, Part: source.Name})
+			needs = append(needs, Need{Kind: SourceFailing, Title: "Channel " + c.Name + " cannot receive", Detail: since(source.FailingSince) + source.Error, Channel: c.Name, Part: source.Name})
 		}
 	}
 	for _, d := range c.Destinations {
 		if d.Name == message.OnStart && c.AwaitsOnStart && c.State == message.Running {
 			needs = append(needs, onStartNeed(d))
 		}
-		if d.Errors > 0 && d.Backlog > 0 {
+		if d.Dropped.Count > 0 {
+			needs = append(needs, droppedNeed(d))
+		}
+		if d.Errors > 0 && !d.isDropping() && (d.Backlog > 0 || d.OnError == policy.Stream) {
 			needs = append(needs, failingNeed(d))
 		}
 	}
@@ -122,11 +127,41 @@ func failingNeed(d Destination) Need {
 	if d.Probing {
 		kind, health = DestinationDown, "down"
 	}
+	fate := "nothing is lost"
+	switch d.OnError {
+	case policy.Stream:
+		fate = "what fails is handed on by on_error: stream, and not sent again"
+	case policy.Log:
+		fate = "what fails is dropped by on_error: log"
+	}
 	return Need{
 		Kind: kind, Channel: d.Channel, Part: d.Name, Queue: d.Queue,
 		Title:  fmt.Sprintf("%s is %s, with %s waiting", d.Address(), health, phrase.Number(d.Backlog)),
-		Detail: fmt.Sprintf("%s in a row, and nothing is lost; the last: %s", phrase.Amount(d.Errors, "send error"), d.LastError),
+		Detail: fmt.Sprintf("%s%s in a row, and %s; the last: %s", since(d.FailingSince), phrase.Amount(d.Errors, "send error"), fate, d.LastError),
 	}
+}
+
+func (d Destination) isDropping() bool { return d.Dropped.Ongoing && d.OnError == policy.Log }
+
+func droppedNeed(d Destination) Need {
+	n := Need{
+		Kind: MessagesDropped, Channel: d.Channel, Part: d.Name, Queue: d.Queue, Title: "Messages to " + d.Address() + " were dropped",
+		Detail: fmt.Sprintf("%son_error: log has cancelled %s, which will never be sent; the last error: %s",
+			since(d.Dropped.Since), phrase.Amount(d.Dropped.Count, "delivery"), d.LastError),
+		Command: "sluice list --state cancelled --destination " + d.Address(),
+	}
+	if d.isDropping() {
+		n.Title = "Messages to " + d.Address() + " are being dropped"
+	}
+	return n
+}
+
+// since returns the words with which a detail says when its trouble began, or "" for the zero time.
+func since(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return fmt.Sprintf("since %s (%s ago), ", t.Local().Format("2 Jan 15:04:05 MST"), phrase.Span(max(time.Since(t).Round(time.Second), time.Second)))
 }
 
 func removedNeed(d Destination) Need {
@@ -184,7 +219,7 @@ func (s *Status) engineNeeds() (needs []Need) {
 		if route.Errors > 0 || route.Failed > 0 {
 			needs = append(needs, Need{
 				Kind: AlertsFailing, Part: route.Name, Title: "Alerts are not all getting out by " + route.Name,
-				Detail: cmp.Or(route.LastError, "some were refused"), Command: "sluice alert test",
+				Detail: since(route.FailingSince) + cmp.Or(route.LastError, "some were refused"), Command: "sluice alert test",
 			})
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/engine/core"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/rules/alert"
+	"github.com/sluice-engine/sluice/internal/rules/policy"
 	"github.com/sluice-engine/sluice/internal/rules/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
 )
@@ -77,10 +78,11 @@ type Channel struct {
 
 // A Source is the state of one of a channel's sources.
 type Source struct {
-	Name    string `json:"name"`
-	Address string `json:"address,omitempty"`
-	Errors  int    `json:"errors" doc:"Consecutive receive errors."`
-	Error   string `json:"error,omitempty"`
+	Name         string    `json:"name"`
+	Address      string    `json:"address,omitempty"`
+	Errors       int       `json:"errors" doc:"Consecutive receive errors."`
+	FailingSince time.Time `json:"failing_since,omitzero" doc:"When the first of them came."`
+	Error        string    `json:"error,omitempty"`
 }
 
 // A Notice is something that happened on a channel and belongs to no delivery.
@@ -113,6 +115,11 @@ type Destination struct {
 	Probing     bool      `json:"probing" doc:"It is taken to be down, and gets one attempt at a time."`
 	LastError   string    `json:"last_error,omitempty"`
 	LastErrorAt time.Time `json:"last_error_at,omitzero"`
+
+	FailingSince time.Time     `json:"failing_since,omitzero" doc:"When the consecutive send errors began."`
+	Failures     int           `json:"failures,omitempty" doc:"Deliveries that have failed since the last was delivered."`
+	OnError      policy.Action `json:"on_error,omitempty"`
+	Dropped      policy.Drops  `json:"dropped,omitzero" doc:"What on_error: log has cancelled. It is absent from an hour after the last, if something has been delivered since."`
 }
 
 // Address returns CHANNEL/DESTINATION.
@@ -163,7 +170,7 @@ func (m Monitor) Status(ctx context.Context) (Status, error) {
 	for _, c := range snapshot.Channels {
 		view := m.viewChannel(c, census)
 		if c.Name == alert.Channel {
-			status.Alerts = view.Destinations
+			status.Alerts = m.withFailedTests(view.Destinations)
 			continue
 		}
 		view.PushingBack = view.PushingBack || c.Gate == connector.Open && !snapshot.DiskLowSince.IsZero()
@@ -202,16 +209,20 @@ func (a asker) viewChannel(c core.ChannelSnapshot, census census) Channel {
 	for _, s := range c.Sources {
 		source := Source{Name: s.Name, Address: s.Address, Errors: s.Errors}
 		if s.Errors > 0 {
-			source.Error = a.viewProblem(s.Last)
+			source.Error, source.FailingSince = a.viewProblem(s.Last), s.Outage.Since
 		}
 		view.Sources = append(view.Sources, source)
 	}
 	for _, d := range c.Destinations {
 		to := message.Address{Channel: c.Name, Destination: d.Name}
+		if !d.State.Drops.IsRecent(time.Now()) {
+			d.State.Drops = policy.Drops{}
+		}
 		view.Destinations = append(view.Destinations, Destination{
 			Channel: c.Name, Name: d.Name, Target: d.Target, Queue: d.Queue,
 			Node: census.destinationNode[to], Counts: census.destinations[to],
 			Errors: d.State.Errors, Probing: d.Probing, LastError: a.viewProblem(d.State.Last), LastErrorAt: d.State.LastAt,
+			FailingSince: d.State.Outage.Since, Failures: d.State.StopFailures, OnError: d.Rules.OnError, Dropped: d.State.Drops,
 		})
 	}
 	return view

@@ -38,23 +38,25 @@ type Engine struct{ parts parts }
 
 // parts are the pieces of a node that all the services work with.
 type parts struct {
-	node       Node
-	dispatcher Dispatcher
-	intake     *intake.Intake
-	store      store.Store
-	auditLog   *auth.AuditLog
-	finder     finder
-	repairer   repairer
-	trends     *trends
-	background *background
-	backups    *atomic.Int32 // how many have a copy of the store in the data folder
+	node        Node
+	dispatcher  Dispatcher
+	intake      *intake.Intake
+	store       store.Store
+	auditLog    *auth.AuditLog
+	finder      finder
+	repairer    repairer
+	trends      *trends
+	background  *background
+	failedTests *failedTests
+	backups     *atomic.Int32 // how many have a copy of the store in the data folder
 }
 
 // New returns the engine that a node's parts make up.
 func New(node Node, d Dispatcher, in *intake.Intake, s store.Store, auditLog *auth.AuditLog) *Engine {
 	return &Engine{parts{
 		node: node, dispatcher: d, intake: in, store: s, auditLog: auditLog,
-		finder: finder{d, s, budget.NewWorkRoom()}, repairer: repairer{d}, trends: newTrends(time.Now()), background: &background{}, backups: new(atomic.Int32),
+		finder: finder{d, s, budget.NewWorkRoom()}, repairer: repairer{d}, trends: newTrends(time.Now()), background: &background{},
+		failedTests: &failedTests{}, backups: new(atomic.Int32),
 	}}
 }
 

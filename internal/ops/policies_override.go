@@ -10,13 +10,16 @@ import (
 	"github.com/sluice-engine/sluice/internal/base/phrase"
 	"github.com/sluice-engine/sluice/internal/base/reject"
 	"github.com/sluice-engine/sluice/internal/base/setting"
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/rules/policy"
 )
 
 // An Override is a stored override, with the destinations that it applies to.
 type Override struct {
 	policy.Override
-	Destinations []string `json:"destinations" doc:"Empty if the configuration no longer has its key."`
+	Destinations []string          `json:"destinations" doc:"Empty if the configuration no longer has its key."`
+	Outranked    map[string]string `json:"outranked,omitempty" doc:"For each of those on which it has no effect, the key of the override that is in force there."`
 }
 
 // Limit returns the override's value as a person reads it. A duration, which may be stored as a
@@ -40,12 +43,46 @@ func (ps Policies) Overrides() ([]Override, error) {
 	stored, reach := ps.dispatcher.Overrides()
 	views := make([]Override, len(stored))
 	for i, o := range stored {
-		views[i] = Override{o, []string{}}
+		views[i] = Override{Override: o, Destinations: []string{}}
 		for _, to := range reach[o.Key] {
 			views[i].Destinations = append(views[i].Destinations, to.String())
 		}
 	}
+	markOutranked(ps.node.Config(), views)
 	return views, nil
+}
+
+// markOutranked notes, for each destination, the overrides that yield to another of their type.
+func markOutranked(cfg *config.Config, overrides []Override) {
+	byKey := map[string][]*Override{}
+	for i, o := range overrides {
+		byKey[o.Key] = append(byKey[o.Key], &overrides[i])
+	}
+	for _, c := range cfg.Channels {
+		for _, d := range c.Destinations {
+			to, inForce := message.Address{Channel: c.Name, Destination: d.Name}, map[policy.RefType]string{}
+			for _, key := range slices.Backward(policy.OverrideKeys(to, d.Queue, d.Interface)) {
+				for _, o := range byKey[key] {
+					if inForce[o.Type] = cmp.Or(inForce[o.Type], key); inForce[o.Type] == key {
+						continue
+					}
+					if o.Outranked == nil {
+						o.Outranked = map[string]string{}
+					}
+					o.Outranked[to.String()] = inForce[o.Type]
+				}
+			}
+		}
+	}
+}
+
+// Outranking returns a sentence on where an override has no effect, or "". all are the stored ones.
+func Outranking(o policy.Override, all []Override) string {
+	i := slices.IndexFunc(all, func(stored Override) bool { return compareOverrides(stored.Override, o) == 0 })
+	if i < 0 || len(all[i].Outranked) == 0 {
+		return ""
+	}
+	return "Another override outranks it, so it has no effect on " + phrase.Or(slices.Sorted(maps.Keys(all[i].Outranked))) + "."
 }
 
 // An OverrideRow is an override to be stored.

@@ -89,7 +89,8 @@ func (r repairer) applyToSome(ctx context.Context, ids []message.ID, dryRun bool
 	return result, rest, nil
 }
 
-// applyToOne applies act to a single delivery, and rejects the request if that is refused.
+// applyToOne applies act to a single delivery, and rejects the request if that is refused. It
+// returns errLeftAlone if act did.
 func (r repairer) applyToOne(ctx context.Context, id message.ID, act action) (message.Delivery, error) {
 	result, err := r.apply(ctx, []message.ID{id}, false, act)
 	if err != nil {
@@ -97,6 +98,9 @@ func (r repairer) applyToOne(ctx context.Context, id message.ID, act action) (me
 	}
 	if len(result.refusals) > 0 {
 		return message.Delivery{}, reject.Conflict.Errorf("%s", result.refusals[0].Reason)
+	}
+	if result.left > 0 {
+		return message.Delivery{}, errLeftAlone
 	}
 	return result.changes[0].after, nil
 }

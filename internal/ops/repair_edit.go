@@ -3,6 +3,7 @@ package ops
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -23,14 +24,25 @@ type Edited struct {
 	GoesTo *Heading `json:"goes_to,omitempty" doc:"Where the correction goes."`
 }
 
-// Edit corrects what a waiting or failed delivery sends, and keeps the earlier
-// version. A failed delivery stays failed, unless start is set: that retries it
-// and starts its queue.
-func (rs Repairs) Edit(ctx context.Context, id message.ID, body io.Reader, start bool) (_ Edited, err error) {
+// A Correction says how to take the new payload of a delivery.
+type Correction struct {
+	// Retry retries the delivery if it is failed, and Start starts its queue if that is not running.
+	Retry, Start bool
+	// Typed says that the payload is known to be in the right character set, as that of a file is not.
+	Typed bool
+	// Outdated says that the payload has changed since the person opened it. The correction is then
+	// refused, unless it is that very change.
+	Outdated bool
+}
+
+// Edit corrects what a waiting or failed delivery sends, and keeps the earlier version.
+func (rs Repairs) Edit(ctx context.Context, id message.ID, body io.Reader, how Correction) (_ Edited, err error) {
 	act := rs.act("edit", describeDelivery(id))
 	defer act.End(&err)
-	if start {
+	if how.Start {
 		act.Subject += " --start"
+	} else if how.Retry {
+		act.Subject += " and retry"
 	}
 	if err := rs.needWithin(auth.Operator); err != nil {
 		return Edited{}, err
@@ -61,26 +73,28 @@ func (rs Repairs) Edit(ctx context.Context, id message.ID, body io.Reader, start
 	}
 
 	d, err = rs.repairer.applyToOne(ctx, id, func(p message.Parcel, routes *route.Table, now time.Time) (store.Step, error) {
-		return edit(&p, corrected, routes, now)
+		return how.edit(&p, corrected, routes, now)
 	})
+	if errors.Is(err, errLeftAlone) {
+		act.Result = "it had that payload already"
+		d, err = rs.finder.get(ctx, id)
+	}
 	if err != nil {
 		return Edited{}, err
 	}
 	act.Outcome = auth.Done // The correction is stored, whatever follows.
-	if start {
-		if err := rs.resume(ctx, d); err != nil {
-			act.Result = "corrected, but not started"
-			return Edited{}, reject.Conflict.Errorf("delivery %d is corrected, but was not started: %v", id, err)
-		}
+	if err := rs.resume(ctx, d, how); err != nil {
+		act.Result = "corrected, but not started"
+		return Edited{}, reject.Conflict.Errorf("delivery %d is corrected, but was not started: %v", id, err)
 	}
 	p, _, leave, err := rs.finder.read(ctx, id)
 	defer leave()
 	return Edited{rs.viewDelivery(p.Delivery), heading(rs.node.Config(), &p)}, err
 }
 
-// resume retries a delivery if it is failed, and starts its queue.
-func (rs Repairs) resume(ctx context.Context, d message.Delivery) (err error) {
-	if d.State == message.Failed {
+// resume retries a corrected delivery and starts its queue, as far as that was asked for.
+func (rs Repairs) resume(ctx context.Context, d message.Delivery, how Correction) (err error) {
+	if how.Retry && d.State == message.Failed {
 		if d, err = rs.repairer.applyToOne(ctx, d.ID, Repair{}.retry); err != nil {
 			return err
 		}
@@ -88,31 +102,34 @@ func (rs Repairs) resume(ctx context.Context, d message.Delivery) (err error) {
 			return fmt.Errorf("its script failed again: %s", rs.viewProblem(d.Problem))
 		}
 	}
-	if d.Queue != "" && rs.dispatcher.Queue(d.Queue).Status != message.Running {
+	if how.Start && d.Queue != "" && rs.dispatcher.Queue(d.Queue).Status != message.Running {
 		_, err = Control(rs).StartQueue(ctx, d.Queue)
 	}
 	return err
 }
 
-func edit(p *message.Parcel, corrected []byte, routes *route.Table, now time.Time) (store.Step, error) {
+// edit answers errLeftAlone if there is nothing to store, and yet nothing has gone wrong.
+func (how Correction) edit(p *message.Parcel, corrected []byte, routes *route.Table, now time.Time) (store.Step, error) {
 	if p.Query {
 		return nil, errQuery(p.ID)
 	}
-	if !unfinished(p) {
+	next, err := how.read(p.Payload, corrected)
+	isSame := err == nil && bytes.Equal(next.Bytes, p.Payload.Bytes)
+	switch {
+	case isSame && (how.Outdated || how.Retry && unfinished(p)):
+		return nil, errLeftAlone
+	case !unfinished(p):
 		return nil, misfit(p, "edited", "waiting or failed")
+	case how.Outdated:
+		return nil, errors.New("the payload has been changed since you opened it, so yours was not saved. Look at the delivery in another tab; saving again replaces that change")
 	}
 	if p.Address.Destination == message.OnStart {
 		return nil, fmt.Errorf("delivery %d runs on_start, which has no message to correct; mend the script, and run sluice reload", p.ID)
 	}
-	next, err := payload.Corrected(p.Payload, corrected)
-	// A slip in the editor must not spoil a payload that was well formed.
-	if err == nil && payload.Open(p.Payload).Check() == nil {
-		err = payload.Open(next).Check()
-	}
 	if err != nil {
 		return nil, fmt.Errorf("delivery %d was not changed: %s", p.ID, message.ProblemOf(err).Full())
 	}
-	if bytes.Equal(next.Bytes, p.Payload.Bytes) {
+	if isSame {
 		return nil, fmt.Errorf("delivery %d already has this payload, so nothing was changed", p.ID)
 	}
 	if parts := payload.Split(next, spreadsheet.Settings{}); parts.Len > 1 && p.Address.Destination != "" {
@@ -127,5 +144,21 @@ func edit(p *message.Parcel, corrected []byte, routes *route.Table, now time.Tim
 	edited := *p
 	edited.Payload, edited.Edited = next, true
 	d.Lines = d.Lines.With(routes.ParcelLines(d.Queue, &edited))
+	step.Index = routes.CorrectedIndex(&edited)
 	return step, nil
+}
+
+// read returns the payload that a correction makes of the old one.
+func (how Correction) read(old message.Payload, corrected []byte) (next message.Payload, err error) {
+	if !how.Typed {
+		if corrected, err = payload.Recoded(old, corrected); err != nil {
+			return old, err
+		}
+	}
+	next, err = payload.Corrected(old, corrected)
+	// A slip in the editor must not spoil a payload that was well formed.
+	if err == nil && payload.Open(old).Check() == nil {
+		err = payload.Open(next).Check()
+	}
+	return next, err
 }

@@ -59,13 +59,20 @@ const (
 	// An HL7 field and an error code have digits, and yet say what went wrong.
 	hl7Field  = `\b(?:MSH|EVN|PID|PD1|PV[12]|NK1|MRG|ORC|OBR|OBX|SPM|AL1|DG1|IN[12]|GT1|FT1|SCH|RX[AEOR]|TXA)-\d\d?(?:\.\d\d?)*\b`
 	errorCode = `(?i:(?:\berror[ _]?code["' :=>]+|["'<]code["' :=>]+)[\w-]+)`
+	// A short code is also known by the word before it, by its shape, or by opening the text. A
+	// patient's or an order's number has more digits, or another place.
+	shortCode   = `(?:[A-Za-z]{1,8}[-_.]?)?\d{1,5}[A-Z]?`
+	codeEnd     = `(?:$|[^\w:./-]|[:.](?:$|\D))`
+	wordedCode  = `(?i:\b(?:err(?:ors?|no)?|fault|failure|reason|status|rc|sqlstate|result|response|return)(?:[ _]?(?:code|number|no))?)["' :=>#(\[]+` + shortCode + codeEnd
+	shapedCode  = `\b(?:[EW]-?\d{1,4}|(?:ERR|ERROR|ORA|SQL)[-_]?\d{1,5}[A-Z]?)` + codeEnd
+	openingCode = `^[\[("]?(?:[A-Z]{2,5}[-_]?(?:\d{2,3}|0\d{3,4})|[A-Z]\d{3})(?:$|[\])":^]| - )|^\d{1,4}\^`
 	// A random token may have no digit, and is known by its label.
 	labelledID = `(?:(?i:\b(?:\w+[_-])*id)|\b\w+I[Dd])["']? ?[:=>] ?["']?[\w+/=-]+`
 	plainWord  = `[\w-]+|[^\x00-\x7f]+`
 )
 
 var (
-	words = regexp.MustCompile(`(` + hl7Field + `|` + errorCode + `)|(` + labelledID + `)|` + plainWord)
+	words = regexp.MustCompile(`(` + hl7Field + `|` + errorCode + `|` + wordedCode + `|` + shapedCode + `|` + openingCode + `)|(` + labelledID + `)|` + plainWord)
 	// particular matches a word that differs between like failures.
 	particular = regexp.MustCompile(`(?i)\d|^(?:[a-f-]{6,}|at|[ap]m|utc|gmt|bst|[cew]es?t|[cemp][ds]t|` +
 		`(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|` +

@@ -46,7 +46,11 @@ func TestLikeFailuresAreOneCause(t *testing.T) {
 		"addresses": func() string {
 			return fmt.Sprintf("10.0.%d.7:%d refused /orders/%s/items", r.IntN(256), r.IntN(1<<16), uuid())
 		},
-		"Chinese": func() string { return "患者" + number() + "不存在" },
+		"patients": func() string {
+			return fmt.Sprintf("MRN%d: E101 for E%07d in bed B%d", 1000+r.IntN(9000), r.IntN(1e7), r.IntN(99))
+		},
+		"timed errors": func() string { return "error: " + time.Unix(r.Int64N(1<<31), 0).Format(time.DateTime) },
+		"Chinese":      func() string { return "患者" + number() + "不存在" },
 		"excerpts": func() string {
 			return ("patient " + number() + " at " + when() + ": " + strings.Repeat("this goes on and on, ", 20))[:200] + "…"
 		},
@@ -73,6 +77,13 @@ func TestUnlikeFailuresAreNot(t *testing.T) {
 		{"no such thing: /api/orders/7", "no such thing: /api/patients/7"},
 		{"items.0.sku is required", "items.0.quantity is required"},
 		{`{"code":1001}`, `{"code":2002}`},
+		{"E101", "E205"},
+		{"rejected with E101 for patient 7", "rejected with E205 for patient 7"},
+		{`{"error":"E101"}`, `{"error":"E205"}`},
+		{`{"errors":["V12"]}`, `{"errors":["V13"]}`},
+		{"Error 101: see the manual", "Error 205: see the manual"},
+		{"LAB-042: not accepted", "LAB-043: not accepted"},
+		{"it failed (ORA-00001)", "it failed (ORA-01400)"},
 		{"error code E17", "error code E18"},
 		{"java.lang.NullPointerException", "java.lang.IllegalStateException"},
 		{"患者7不存在", "患者7已出院"},

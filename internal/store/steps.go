@@ -98,6 +98,8 @@ type Revise struct {
 	Original bool
 	// Input, if not nil, becomes the delivery's [message.Draft.Input].
 	Input *message.Payload
+	// Index holds values by which the delivery's message is to be found too.
+	Index []message.IndexValue
 	// Workings and Runs are as in [Products].
 	Workings *message.Workings
 	Runs     []message.Run

@@ -106,9 +106,9 @@ func (o operator) setQueue(name string, change core.QueueChange) {
 	o.do(fmt.Sprintf("set queue %s to %+v", name, change), func() { delete(o.modes, name) },
 		func(e ops.Services) error {
 			if change.Mode == "" {
-				return errorOf(e.Control.ResetQueue(name))
+				return errorOf(e.Control.ResetQueue(name, ""))
 			}
-			return errorOf(e.Control.SetQueue(name, change))
+			return errorOf(e.Control.SetQueue(name, "", change))
 		},
 		func() { o.modes[name] = change.Mode })
 }
@@ -189,7 +189,7 @@ func (o operator) edit(d message.Delivery, start bool) {
 			}
 		},
 		func(e ops.Services) error {
-			return errorOf(e.Repairs.Edit(o.process.life, d.ID, bytes.NewReader(corrected.bytes()), start))
+			return errorOf(e.Repairs.Edit(o.process.life, d.ID, bytes.NewReader(corrected.bytes()), ops.Correction{Retry: start, Start: start}))
 		},
 		func() {
 			r := o.repairsOf(d.ID)

@@ -36,7 +36,7 @@ func Corrected(old message.Payload, saved []byte) (message.Payload, error) {
 	}
 	if old.Format == message.HL7 {
 		next.Bytes = withSegmentEndsOf(old.Bytes, next.Bytes)
-		return next, nil
+		return next, checkSavedHL7(old, next)
 	}
 	if before, _ := decode(old); before.encoding == nil || before.lossy { // The old payload was not valid text either.
 		return next, nil

@@ -49,6 +49,7 @@ type DestinationState struct {
 
 	Stuck     Stuck    `json:"stuck,omitzero"`
 	Failures  Failures `json:"failures,omitzero"`
+	Drops     Drops    `json:"drops,omitzero"`
 	Backlog   Watch    `json:"backlog,omitzero"`
 	Suspended Watch    `json:"suspended,omitzero"`
 	Blocked   Watch    `json:"blocked,omitzero"`
@@ -119,6 +120,9 @@ func (d *Destination) counted(decision Decision, start Start, j Judgement, now t
 	if delivery.State == message.Failed {
 		d.Failed(delivery.ID, j.Problem, now)
 	}
+	if delivery.State == message.Cancelled && d.Rules.OnError == Log && !delivery.Query {
+		d.State.Drops.add(now)
+	}
 	if delivery.State != message.Queued {
 		d.Forget(delivery.ID)
 	}
@@ -152,7 +156,7 @@ func (d *Destination) succeeded(delivery *message.Delivery, now time.Time) {
 	if announced {
 		d.raise(alert.Recovered, a, now)
 	}
-	s.StopFailures = 0
+	s.StopFailures, s.Drops.Ongoing = 0, false
 }
 
 // widen notes that the receiver has answered. After an outage, each answer allows one more attempt

@@ -51,6 +51,21 @@ func (c *Channel) indexValues(r reading, limit int) (index []message.IndexValue,
 	return message.SortIndex(index), nil
 }
 
+// CorrectedIndex returns the indexed values in a delivery's corrected payload. A correction that
+// cannot be read has none.
+func (t *Table) CorrectedIndex(p *message.Parcel) []message.IndexValue {
+	c := t.Channels[p.Message.Channel]
+	if c == nil {
+		return nil
+	}
+	corrected := message.Message{Payload: p.Payload}
+	if p.Address.Destination == "" {
+		corrected.Payload.Format = cmp.Or(c.Format, p.Payload.Format)
+	}
+	values, _ := c.indexValues(read(corrected), MaxIndexValues)
+	return values
+}
+
 // IndexValue returns a value in the form in which it is indexed. A search must use the same form.
 func IndexValue(name, value string) message.IndexValue {
 	return message.IndexValue{Name: name, Value: bounded(value)}

@@ -50,6 +50,9 @@ type Settings struct {
 	OrderBy     payload.PathList `key:"order_by" doc:"A path, or several. A fifo or in_order queue keeps one line for each value, and a message stands in the line of each of its own."`
 }
 
+// MaxThreadCount is the highest thread count that a queue may have.
+const MaxThreadCount = 10_000
+
 // NormalPriority is the priority of a queue that states none.
 const NormalPriority = 4
 

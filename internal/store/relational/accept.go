@@ -122,16 +122,16 @@ func (w acceptor) insertMessage(m *message.Routed, madeFrom message.ID) {
 	stager(w).adopt(m.Pieces)
 	w.write(insertMessage).id(m.ID).text(m.Channel).time(m.Received).private(encodeMeta(m.Meta)).private(encodeIndex(m.Index)).
 		storedPayload(storedPayload{m.Payload, m.Pieces}).run()
-	w.insertIndexValues(m)
+	w.insertIndexValues(m.ID, m.Index)
 	w.noteLineage(m, madeFrom)
 	for _, emitted := range m.Emitted {
 		w.insertMessage(emitted, m.ID)
 	}
 }
 
-func (w acceptor) insertIndexValues(m *message.Routed) {
-	for _, v := range m.Index {
-		w.write(insertIndexValue).key(v.Value).text(v.Name).id(m.ID).run()
+func (w acceptor) insertIndexValues(id message.ID, values []message.IndexValue) {
+	for _, v := range values {
+		w.write(insertIndexValue).key(v.Value).text(v.Name).id(id).run()
 	}
 }
 
@@ -143,10 +143,22 @@ func (w acceptor) extend(m *message.Routed) {
 	if len(m.Index) > 0 {
 		// Deliveries in other partitions may be adding to the same list.
 		w.need(w.ofChannel(m.Channel).bit)
-		index := slices.Concat(indexesOf(&w.conn, []int64{int64(m.ID)})[m.ID], m.Index)
-		w.sql("UPDATE messages SET terms = ? WHERE id = ?").private(encodeIndex(index)).id(m.ID).run()
-		w.insertIndexValues(m)
+		w.addIndexValues(m.ID, m.Index)
 	}
+}
+
+// addIndexValues gives a stored message those of the values that it lacks.
+func (w acceptor) addIndexValues(id message.ID, values []message.IndexValue) {
+	if len(values) == 0 {
+		return
+	}
+	index, known := indexesOf(&w.conn, []int64{int64(id)})[id], map[message.IndexValue]bool{}
+	for _, v := range index {
+		known[v] = true
+	}
+	values = slices.DeleteFunc(slices.Clone(values), func(v message.IndexValue) bool { return known[v] })
+	w.sql("UPDATE messages SET terms = ? WHERE id = ?").private(encodeIndex(append(index, values...))).id(id).run()
+	w.insertIndexValues(id, values)
 }
 
 func (w acceptor) insertDeliveries(m *message.Routed) {

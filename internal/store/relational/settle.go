@@ -144,6 +144,7 @@ func (w settler) revise(s *store.Revise) {
 	case s.Original:
 		next.version = 0
 	}
+	acceptor(w).addIndexValues(d.MessageID, s.Index)
 	w.annexes().saveWorkings(&d, s.Workings)
 	w.annexes().saveRuns(&d, s.Runs)
 	due := old.due

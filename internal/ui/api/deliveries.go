@@ -67,7 +67,7 @@ func (s *server) deliveryRoutes() {
 	})
 	handle(s, operation("PUT /deliveries/{id}/payload", "edit", "Correct a waiting or failed delivery"),
 		func(ctx context.Context, in *correction) (ops.Edited, error) {
-			return services(ctx).Repairs.Edit(ctx, in.ID, in.body, in.Start)
+			return services(ctx).Repairs.Edit(ctx, in.ID, in.body, ops.Correction{Retry: in.Start, Start: in.Start})
 		})
 	documentUpload(s.api.OpenAPI().Paths[download.Path].Put)
 }

@@ -29,14 +29,14 @@ func (s *server) queueRoutes() {
 		})
 	handle(s, operation("POST /queues/{name}/reset", "reset-queue", "Return a queue to the configuration's settings"),
 		func(ctx context.Context, in *queueName) (ops.Queue, error) {
-			return services(ctx).Control.ResetQueue(in.Name)
+			return services(ctx).Control.ResetQueue(in.Name, "")
 		})
 	handle(s, operation("PATCH /queues/{name}", "set-queue", "Change a queue's mode, priority or thread count"),
 		func(ctx context.Context, in *struct {
 			Name string `path:"name"`
 			Body core.QueueChange
 		}) (ops.Queue, error) {
-			return services(ctx).Control.SetQueue(in.Name, in.Body)
+			return services(ctx).Control.SetQueue(in.Name, "", in.Body)
 		})
 }
 

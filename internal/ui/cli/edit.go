@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/format/payload"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ops"
+	"github.com/sluice-engine/sluice/internal/store"
 	"github.com/sluice-engine/sluice/internal/ui/api"
 )
 
@@ -48,7 +49,7 @@ func edit(ctx context.Context, c *cli.Command, engine *api.Client) error {
 		if err := save(corrected); err != nil {
 			return err
 		}
-	} else if err := editInEditor(ctx, engine, ids[0], save); err != nil {
+	} else if err := editInEditor(ctx, engine, ids[0], c.Bool("start"), save); err != nil {
 		return err
 	}
 	return show(c, d, func(p *printer) {
@@ -64,7 +65,7 @@ func edit(ctx context.Context, c *cli.Command, engine *api.Client) error {
 	})
 }
 
-func editInEditor(ctx context.Context, engine *api.Client, id message.ID, save func([]byte) error) error {
+func editInEditor(ctx context.Context, engine *api.Client, id message.ID, start bool, save func([]byte) error) error {
 	editor := strings.TrimSpace(cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR")))
 	if editor == "" {
 		return errors.New("no editor is set; set EDITOR, or give the corrected payload with --file")
@@ -86,7 +87,9 @@ func editInEditor(ctx context.Context, engine *api.Client, id message.ID, save f
 	}
 
 	path, edited, err := runEditor(editor, payload.Extension(detail.Payload.Format), content)
-	if err == nil && bytes.Equal(edited, content) {
+	// Leaving the editor with no change calls the edit off, unless an earlier correction is now to go.
+	isCorrected := len(detail.Versions) > 0 && detail.Versions[len(detail.Versions)-1].Reason == store.ByEdit
+	if err == nil && bytes.Equal(edited, content) && (!start || !isCorrected) {
 		err = errors.New("the payload was not changed")
 	} else if err == nil {
 		if err = save(edited); err != nil {

@@ -48,7 +48,7 @@ func (p *printer) deliveries(deliveries []ops.Delivery, heading bool) {
 		p.row("ID", "ACCEPTED", "DESTINATION", "STATE", "ATTEMPTS", "ERROR")
 	}
 	for _, d := range deliveries {
-		state := string(d.State)
+		state := d.Fate()
 		if d.Awaiting {
 			state += " (after another)"
 		}

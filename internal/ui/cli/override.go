@@ -59,7 +59,10 @@ func setOverride(ctx context.Context, c *cli.Command, engine *api.Client) error 
 	if err != nil {
 		return err
 	}
-	o.Type, _ = policy.ParseRefType(string(o.Type)) // the engine has checked it
+	o.Type, _ = policy.ParseRefType(string(o.Type))                                    // the engine has checked it
+	if all, err := engine.Overrides(ctx); err == nil && ops.Outranking(o, all) != "" { // It is stored, so an error here is no failure.
+		defer remark("%s", ops.Outranking(o, all))
+	}
 	return show(c, result, func(p *printer) { p.line("%s for %s is now %s.", o.Type, o.Key, ops.Override{Override: o}.Limit()) })
 }
 
@@ -83,6 +86,11 @@ func listOverrides(ctx context.Context, c *cli.Command, engine *api.Client) erro
 		}
 		p.row("TYPE", "KEY", "VALUE", "DESTINATIONS")
 		for _, o := range overrides {
+			for i, to := range o.Destinations {
+				if key := o.Outranked[to]; key != "" {
+					o.Destinations[i] += " (outranked by " + key + ")"
+				}
+			}
 			p.row(o.Type, o.Key, o.Limit(), cmp.Or(strings.Join(o.Destinations, " "), "none in the configuration"))
 		}
 	})

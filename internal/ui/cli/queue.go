@@ -45,7 +45,12 @@ func queueCommand() *cli.Command {
 						}
 						return nil
 					}},
-					&cli.IntFlag{Name: "thread-count", Usage: "attempts at once, for in_sequence", HideDefault: true, Validator: atLeast(1)},
+					&cli.IntFlag{Name: "thread-count", Usage: "attempts at once, for in_sequence", HideDefault: true, Validator: func(n int) error {
+						if n < 1 || n > schedule.MaxThreadCount {
+							return fmt.Errorf("it must be from 1 to %d", schedule.MaxThreadCount)
+						}
+						return nil
+					}},
 				},
 				Action: withEngine(1, 1, setQueue),
 			},

@@ -61,7 +61,7 @@ func printPayload(ctx context.Context, engine *api.Client, id message.ID, versio
 }
 
 func (p *printer) detail(d ops.Detail) {
-	p.line("Delivery %d is %s.", d.ID, d.State)
+	p.line("Delivery %d is %s.", d.ID, d.Fate())
 	fact := func(name, value string) {
 		if value != "" {
 			p.row("  "+name, value)

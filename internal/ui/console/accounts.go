@@ -100,8 +100,18 @@ func (v *visit) accountChanged(err error, show func(*visit) error, format string
 }
 
 func setRole(v *visit) error {
-	g := v.form.grant()
-	err := v.accounts.SetRights(v.r.PathValue("name"), auth.RightsChange{Role: g.Role, Channels: g.Channels})
+	users, err := v.accounts.Users()
+	if err != nil {
+		return err
+	}
+	name, seen, g := v.r.PathValue("name"), v.form.text("seen"), v.form.grant()
+	if seen != "" && slices.ContainsFunc(users, func(u auth.Account) bool {
+		return u.Name == name && seen != fmt.Sprint(u.Role, " ", u.Channels.String())
+	}) {
+		v.form = nil // The form must show the rights as they are now.
+		return v.again(invalid("someone has changed the rights of %s since you opened them, so your change was not saved", name), showUser)
+	}
+	err = v.accounts.SetRights(name, auth.RightsChange{Role: g.Role, Channels: g.Channels})
 	return v.accountChanged(err, showUser, "User %s has the new rights.")
 }
 

@@ -105,11 +105,11 @@ func Routes() (patterns []string) {
 
 // Handler serves the console.
 func Handler(engine *ops.Engine, access *auth.Service, o Options) http.Handler {
-	mux := http.NewServeMux()
+	mux, kept := http.NewServeMux(), &drafts{}
 	handle := func(r route, admit func(*visit) error) {
 		mux.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) {
 			v := &visit{
-				w: w, r: request, ctx: request.Context(), options: o, access: access,
+				w: w, r: request, ctx: request.Context(), options: o, access: access, drafts: kept,
 				cookies: cookieJar{w, request, request.TLS != nil || o.Proxied}, here: request.URL.RequestURI(),
 			}
 			err := admit(v)
@@ -158,7 +158,7 @@ func admitSession(v *visit, engine *ops.Engine) error {
 	case v.isPoll():
 		v.w.WriteHeader(http.StatusUnauthorized)
 	case v.r.Method == http.MethodPost:
-		v.redirect(link.With("/signin", "next", v.r.URL.Query().Get("back")))
+		v.redirect(link.With("/signin", "next", v.putAside()))
 	default:
 		v.redirect(link.With("/signin", "next", v.here))
 	}

@@ -162,7 +162,7 @@ func timeline(d ops.Detail) []moment {
 	}
 	slices.SortStableFunc(moments, func(a, b moment) int { return a.order.Compare(b.order) })
 	if d.State == message.Cancelled || d.State == message.Failed && d.Attempts == 0 { // No attempt shows this ending.
-		moments = append(moments, moment{Time: d.Updated, State: string(d.State), Title: capital(string(d.State))})
+		moments = append(moments, moment{Time: d.Updated, State: d.Fate(), Title: capital(d.Fate())})
 	}
 	slices.Reverse(moments)
 	return moments

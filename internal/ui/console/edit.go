@@ -2,8 +2,6 @@ package console
 
 import (
 	"bytes"
-	"crypto/hmac"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"strings"
@@ -19,12 +17,20 @@ type correction struct {
 	ops.Standing
 	editor display.Editor
 
-	Path       string
-	Base       string // identifies the payload that the correction starts from
-	Obstacle   string // why it cannot be edited as text
-	Text       string
-	StartLabel string
+	Path     string
+	Base     string // identifies the payload that the correction starts from
+	Obstacle string // why it cannot be edited as text
+	Text     string
+	Draft    draftState
 }
+
+// A draftState says what has become of a correction that was typed before a sign-in.
+type draftState string
+
+const (
+	draftKept    draftState = "kept"
+	draftMissing draftState = "missing"
+)
 
 // Rows returns the height of the text box in which the payload is corrected.
 func (d *correction) Rows() int { return min(max(strings.Count(d.Text, "\n")+3, 10), 28) }
@@ -34,34 +40,56 @@ func (v *visit) openCorrection() (*correction, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := v.services.Deliveries.PayloadToEdit(v.ctx, id)
+	p, base, err := v.services.Deliveries.PayloadToEdit(v.ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	digest := hmac.New(sha256.New, []byte(v.session))
-	digest.Write(p.Bytes)
-	d := &correction{Path: link.Delivery(id), Base: fmt.Sprintf("%x", digest.Sum(nil)[:8]), StartLabel: "Save and send"}
+	d := &correction{Path: link.Delivery(id), Base: base}
 	if d.Standing, err = v.services.Deliveries.Standing(v.ctx, id); err != nil {
 		return nil, err
-	}
-	if d.Wait == nil {
-		return nil, invalid("delivery %d is %s, and only a waiting or failed delivery can be edited", id, d.State)
 	}
 	if d.editor, err = display.Edit(p); err != nil {
 		d.Obstacle = err.Error()
 	}
-	switch d.Text = d.editor.Text; {
-	case d.State == message.Failed && d.startsQueue():
-		d.StartLabel = "Save, retry and start the queue"
-	case d.State == message.Failed:
-		d.StartLabel = "Save and retry"
-	case d.startsQueue():
-		d.StartLabel = "Save and start the queue"
-	}
+	d.Text = d.editor.Text
 	return d, nil
 }
 
-func (d *correction) startsQueue() bool { return d.Queue != "" && d.QueueState != message.Running }
+// Action returns where one of the page's forms goes. It starts the queue if that is now in the given state.
+func (d *correction) Action(form string, startFrom message.Status) string {
+	if d.QueueState != startFrom {
+		startFrom = ""
+	}
+	return link.With(d.Path+form, "base", d.Base, "start_from", string(startFrom))
+}
+
+// SendLabel returns the label of the button that saves and sends. It starts a blocked queue, but
+// not one that a person has stopped, so it is "" if there is nothing else to do.
+func (d *correction) SendLabel() string {
+	switch {
+	case d.QueueState == message.Blocked:
+		return d.StartLabel()
+	case d.State == message.Failed:
+		return "Save and retry"
+	case d.QueueState == message.Stopped:
+		return ""
+	}
+	return "Save and send"
+}
+
+// StartLabel returns the label of a button that also starts the queue.
+func (d *correction) StartLabel() string {
+	if d.State == message.Failed {
+		return "Save, retry and start the queue"
+	}
+	return "Save and start the queue"
+}
+
+// mayStart reports whether a queue is still in the state from which the person asked to start it.
+// If a colleague has stopped it since, it must stay stopped.
+func (v *visit) mayStart(queue message.Status) bool {
+	return queue != message.Running && queue != "" && v.form.text("start_from") == string(queue)
+}
 
 func (d *correction) show(v *visit) error {
 	const lead = "The message as it came is kept, and so is each earlier version."
@@ -72,6 +100,15 @@ func showEditor(v *visit) error {
 	d, err := v.openCorrection()
 	if err != nil {
 		return err
+	}
+	if d.Wait == nil {
+		return invalid("delivery %d is %s, and only a waiting or failed delivery can be edited", d.ID, d.State)
+	}
+	if base := v.form.text("draft_of"); base != "" {
+		d.Base, d.Draft = base, draftMissing
+		if text := v.drafts.take(v.cookies.get(draftCookie), d.Path+"/edit"); text != "" {
+			d.Text, d.Draft = text, draftKept
+		}
 	}
 	return d.show(v)
 }
@@ -89,7 +126,7 @@ func saveText(v *visit) error {
 	if err != nil {
 		return v.again(invalid("nothing was changed, because %v", err), d.show)
 	}
-	return d.save(v, bytes.NewReader(corrected))
+	return d.save(v, bytes.NewReader(corrected), ops.Correction{Typed: true})
 }
 
 func saveFile(v *visit) error {
@@ -106,21 +143,23 @@ func saveFile(v *visit) error {
 	if err != nil {
 		return v.again(invalid("the upload broke off, so nothing was changed"), d.show)
 	}
-	return d.save(v, file)
+	return d.save(v, file, ops.Correction{})
 }
 
-func (d *correction) save(v *visit, corrected io.Reader) error {
-	if v.form.text("base") != d.Base {
-		return v.again(invalid("the payload has been changed since you opened it, so yours was not saved. Look at the delivery in another tab; saving again replaces that change"), d.show)
-	}
-	start := v.form.checked("start")
-	after, err := v.services.Repairs.Edit(v.ctx, d.ID, corrected, start)
+func (d *correction) save(v *visit, corrected io.Reader, how ops.Correction) error {
+	how.Outdated, how.Retry = v.form.text("base") != d.Base, v.form.checked("start")
+	how.Start = how.Retry && v.mayStart(d.QueueState)
+	after, err := v.services.Repairs.Edit(v.ctx, d.ID, corrected, how)
 	switch {
 	case err != nil:
 		return v.again(err, d.show)
-	case start && d.startsQueue():
+	case how.Start:
 		return v.done(link.Queue(d.Queue), "Delivery %d is corrected, and queue %s is started.", d.ID, d.Queue)
-	case start && d.State == message.Failed:
+	case after.Fate() == ops.Resubmitted:
+		return v.done(d.Path, "Delivery %d is corrected, and went on as message %d.", d.ID, after.Successor)
+	case after.State == message.Suspended && d.QueueState != message.Running:
+		return v.done(d.Path, "Delivery %d is corrected. Queue %s stays %s, so it goes once that is started.", d.ID, d.Queue, d.QueueState)
+	case how.Retry && d.State == message.Failed:
 		return v.done(d.Path, "Delivery %d is corrected, and is retried.", d.ID)
 	case after.State == message.Failed:
 		return v.done(d.Path, "Delivery %d is corrected. It stays in the error queue until it is retried.", d.ID)

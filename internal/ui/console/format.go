@@ -110,6 +110,7 @@ var looks = map[string][2]string{
 
 	"queued": {"clock", "busy"}, "sending": {"arrow", "busy"}, "suspended": {"pause", "warn"}, "delivered": {"check", "good"},
 	"failed": {"cross", "bad"}, "cancelled": {"slash", "quiet"}, "filtered": {"funnel", "quiet"},
+	"resubmitted": {"arrow", "good"}, "outranked": {"slash", "warn"},
 	"send_error": {"triangle", "warn"}, "refusal": {"cross", "bad"}, "no_answer": {"clock", "warn"},
 	"accepted": {"tray", "busy"}, "transform": {"sliders", "busy"}, "edit": {"pencil", "busy"},
 	"in_progress": {"clock", "busy"}, "done": {"check", "good"}, "incomplete": {"triangle", "warn"},

@@ -70,6 +70,8 @@ func (v *visit) offer(n ops.Need) (state string, _ []action) {
 			return "blocked", []action{goTo("See what waits", link.With("/deliveries", "destination", to))}
 		}
 		return "blocked", v.forOperator(v.confirm("Move…", ops.Move, "destination", to).primary())
+	case ops.MessagesDropped:
+		return "failed", []action{outage[0], goTo("See them", link.With("/deliveries", "destination", to, "state", string(message.Cancelled)))}
 	case ops.DestinationDown:
 		return "down", outage
 	case ops.DestinationFailing:

@@ -43,7 +43,11 @@ func setOverride(v *visit) error {
 	if _, err := v.services.Policies.SetOverrides([]ops.OverrideRow{{Override: o}}, false); err != nil {
 		return v.again(err, showOverrides)
 	}
-	return v.done("/overrides", "%s is %s for %s.", o.Type, ops.Override{Override: o}.Limit(), o.Key)
+	all, err := v.services.Policies.Overrides()
+	if err != nil {
+		return err
+	}
+	return v.done("/overrides", "%s is %s for %s. %s", o.Type, ops.Override{Override: o}.Limit(), o.Key, ops.Outranking(o, all))
 }
 
 func unsetOverride(v *visit) error {

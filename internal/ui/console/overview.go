@@ -20,10 +20,16 @@ func (d destination) Health() string {
 	switch {
 	case d.Probing:
 		return "down"
-	case d.Errors > 0:
+	case d.IsTroubled():
 		return "failing"
 	}
 	return "ok"
+}
+
+// IsTroubled reports whether the latest attempts went wrong, by send errors or by refusals. A route
+// of alerts is troubled for as long as it has failed ones, since nobody has been told of those.
+func (d destination) IsTroubled() bool {
+	return d.Errors > 0 || d.Dropped.Ongoing || d.Failed > 0 && (d.Failures > 0 || d.Channel == alert.Channel)
 }
 
 // A channelCard draws a channel from its sources to its destinations.

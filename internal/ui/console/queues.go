@@ -72,6 +72,7 @@ type queuePage struct {
 	Destinations []string
 	MaySet       bool
 	Modes        choice
+	MaxThreads   int
 	Reset        []action
 }
 
@@ -84,7 +85,7 @@ func showQueue(v *visit) error {
 	if !ok {
 		return notFound("there is no queue %q in use", q.Name)
 	}
-	p := queuePage{MaySet: v.mayOperate() && !q.Shared, Modes: choice{words(schedule.InParallel, schedule.InSequence, schedule.FIFO, schedule.InOrder), string(q.Mode)}}
+	p := queuePage{MaxThreads: schedule.MaxThreadCount, MaySet: v.mayOperate() && !q.Shared, Modes: choice{words(schedule.InParallel, schedule.InSequence, schedule.FIFO, schedule.InOrder), string(q.Mode)}}
 	if p.queueRow, err = v.queueRow(q); err != nil {
 		return err
 	}
@@ -102,7 +103,7 @@ func showQueue(v *visit) error {
 		return err
 	}
 	if q.Changed {
-		p.Reset = []action{v.post("Reset", "/queues/reset", "name", q.Name)}
+		p.Reset = []action{v.post("Reset", "/queues/reset", "name", q.Name, "seen", q.Settings())}
 	}
 	return render(v, "queue", page{Title: "Queue " + q.Name, Section: "/queues", Poll: v.live()}, p)
 }
@@ -146,17 +147,20 @@ func setQueue(v *visit) error {
 	if err != nil {
 		return err
 	}
+	if threads == 0 && v.form.checked("thread_count") {
+		return invalid("a thread count is at least 1")
+	}
 	if threads != q.ThreadCount {
 		change.ThreadCount = threads
 	}
-	if q, err = v.services.Control.SetQueue(q.Name, change); err != nil {
+	if q, err = v.services.Control.SetQueue(q.Name, v.form.text("seen"), change); err != nil {
 		return err
 	}
-	return v.done(link.Queue(q.Name), "Queue %s is %s, with priority %d.", q.Name, q.Describe(), q.Priority)
+	return v.done(link.Queue(q.Name), "Queue %s is %s.", q.Name, q.Settings())
 }
 
 func resetQueue(v *visit) error {
-	q, err := v.services.Control.ResetQueue(v.form.text("name"))
+	q, err := v.services.Control.ResetQueue(v.form.text("name"), v.form.text("seen"))
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ type visit struct {
 	ctx     context.Context
 	options Options
 	access  *auth.Service
+	drafts  *drafts
 	form    form
 	cookies cookieJar
 	here    string // The path of the page that this page's buttons come back to.

@@ -1,6 +1,14 @@
 // Keeps the live parts of a page up to date, and guards against double clicks. Everything else works without it.
 "use strict";
 
+// A row of buttons stays as it is while one of them has the focus or the pointer, so that Stop
+// cannot turn into Start under a finger.
+const isAboutToBePressed = element => element.matches(".row") &&
+  [...element.querySelectorAll("button, .button")].some(b => b === document.activeElement || b.matches(":hover"));
+const buttonsOf = row => [...row.querySelectorAll("button, .button")]
+  .map(b => `${b.textContent} ${b.getAttribute("href") ?? b.closest("form")?.getAttribute("action")}`).join("\n");
+let heldBack = false;
+
 // patch makes an element like its newer self while keeping its nodes, and with
 // them the focus, the selection, open panels and whatever is being typed.
 function patch(old, next) {
@@ -9,6 +17,10 @@ function patch(old, next) {
     return;
   }
   if (old.hasAttribute("data-keep") || old.isEqualNode(next)) return;
+  if (isAboutToBePressed(old) && buttonsOf(old) !== buttonsOf(next)) {
+    heldBack = true;
+    return;
+  }
   for (const name of new Set([...old.getAttributeNames(), ...next.getAttributeNames()])) {
     const value = next.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;
@@ -45,12 +57,13 @@ function patchChildren(old, next) {
 htmx.defineExtension("patch", {
   handleSwap(style, target, fragment) {
     if (style !== "patch") return false;
+    heldBack = false;
     for (const next of fragment.querySelectorAll("[data-live]")) {
       const old = document.getElementById(next.id);
       if (old) patch(old, next);
     }
     // The server leaves the poller out once nothing more can change.
-    if (!fragment.querySelector("#poll")) {
+    if (!fragment.querySelector("#poll") && !heldBack) {
       target.remove();
       pause.hidden = true;
     }
@@ -97,3 +110,18 @@ document.addEventListener("submit", event => {
   if (Date.now() - (sentAt.get(event.target) ?? 0) < 2000) event.preventDefault();
   else sentAt.set(event.target, Date.now());
 });
+
+// If the session has ended, a correction waits for the sign-in on the node that got it; see drafts.go.
+// The tab has a copy until the next page of a session, in case that comes from another node.
+const editor = document.getElementById("editor");
+const draftMissing = document.getElementById("draft-missing");
+const draftKey = `draft ${location.pathname}`;
+if (editor && draftMissing && sessionStorage.getItem(draftKey)) {
+  editor.elements.payload.value = sessionStorage.getItem(draftKey);
+  draftMissing.hidden = true;
+  document.getElementById("draft-kept").hidden = false;
+}
+if (document.getElementById("menu")) {
+  Object.keys(sessionStorage).filter(key => key.startsWith("draft ")).forEach(key => sessionStorage.removeItem(key));
+}
+editor?.addEventListener("submit", () => sessionStorage.setItem(draftKey, editor.elements.payload.value));

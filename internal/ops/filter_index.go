@@ -1,0 +1,49 @@
+package ops
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sluice-engine/sluice/internal/base/phrase"
+	"github.com/sluice-engine/sluice/internal/base/reject"
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// checkIndexed rejects a filter on an index key that none of the channels within its reach has.
+func checkIndexed(cfg *config.Config, f store.Filter) error {
+	var all, reached, channels []string
+	for _, c := range cfg.Channels {
+		if all = slices.AppendSeq(all, maps.Keys(c.Index)); reaches(f, c) {
+			reached, channels = slices.AppendSeq(reached, maps.Keys(c.Index)), append(channels, c.Name)
+		}
+	}
+	for _, v := range f.Index {
+		where := "there"
+		if len(channels) == 1 {
+			where = "in channel " + channels[0]
+		}
+		remedy := "look in the payloads with --search, or give the channel an index for later messages, such as index: {" + v.Name + ": PID-3.1}"
+		switch {
+		case slices.Contains(reached, v.Name):
+		case len(all) == 0:
+			return reject.NotFound.Errorf("nothing is indexed, since no channel has an index; %s", remedy)
+		case len(reached) == 0:
+			return reject.NotFound.Errorf("nothing is indexed %s; %s", where, remedy)
+		case slices.Contains(all, v.Name):
+			return reject.NotFound.Errorf("nothing is indexed as %s %s, only as %s; %s", v.Name, where, phrase.Or(slices.Compact(slices.Sorted(slices.Values(reached)))), remedy)
+		default:
+			return reject.NotFound.Errorf("nothing is indexed by that name: %v", unknown("index key", v.Name, reached))
+		}
+	}
+	return nil
+}
+
+// reaches reports whether a filter can match the deliveries that a channel makes as it is configured.
+func reaches(f store.Filter, c config.Channel) bool {
+	fits := func(wanted, name string) bool { return wanted == "" || wanted == name }
+	if f.Channel != "" || f.Destination+f.Queue == "" {
+		return fits(f.Channel, c.Name)
+	}
+	return slices.ContainsFunc(c.Destinations, func(d config.Destination) bool { return fits(f.Destination, d.Name) && fits(f.Queue, d.Queue) })
+}
