@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -25,7 +27,7 @@ func (k kafkaSystem) source() string {
 }
 
 func (k kafkaSystem) destination() string {
-	return fmt.Sprintf(`{kafka: {brokers: %q, topic: out, key: "{{PID-3.1}}"}, batch_size: 20}`, k.Brokers[0])
+	return fmt.Sprintf(`{kafka: {brokers: %q, topic: out, key: "{{PID-3.1}}"}}`, k.Brokers[0])
 }
 
 func (k kafkaSystem) put(ctx context.Context, body string) error {
@@ -133,8 +135,7 @@ channels:
 					brokers: %[1]q
 					topic: copy-of-{{meta.topic}}
 					key: "{{+meta.record_key}}"
-					headers: {from: "{{meta.header.ward}} {{meta.partition}}/{{meta.offset}}"}
-				batch_size: 10`, server.Brokers[0]).start()
+					headers: {from: "{{meta.header.ward}} {{meta.partition}}/{{meta.offset}}"}`, server.Brokers[0]).start()
 
 	eventually(t, "four are delivered", func() bool { return e.destination("feed/out").Delivered == 4 })
 	equal(t, "unreadable and refused", []int{e.channel("feed").Unreadable, e.destination("feed/out").Failed}, []int{2, 1})
@@ -149,6 +150,56 @@ channels:
 	const oversize = "4" // Each record has had one ID.
 	e.run("retry", oversize)
 	eventually(t, "the oversize record has reached the broker, which refuses it too", func() bool { return e.destination("feed/out").Failed == 2 })
+}
+
+func TestKafkaSendsBatchesByDefaultAndNothingPassesABlock(t *testing.T) {
+	t.Parallel()
+	const records, refused = 200, 150
+	server := kafkatest.Start(t, kfake.NumBrokers(1), kfake.SeedTopics(2, "in", "usual", "careful", "blocking"))
+	var mu sync.Mutex
+	requests := map[[16]byte]int{}
+	server.ControlKey(int16(kmsg.Produce), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		requests[req.(*kmsg.ProduceRequest).Topics[0].TopicID]++
+		return nil, nil, false
+	})
+	requestsTo := func(topic string) int {
+		id := server.TopicInfo(topic).TopicID
+		mu.Lock()
+		defer mu.Unlock()
+		return requests[id]
+	}
+	blocking := server.TopicInfo("blocking").TopicID
+	server.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Partitions: []int32{0}, Err: kerr.InvalidRecord, Count: -1, When: func(req kmsg.Request) bool {
+		topic := req.(*kmsg.ProduceRequest).Topics[0]
+		return topic.TopicID == blocking && slices.ContainsFunc(topic.Partitions, func(p kmsg.ProduceRequestTopicPartition) bool {
+			return bytes.Contains(p.Records, fmt.Appendf(nil, `"n":%d,`, refused))
+		})
+	}})
+	var values []string
+	for n := range records {
+		values = append(values, fmt.Sprintf(`{"n":%d,"to":%d}`, n, n%2))
+	}
+	server.Put(t, "in", 0, values...)
+	e := newProject(t, `
+channels:
+	feed:
+		source:
+			kafka: {brokers: %[1]q, topic: in, group: sluice}
+		destinations:
+			usual: {kafka: {brokers: %[1]q, topic: usual, partition: "{{$.to}}"}}
+			careful: {kafka: {brokers: %[1]q, topic: careful}, errors: {on_no_reply: fail}}
+			blocking: {kafka: {brokers: %[1]q, topic: blocking, partition: "{{$.to}}"}, queue: {mode: in_order}}`, server.Brokers[0]).start()
+
+	eventually(t, "all that can be is delivered", func() bool {
+		return e.destination("feed/usual").Delivered == records && e.destination("feed/careful").Delivered == records && e.destination("feed/blocking").Failed == 1
+	})
+	if n := requestsTo("usual"); n == 0 || n > records/4 {
+		t.Errorf("%d records went in %d requests", records, n)
+	}
+	equal(t, "requests under on_no_reply: fail", requestsTo("careful"), records)
+	equal(t, "records in the blocked topic", len(server.Values(t, "blocking")), refused)
 }
 
 func TestKafkaInAStreamScript(t *testing.T) {

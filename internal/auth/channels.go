@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sluice-engine/sluice/internal/base/reject"
 )
@@ -19,7 +20,10 @@ const AllChannels = "*"
 // maxPatterns keeps an account small, since each change writes all accounts.
 const maxPatterns = 100
 
-var channelPattern = regexp.MustCompile(`^[\pL\pM\p{Nd}_.*-]{1,200}$`)
+// maxPatternLength is not part of channelPattern, where a count would cost megabytes at each start.
+const maxPatternLength = 200
+
+var channelPattern = regexp.MustCompile(`^[\pL\pM\p{Nd}_.*-]+$`)
 
 // Parse checks patterns as a person has given them, and returns them sorted, or nil if they limit
 // nothing. A list that is given but empty is rejected, since it may be meant as none or as all.
@@ -28,7 +32,7 @@ func (c Channels) Parse() (Channels, error) {
 		return nil, reject.Invalid.Errorf("give from 1 to %d channels, or * for all", maxPatterns)
 	}
 	for _, pattern := range c {
-		if !channelPattern.MatchString(pattern) {
+		if !channelPattern.MatchString(pattern) || utf8.RuneCountInString(pattern) > maxPatternLength {
 			return nil, reject.Invalid.Errorf("%q cannot name a channel; write one name, in which * may stand for any text, such as lab-*", pattern)
 		}
 	}

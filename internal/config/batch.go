@@ -1,6 +1,20 @@
 package config
 
-import "github.com/sluice-engine/sluice/internal/connector"
+import (
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/rules/policy"
+	"github.com/sluice-engine/sluice/internal/rules/schedule"
+)
+
+// defaultBatchSize returns the batch_size of a destination that states none. It is the connector's,
+// unless the destination has a setting that batches would refuse or weaken.
+func (b *builder) defaultBatchSize(d *destination) int {
+	hasOwnAttempts := len(d.Uses)+len(d.After) > 0 || d.Ack != nil
+	if hasOwnAttempts || d.Rules.OnNoReply == policy.Fail || d.Limits.RateLimit != (schedule.Rate{}) {
+		return 1
+	}
+	return max(b.options.connector(d.Type).Destination.BatchSize, 1)
+}
 
 // checkBatchSize refuses a batch_size on a destination that sends one delivery at a time.
 func (d *destination) checkBatchSize() {

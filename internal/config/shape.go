@@ -113,7 +113,7 @@ type destinationSpec struct {
 	Errors        policy.Settings                          `key:"errors" doc:"How this destination handles errors."`
 	Mirth         mirth.DestinationSettings                `key:"mirth" apart:"true" doc:"The further settings of a destination under dialect: mirth."`
 	schedule.Limits
-	BatchSize int `key:"batch_size" default:"1" min:"1" max:"1000" doc:"The most waiting deliveries to send in one attempt, if the connector takes batches. A kill can repeat that many."`
+	BatchSize int `key:"batch_size" min:"1" max:"1000" doc:"The most waiting deliveries to send in one attempt, if the connector takes batches; 1 unless it has a default of its own. A kill can repeat that many."`
 }
 
 type resourceSpec struct {

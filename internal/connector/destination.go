@@ -29,8 +29,9 @@ type BatchSender interface {
 	// one that the request would also get alone. If an answer never came, every request that
 	// the receiver may have is reported as unanswered.
 	//
-	// A receiver with several partitions keeps order only within each, and may have taken requests
-	// behind one that failed in another. Those are reported as unanswered too.
+	// Some receivers answer for each request, or each partition, by itself, and so may take a
+	// request behind one that fails. That one is reported as unanswered too. It must not
+	// happen behind a request that [Request.Blocks], whatever that costs in speed.
 	SendBatch(ctx context.Context, requests []Request) []message.Report
 }
 
@@ -89,6 +90,8 @@ type Request struct {
 	Query bool
 	// WholeReply is set if a script judges the reply, and so must not be given only a part.
 	WholeReply bool
+	// Blocks is set in a batch from an in_order queue, where nothing may pass this request if it fails.
+	Blocks bool
 	// Trace holds the headers, such as traceparent, that let the receiver continue the attempt's
 	// trace. It is nil if the message is in no trace. A header that the settings state takes precedence.
 	Trace map[string]string

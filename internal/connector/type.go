@@ -49,6 +49,9 @@ type DestinationRole struct {
 	Doc         string
 	New         func() DestinationSettings
 	LocalFolder string
+	// BatchSize, unless it is zero, is the batch_size of a destination that states none.
+	// The connector must then be a [BatchSender].
+	BatchSize int
 
 	// Dialect holds the options that a stream script may use besides the settings' keys.
 	Dialect Dialect

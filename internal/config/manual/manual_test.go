@@ -5,7 +5,9 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +48,6 @@ func TestReferenceIsCurrent(t *testing.T) {
 func TestSharedKeysAreDescribedWhereTheyAreLookedFor(t *testing.T) {
 	sections := strings.Split(manual.Reference(shape), "\n## ")
 	for row, want := range map[string]string{
-		"| `headers` |":     "resources.NAME.http,channels.NAME.mirth.http_response,channels.NAME.destinations.NAME.http,channels.NAME.destinations.NAME.kafka,channels.NAME.destinations.NAME.amqp,channels.NAME.destinations.NAME.mqtt,channels.NAME.destinations.NAME.email",
 		"| `token_url` |":   "oauth2",
 		"| `server_name` |": "tls for a client",
 		"| `client_ca` |":   "tls for a listener",
@@ -61,6 +62,27 @@ func TestSharedKeysAreDescribedWhereTheyAreLookedFor(t *testing.T) {
 		if strings.Join(got, ",") != want {
 			t.Errorf("%s is under %q, want %s", row, got, want)
 		}
+	}
+}
+
+func TestADestinationsHeadersAreDescribedInItsOwnSection(t *testing.T) {
+	reference, found := manual.Reference(shape), 0
+	for _, row := range node.ConfigOptions().Connectors {
+		if row.Destination.New == nil {
+			continue
+		}
+		hasHeaders := slices.ContainsFunc(reflect.VisibleFields(reflect.TypeOf(row.Destination.New()).Elem()),
+			func(field reflect.StructField) bool { return field.Tag.Get("key") == "headers" })
+		_, rest, _ := strings.Cut(reference, "\n## channels.NAME.destinations.NAME."+row.Name+"\n")
+		section, _, _ := strings.Cut(rest, "\n## ")
+		if isDescribed := strings.Contains(section, "| `headers` |"); isDescribed != hasHeaders {
+			t.Errorf("%s has headers: %t, and its section describes them: %t", row.Name, hasHeaders, isDescribed)
+		} else if isDescribed {
+			found++
+		}
+	}
+	if found == 0 {
+		t.Error("no destination has headers")
 	}
 }
 

@@ -84,13 +84,14 @@ func TestOnlyMessagesThatFareAlikeLeaveTogether(t *testing.T) {
 		},
 	})
 	defer d.Close()
+	blocks := false
 	// Each message is written as ROUTE:BODY.
 	send := func(messages string, wantRuns ...int) []message.Report {
 		t.Helper()
 		var requests []connector.Request
 		for m := range strings.FieldsSeq(messages) {
 			route, body, _ := strings.Cut(m, ":")
-			requests = append(requests, connector.Request{Key: route, Payload: message.Payload{Bytes: []byte(body)}})
+			requests = append(requests, connector.Request{Key: route, Blocks: blocks, Payload: message.Payload{Bytes: []byte(body)}})
 		}
 		link.runs = nil
 		reports := d.SendBatch(t.Context(), requests)
@@ -100,6 +101,9 @@ func TestOnlyMessagesThatFareAlikeLeaveTogether(t *testing.T) {
 		return reports
 	}
 	send("a:xx a:xx a:x a:xxx a:xx b:x b:x b:x", 1, 2, 1, 1, 1, 2)
+	blocks = true
+	send("b:x b:x b:x", 1, 1, 1)
+	blocks = false
 	if reports := send("b:x b:no b:x", 3); len(reports) != 3 || reports[1].Unanswered || reports[2].Outcome != message.SendError || !reports[2].Unanswered {
 		t.Errorf("got %+v, want the message behind the failure to go again", reports)
 	}

@@ -38,6 +38,7 @@ type Publisher struct {
 // A broker answers for each message separately, so in a batch it could turn one down and take the
 // next. To prevent that, messages leave without waiting for each other only in a run: they all have a
 // route that the link has just used with success, and none is larger than one that it has carried.
+// That cannot rule out a queue that is full, so the messages of an in_order queue never leave in a run.
 type Destination struct {
 	publisher Publisher
 	links     *pool
@@ -75,7 +76,10 @@ func (d *Destination) SendBatch(ctx context.Context, requests []connector.Reques
 	defer d.links.put(l)
 
 	for {
-		run := waiting[:d.runLength(l, waiting)]
+		run := waiting[:1]
+		if !requests[0].Blocks {
+			run = waiting[:d.runLength(l, waiting)]
+		}
 		answers := l.Publish(ctx, run)
 		if i := slices.IndexFunc(answers, func(r message.Report) bool { return r.Outcome != message.Success }); i >= 0 {
 			l.last = nil

@@ -9,11 +9,12 @@ import (
 
 const (
 	// Window is how many messages a broker may send before it needs an acknowledgement. It is enough
-	// to fill the next commit while one is being synced.
+	// to fill the next commit while one is being synced. A kill or a lost connection makes the broker
+	// offer these again, so no more than this many are ever stored twice.
 	Window = 2 * commitMessages
 
-	// One commit stores up to this many messages, and so a kill makes the broker repeat no more.
-	commitMessages = 256
+	// These bound one commit.
+	commitMessages = 64
 	commitBytes    = 1 << 20
 
 	// inboxBytes is how much may wait in memory before the socket is no longer read.

@@ -60,21 +60,26 @@ func (d *destination) Send(ctx context.Context, req connector.Request) message.R
 }
 
 // SendBatch implements [connector.BatchSender].
-func (d *destination) SendBatch(ctx context.Context, requests []connector.Request) []message.Report {
-	records, failure := d.gather(ctx, requests)
-	if len(records) == 0 {
-		return []message.Report{failure}
+func (d *destination) SendBatch(ctx context.Context, requests []connector.Request) (reports []message.Report) {
+	for {
+		records, failure := d.gather(ctx, requests[len(reports):])
+		if len(records) == 0 {
+			return append(reports, failure)
+		}
+		d.produce(ctx, records)
+		reports = append(reports, d.reportsOf(records)...)
+		if len(reports) == len(requests) || reports[len(reports)-1].Outcome != message.Success || ctx.Err() != nil {
+			return reports
+		}
 	}
-	d.produce(ctx, records)
-	return d.reportsOf(records)
 }
 
 // gather returns the records of as many of the first requests as can go together. If that is none, it says why.
 //
-// Each partition takes or refuses its records by itself. A record that might be refused for its size is
-// therefore followed only by records for the same partition, so that none is written behind its refusal.
+// Each partition takes or refuses its records by itself. So a record that blocks its queue if it fails, or that
+// might be refused for its size, is a barrier: only records for the same partition follow it in one request.
 func (d *destination) gather(ctx context.Context, requests []connector.Request) (records []*record, failure message.Report) {
-	var doubtful *record
+	var barrier *record
 	for _, req := range requests {
 		r, err := d.compose(req)
 		if err != nil {
@@ -87,11 +92,11 @@ func (d *destination) gather(ctx context.Context, requests []connector.Request) 
 		if failure, ok := d.place(r, topic, req.Address); !ok {
 			return records, failure
 		}
-		if doubtful != nil && r.target() != doubtful.target() {
+		if barrier != nil && r.target() != barrier.target() {
 			break
 		}
-		if r.size() > topic.largestTaken {
-			doubtful = r
+		if req.Blocks || r.size() > topic.largestTaken {
+			barrier = r
 		}
 		records = append(records, r)
 	}

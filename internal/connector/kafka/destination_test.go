@@ -169,6 +169,26 @@ func TestABatchForManyPartitionsKeepsOrderByKeyAndWritesNothingTwice(t *testing.
 	}
 }
 
+func TestNoPartitionTakesARecordBehindOneThatBlocks(t *testing.T) {
+	t.Parallel()
+	server := kafkatest.Start(t, kfake.SeedTopics(3, topic))
+	settings := writingTo(t, server.Brokers...)
+	settings.Partition = ct.Template(t, "{{meta.n}}")
+	d := ct.Open(t, settings, connector.Env{})
+	var requests []connector.Request
+	for id, partition := range []string{"0", "0", "1", "0", "2", "1", "0"} {
+		req := requestWith(id, fmt.Sprint(id), message.Meta{"n": partition})
+		req.Blocks = true
+		requests = append(requests, req)
+	}
+	server.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Partitions: []int32{2}, Err: kerr.InvalidRecord, Count: -1})
+
+	reports := connector.SendAll(t.Context(), d, requests)
+	equal(t, "the number of reports", len(reports), 5)
+	ct.WantReport(t, reports[len(reports)-1], message.Refusal, "INVALID_RECORD")
+	equal(t, "the topic", slices.Sorted(slices.Values(server.Values(t, topic))), []string{"0", "1", "2", "3"})
+}
+
 func TestKcatReadsWhatTheDestinationWrites(t *testing.T) {
 	t.Parallel()
 	server := kafkatest.Start(t, kfake.SeedTopics(7, topic))

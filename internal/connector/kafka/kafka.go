@@ -24,7 +24,8 @@ func Type() connector.Type {
 			Dialect: sourceDialect(),
 		},
 		Destination: connector.DestinationRole{
-			Doc:          "Writes each message to a Kafka topic, as one record.",
+			Doc:          "Writes each message to a Kafka topic, as one record. Its batch_size is 100 by default.",
+			BatchSize:    100,
 			New:          func() connector.DestinationSettings { return new(DestinationSettings) },
 			Dialect:      sinkDialect(),
 			TemplateKeys: []string{"topic", "key", "partition", "headers"},

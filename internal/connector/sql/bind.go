@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -178,8 +179,10 @@ func (b binder) jsonType(a argument) (gjson.Type, error) {
 	return t, nil
 }
 
-// numberSyntax allows only so many digits that working the number out is cheap.
-var numberSyntax = regexp.MustCompile(`^\s*[+-]?(?:\d{1,400}\.?\d{0,400}|\.\d{1,400})(?:[eE][+-]?\d{1,3})?\s*$`)
+// numberSyntax allows only so many digits that working the number out is cheap. It is large, so it is compiled at its first use.
+var numberSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*[+-]?(?:\d{1,400}\.?\d{0,400}|\.\d{1,400})(?:[eE][+-]?\d{1,3})?\s*$`)
+})
 
 // digits returns 1 for true, 0 for false, and any other text as it is.
 func (a argument) digits() string {
@@ -196,7 +199,7 @@ func (a argument) digits() string {
 // refuses a fraction, which MySQL would round.
 func (b binder) integer(a argument) (driver.Value, error) {
 	digits := a.digits()
-	if strings.ContainsAny(digits, ".eE") && numberSyntax.MatchString(digits) {
+	if strings.ContainsAny(digits, ".eE") && numberSyntax().MatchString(digits) {
 		n, ok := new(big.Rat).SetString(strings.TrimSpace(digits))
 		if !ok || !n.IsInt() {
 			return nil, a.misfit("it is not a whole number; round it in the statement, or use a decimal column")

@@ -65,7 +65,7 @@ func bindInMySQL(v value) driver.Value {
 			return n
 		}
 	case single:
-		if f, err := strconv.ParseFloat(v.Text, 32); err == nil && numberSyntax.MatchString(v.Text) {
+		if f, err := strconv.ParseFloat(v.Text, 32); err == nil && numberSyntax().MatchString(v.Text) {
 			return f
 		}
 	}

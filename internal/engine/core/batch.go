@@ -15,6 +15,7 @@ import (
 type batch struct {
 	flight *schedule.Batch // nil if no other delivery can join the first
 	claims []store.Claim   // for the tickets of flight
+	blocks bool            // set if its queue lets nothing pass a delivery that has failed
 
 	// These count the results so far.
 	delivered int
@@ -42,7 +43,8 @@ func (as *Attempts) beginBatch(a *Attempt) {
 	}
 	// After a kill, only the first few tickets of a lane are suspected of having been in flight.
 	// Beside other batches, any ticket may have been, so the store must know exactly.
-	if queue := c.Queues.stored[lane.Queue]; !queue.SingleLine() {
+	queue := c.Queues.stored[lane.Queue]
+	if !queue.SingleLine() {
 		a.Claim.Durable = true
 	}
 	size := min(dest.plan.BatchSize, cmp.Or(dest.batchLimit, dest.plan.BatchSize), c.waitingIn(lane))
@@ -51,7 +53,7 @@ func (as *Attempts) beginBatch(a *Attempt) {
 	}
 	// An ack_script may reject a delivery when those behind it in its line are written already.
 	b := &a.batch
-	b.flight = c.scheduler.Gather(a.Ticket, size, dest.plan.Ack == nil)
+	b.flight, b.blocks = c.scheduler.Gather(a.Ticket, size, dest.plan.Ack == nil), queue.Mode.Blocks()
 	a.Claim.Followers, a.Claim.Harmless = b.flight.Followers, !dest.plan.reachesOut()
 	for _, t := range b.flight.Tickets {
 		claim := a.Claim
@@ -73,6 +75,9 @@ func (c *Core) waitingIn(lane schedule.Lane) int {
 
 // IsBatch reports whether other deliveries may go with the first.
 func (a *Attempt) IsBatch() bool { return a.batch.flight != nil }
+
+// Blocks reports whether the attempt is a batch in which nothing may pass a delivery that fails.
+func (a *Attempt) Blocks() bool { return a.batch.blocks }
 
 // Claims returns the steps that claim the attempt's deliveries. The first is [Attempt.Claim].
 func (a *Attempt) Claims() []store.Step {

@@ -99,7 +99,7 @@ func (j performer) send(ctx context.Context, parcels []message.Parcel) []result 
 		requests := make([]connector.Request, len(parcels))
 		for i := range parcels {
 			requests[i] = connector.NewRequest(&parcels[i], j.Plan.Values(&parcels[i]))
-			requests[i].WholeReply = j.Plan.Ack != nil || j.Plan.KeepsReply
+			requests[i].WholeReply, requests[i].Blocks = j.Plan.Ack != nil || j.Plan.KeepsReply, j.Blocks()
 		}
 		bounded, cancel := j.bound(ctx)
 		j.reports = connector.SendAll(bounded, j.sender.Destination, requests)
