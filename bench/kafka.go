@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-engine/sluice/bench/internal/traffic"
 )
 
-// kafkaConfig needs a broker, a name for its group and topics, and a batch size.
+// kafkaConfig needs a broker, a name for its group and topics, and any further line for the destination.
 const kafkaConfig = `
 channels:
   records:
@@ -21,7 +21,7 @@ channels:
     destinations:
       out:
         kafka: {brokers: %[1]q, topic: %[2]s-out, key: "{{meta.record_key}}"}
-        batch_size: %[3]d
+        %[3]s
 `
 
 const (
@@ -42,13 +42,14 @@ func (b *bench) kafkaRow(ctx context.Context) (lines []line, _ error) {
 		return nil
 	})
 	for _, work := range []struct {
-		name, against, httpConfig string
-		batchSize, messages       int
+		name, topics, setting string
+		against, httpConfig   string
+		messages              int
 	}{
-		{"Kafka to Kafka, in order, `batch_size` 100", "HTTP to HTTP, 64 senders, `DEFAULT`", parallelConfig, 100, b.scaled(20_000)},
-		{"Kafka to Kafka, in order, one at a time", "HTTP to HTTP, 64 senders, in order", fifoConfig, 1, b.scaled(4_000)},
+		{"Kafka to Kafka, in order, default settings", "batches", "", "HTTP to HTTP, 64 senders, `DEFAULT`", parallelConfig, b.scaled(20_000)},
+		{"The same with `batch_size: 1`", "singles", "batch_size: 1", "HTTP to HTTP, 64 senders, in order", fifoConfig, b.scaled(4_000)},
 	} {
-		kafka, err := b.kafkaSide(ctx, cluster, work.batchSize, work.messages)
+		kafka, err := b.kafkaSide(ctx, cluster, work.topics, work.setting, work.messages)
 		if err != nil {
 			return nil, err
 		}
@@ -86,8 +87,8 @@ func (b *bench) httpSide(ctx context.Context, config string, n int) (*side, erro
 
 // kafkaSide returns a side whose turns pass n records from one topic to another. A turn lasts from the
 // first record that is written to the one until the last is read from the other.
-func (b *bench) kafkaSide(ctx context.Context, cluster *kfake.Cluster, batchSize, n int) (*side, error) {
-	name, broker := fmt.Sprint("kafka", batchSize), cluster.ListenAddrs()[0]
+func (b *bench) kafkaSide(ctx context.Context, cluster *kfake.Cluster, name, setting string, n int) (*side, error) {
+	broker := cluster.ListenAddrs()[0]
 	for _, topic := range []string{name + "-in", name + "-out"} {
 		if err := cluster.CreateTopic(topic, kafkaPartitions, nil); err != nil {
 			return nil, err
@@ -110,7 +111,7 @@ func (b *bench) kafkaSide(ctx context.Context, cluster *kfake.Cluster, batchSize
 		client.Close()
 		return nil
 	})
-	_, err = b.startEngine(ctx, dir, fmt.Sprintf(kafkaConfig, broker, name, batchSize))
+	_, err = b.startEngine(ctx, dir, fmt.Sprintf(kafkaConfig, broker, name, setting))
 	return &side{name: name, turn: func(ctx context.Context) (float64, error) {
 		ctx, cancel := context.WithTimeout(ctx, longestLoad)
 		defer cancel()

@@ -278,7 +278,8 @@ func (e *engine) startUntilBacklog(ctx context.Context, what string, n int) erro
 		Name    string
 		Backlog int
 	}
-	for tick := time.Tick(5 * time.Millisecond); ; <-tick {
+	// Each look takes time from the engine, so they grow rarer. The last wait adds at most 2% to a long turn.
+	for began := time.Now(); ; time.Sleep(max(5*time.Millisecond, time.Since(began)/50)) {
 		var queues []queue
 		if err := e.callAPI(ctx, http.MethodGet, "queues", &queues); err != nil || slices.Contains(queues, queue{"trial/out", n}) {
 			return err

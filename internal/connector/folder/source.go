@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sluice-engine/sluice/internal/connector"
 	"github.com/sluice-engine/sluice/internal/message"
 )
@@ -60,25 +58,14 @@ func (s *source) poll(ctx context.Context, in connector.Inlet, fsys FS) error {
 		return folderProblem("read", s.place, err)
 	}
 	s.env.Loops.Locate(s.place, fsys.Locate(s.Dir))
-	// A move in a bucket takes several requests, and nothing depends on the order of moves. So
-	// there they go on beside the taking of later files.
-	moves, moving := errgroup.WithContext(ctx)
-	moves.SetLimit(maxMoves)
-	err = s.takeDue(moving, in, fsys, files, now, func(f *sighting) error {
-		if !isBucket(fsys) {
-			return s.putAway(fsys, f)
-		}
-		moves.Go(func() error { return s.putAway(fsys, f) })
-		return nil
-	})
-	return cmp.Or(moves.Wait(), err)
+	movers := s.newMovers(ctx, fsys)
+	defer movers.dismiss() // This ends them after a panic too.
+	err = s.takeDue(ctx, in, fsys, files, now, movers)
+	return cmp.Or(movers.finish(), err)
 }
 
-// maxMoves is how many of a bucket's objects are moved at once.
-const maxMoves = 8
-
-// takeDue takes the files in order, as far as they were stable when they were surveyed. It calls putAway for each that is stored.
-func (s *source) takeDue(ctx context.Context, in connector.Inlet, fsys FS, files []*sighting, now time.Time, putAway func(*sighting) error) error {
+// takeDue takes the files in order, as far as they were stable when they were surveyed.
+func (s *source) takeDue(ctx context.Context, in connector.Inlet, fsys FS, files []*sighting, now time.Time, movers *movers) error {
 	for _, f := range files {
 		if gate, _ := in.Gate(); gate != connector.Open || ctx.Err() != nil {
 			break
@@ -98,8 +85,10 @@ func (s *source) takeDue(ctx context.Context, in connector.Inlet, fsys FS, files
 				return err
 			}
 		}
-		if f.stage == stored {
-			if err := putAway(f); err != nil {
+		if f.stage == stored && s.doneDir() == "" {
+			f.stage = settled
+		} else if f.stage == stored {
+			if err := movers.putAway(f); err != nil {
 				return err
 			}
 		}
@@ -110,10 +99,6 @@ func (s *source) takeDue(ctx context.Context, in connector.Inlet, fsys FS, files
 // putAway moves a stored file to the done folder. If it cannot, the next poll
 // tries again. It changes nothing of the source but the sighting. Its error is an [*UnreachableError].
 func (s *source) putAway(fsys FS, f *sighting) error {
-	if s.doneDir() == "" {
-		f.stage = settled
-		return nil
-	}
 	done := s.Volume.Place(s.doneDir())
 	err := s.env.Loops.Admit(done, f.info.Name(), func() connector.Location { return fsys.Locate(s.doneDir()) })
 	if err == nil {

@@ -24,6 +24,9 @@ type gateway struct {
 	alter atomic.Pointer[func([]byte) []byte]
 	// admits has the server say that a download failed, in place of its usual success.
 	admits atomic.Bool
+	// logins counts the clients that have come. With onlyOne, all but the first are hung up on.
+	logins  atomic.Int32
+	onlyOne atomic.Bool
 }
 
 func (s *site) gateway() *gateway {
@@ -31,6 +34,10 @@ func (s *site) gateway() *gateway {
 	s.server.Address = listener.Addr().String()
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if g.logins.Add(1) > 1 && g.onlyOne.Load() {
+				client.Close()
+				continue
+			}
 			go join(client, server, func(to io.Writer, from io.Reader) { _, _ = io.Copy(to, from) }, g.carryReplies)
 		}
 	}()
@@ -104,6 +111,29 @@ func TestACutDownloadIsNoMessageAndIsNotOvertaken(t *testing.T) {
 	s.start(in)
 	in.AwaitMessages(t, 2)
 	ft.WantStored(t, in, sample(1), "newer")
+}
+
+func TestABacklogIsTakenInOrderWithOrWithoutASecondLogin(t *testing.T) {
+	t.Parallel()
+	for _, onlyOne := range []bool{false, true} {
+		s, in := newSite(t, None), ct.NewInlet()
+		g := s.gateway()
+		g.onlyOne.Store(onlyOne)
+		var bodies []string
+		files := map[string]string{}
+		for n := range 40 {
+			name := fmt.Sprintf("%02d.hl7", n)
+			bodies, files[name] = append(bodies, sample(n)), sample(n)
+			ct.Must(t, s.Put(name, sample(n)))
+		}
+		s.start(in)
+		in.AwaitReady(t, 1)
+		ft.WantStored(t, in, bodies...)
+		ft.WantFiles(t, s, "done", files)
+		if logins, notices := g.logins.Load(), in.Notices(); logins != 2 || len(notices) > 0 {
+			t.Errorf("got %d logins, and the notices %v", logins, notices)
+		}
+	}
 }
 
 func TestACutUploadNeverHasItsName(t *testing.T) {

@@ -14,6 +14,9 @@ import (
 
 // sign gives a request Amazon's Signature Version 4, which covers its body and all its headers so far.
 // Its path and query must be escaped as [escapePath] does, and its query sorted.
+//
+// The signer of minio-go is not used, because its imports probe the processor and compile patterns
+// at the start of every process, whether or not that uses S3.
 func (s *Server) sign(req *http.Request, body []byte, now time.Time) {
 	const algorithm = "AWS4-HMAC-SHA256"
 	stamp, bodyHash := now.UTC().Format("20060102T150405Z"), hash(body)

@@ -1,0 +1,90 @@
+package folder
+
+import (
+	"context"
+	"sync"
+)
+
+const (
+	// movesForAMover is how many files a poll moves by itself before it starts another mover.
+	// So only a backlog costs a server a second login.
+	movesForAMover = 8
+
+	mostMoversInBucket = 8
+	mostMoversOnServer = 1
+)
+
+// The movers of a poll put stored files away while it takes later ones. On a server a move takes as many
+// round trips as a download, and nothing depends on the order of moves.
+//
+// Each mover has its own use of the volume. A file for which none is free is moved by the poll
+// itself, so it does no harm if a server refuses a second login.
+type movers struct {
+	source   *source
+	fsys     FS // the poll's own
+	most     int
+	started  int
+	ownMoves int
+
+	ctx     context.Context // It ends the movers.
+	dismiss context.CancelFunc
+	running sync.WaitGroup
+
+	files    chan *sighting
+	failures chan error // It has room for one from each mover.
+	moving   sync.WaitGroup
+}
+
+func (s *source) newMovers(ctx context.Context, fsys FS) *movers {
+	m := &movers{source: s, fsys: fsys, files: make(chan *sighting)}
+	if isBucket(fsys) {
+		m.most = mostMoversInBucket
+	} else if _, isLocal := fsys.(disk); !isLocal {
+		m.most = mostMoversOnServer
+	}
+	m.failures = make(chan error, m.most)
+	m.ctx, m.dismiss = context.WithCancel(ctx)
+	return m
+}
+
+// putAway has a free mover call [source.putAway], or else calls that itself.
+func (m *movers) putAway(f *sighting) error {
+	m.moving.Add(1)
+	select {
+	case m.files <- f:
+		return nil
+	default:
+		m.moving.Done()
+	}
+	if m.ownMoves++; m.ownMoves%movesForAMover == 0 && m.started < m.most {
+		m.started++
+		m.running.Go(func() { _ = m.source.Volume.Use(m.ctx, m.serve) }) // The poll does without a mover that cannot log in.
+	}
+	return m.source.putAway(m.fsys, f)
+}
+
+// serve moves files until the movers are dismissed, or the volume fails.
+func (m *movers) serve(fsys FS) error {
+	for {
+		select {
+		case <-m.ctx.Done():
+			return nil
+		case f := <-m.files:
+			err := m.source.putAway(fsys, f)
+			m.moving.Done()
+			if err != nil {
+				m.failures <- err
+				return err
+			}
+		}
+	}
+}
+
+// finish waits for the moves that are under way, ends the movers, and returns the first error of a move.
+func (m *movers) finish() error {
+	m.moving.Wait()
+	m.dismiss()
+	m.running.Wait()
+	close(m.failures)
+	return <-m.failures
+}
