@@ -62,7 +62,7 @@ func TestVolumesAddUpOverNodes(t *testing.T) {
 	t.Parallel()
 	needsStoreInFolder(t)
 	east, west := newProject(t, countedChannel), newProject(t, countedChannel)
-	west.env = append(west.env, "SLUICE_STORE="+east.usePostgres(), "SLUICE_NODE=west")
+	west.env = append(west.env, "SLUICE_STORE="+east.usePostgres())
 	east.binary, west.binary = east.fast, west.fast
 	nodes := []*engine{east.start(), west.start()}
 	for n := range 20 {
