@@ -53,7 +53,7 @@ func stats(ctx context.Context, c *cli.Command, engine *api.Client) (err error) 
 
 func (p *printer) stats(s ops.Stats) {
 	// Times keep the engine's offset, which also tells apart the hour that a change of the clock repeats.
-	const hourLayout = "2006-01-02 15:04 Z07:00"
+	const hourLayout = "2006-01-02 15:04 -07:00"
 	if len(s.Volumes) == 0 {
 		p.line("Nothing happened from %s until %s.", s.Since.Format(hourLayout), s.Until.Format(hourLayout))
 		return
