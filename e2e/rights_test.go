@@ -237,6 +237,19 @@ func TestWhatChannelsShareIsGuarded(t *testing.T) {
 	equal(t, "ours and theirs", []message.State{n.show(1).State, n.show(n.theirs).State}, []message.State{message.Cancelled, message.Failed})
 }
 
+func TestOnlyThoseWhoMayStartASharedQueueAreOfferedTo(t *testing.T) {
+	t.Parallel()
+	n := startEntwined(t)
+	own := n.as("own", "--role", "operator", "--channel", "adt")
+	n.run("queue", "stop", "common")
+	limited, admin, delivery := visit(t, own.run("console")), visit(t, n.run("console")), fmt.Sprint("/deliveries/", n.pooled)
+	for path, offer := range map[string]string{"/": "/queues/start", delivery: "/queues/start", delivery + "/edit": "start the queue"} {
+		contains(t, admin.get(path).body, offer)
+		lacks(t, limited.get(path).body, offer)
+	}
+	lacks(t, own.run("status"), "sluice queue start")
+}
+
 func TestALimitedAdminCannotWiden(t *testing.T) {
 	t.Parallel()
 	e := newProject(t, "channels: {lab-a: {destinations: {out: {log: {}}}}, lab-b: {destinations: {out: {log: {}}}}, psych: {destinations: {out: {log: {}}}}}").volume().start()

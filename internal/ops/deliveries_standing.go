@@ -22,6 +22,7 @@ type Standing struct {
 	Scripted     bool       // An attempt at it is a run of a script.
 	Deferred     bool       // Its scripts have yet to run, within an attempt.
 	QueueState   message.Status
+	QueueShared  bool // Its queue also serves channels beyond the asker's, who cannot start it.
 	ChannelState message.Status
 	Siblings     []Delivery // The other deliveries of the same message.
 }
@@ -38,6 +39,7 @@ func (ds Deliveries) Standing(ctx context.Context, id message.ID) (Standing, err
 	snapshot, queue := ds.dispatcher.Snapshot(), ds.dispatcher.Queue(d.Queue)
 	channel, _ := snapshot.Channel(d.Address.Channel)
 	s := Standing{Delivery: ds.viewDelivery(d), QueueState: queue.Status, ChannelState: channel.Status, Deferred: d.Deferred}
+	s.QueueShared = ds.scope.queuesOfOthers()[d.Queue]
 	cfg := ds.node.Config()
 	_, dest, _ := FindDestination(cfg, d.Address.String()) // One that has been removed is of no type.
 	s.Emitted, s.Scripted = hasEmitted(cfg, &d), dest.Type == config.TypeJavaScript || d.Address.IsBuiltIn()

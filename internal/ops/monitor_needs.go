@@ -23,6 +23,7 @@ type Need struct {
 	// a destination, a route of alerts or a node.
 	Channel, Part, Queue string
 	Blocker              message.ID // The delivery that blocks the queue.
+	QueueShared          bool       // The queue also serves channels beyond the asker's, who cannot start it.
 }
 
 // String returns all of the need on one line.
@@ -182,18 +183,25 @@ func removedNeed(d Destination) Need {
 }
 
 func queueNeeds(q Queue) []Need {
-	n, name := Need{Queue: q.Name}, phrase.Argument(q.Name)
+	const askOthers = "ask someone who has rights to all channels"
+	n, name := Need{Queue: q.Name, QueueShared: q.Shared}, phrase.Argument(q.Name)
 	switch {
 	case q.State == message.Blocked && q.BlockedBy == 0:
 		n.Kind, n.Title = QueueBlocked, fmt.Sprintf("Queue %s is blocked, with %s waiting", q.Name, phrase.Number(q.Backlog))
-		n.Detail = "a delivery of another channel has failed; ask someone who has rights to all channels"
+		n.Detail = "a delivery of another channel has failed; " + askOthers
 	case q.State == message.Blocked:
 		n.Kind, n.Title = QueueBlocked, fmt.Sprintf("Queue %s is blocked by delivery %d, with %s waiting", q.Name, q.BlockedBy, phrase.Number(q.Backlog))
 		n.Detail = "once that is dealt with, start it with sluice queue start " + name
+		if q.Shared {
+			n.Detail = "once that is dealt with, " + askOthers + " to start it"
+		}
 		n.Command, n.Blocker = fmt.Sprint("sluice show ", q.BlockedBy), q.BlockedBy
 	case q.State == message.Stopped:
 		n.Kind, n.Title = QueueStopped, fmt.Sprintf("Queue %s is stopped, with %s waiting", q.Name, phrase.Number(q.Backlog))
 		n.Detail, n.Command = "it goes on accepting, and sends nothing", "sluice queue start "+name
+		if q.Shared {
+			n.Detail, n.Command = n.Detail+"; "+askOthers+" to start it", ""
+		}
 	case q.BlockedLines > 0:
 		n.Kind, n.Title = LinesBlocked, fmt.Sprintf("Queue %s has %s", q.Name, phrase.Amount(q.BlockedLines, "blocked line"))
 		n.Detail = fmt.Sprintf("later messages with the same %s wait behind a failed delivery, and the others go on", q.OrderBy)

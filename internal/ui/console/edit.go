@@ -55,9 +55,14 @@ func (v *visit) openCorrection() (*correction, error) {
 	return d, nil
 }
 
+// MayStartFrom reports whether the delivery's queue is in a state, and the actor may start it.
+func (d *correction) MayStartFrom(state message.Status) bool {
+	return d.QueueState == state && !d.QueueShared
+}
+
 // Action returns where one of the page's forms goes. It starts the queue if that is now in the given state.
 func (d *correction) Action(form string, startFrom message.Status) string {
-	if d.QueueState != startFrom {
+	if !d.MayStartFrom(startFrom) {
 		startFrom = ""
 	}
 	return link.With(d.Path+form, "base", d.Base, "start_from", string(startFrom))
@@ -67,11 +72,11 @@ func (d *correction) Action(form string, startFrom message.Status) string {
 // not one that a person has stopped, so it is "" if there is nothing else to do.
 func (d *correction) SendLabel() string {
 	switch {
-	case d.QueueState == message.Blocked:
+	case d.MayStartFrom(message.Blocked):
 		return d.StartLabel()
 	case d.State == message.Failed:
 		return "Save and retry"
-	case d.QueueState == message.Stopped:
+	case d.QueueState == message.Stopped, d.QueueState == message.Blocked:
 		return ""
 	}
 	return "Save and send"

@@ -64,7 +64,7 @@ func (v *visit) offer(n ops.Need) (state string, _ []action) {
 	case ops.LinesBlocked:
 		return "blocked", []action{goTo("See what has failed", link.Errors("queue", n.Queue)).primary()}
 	case ops.QueueStopped:
-		return "stopped", v.forOperator(v.startQueueAction(n.Queue))
+		return "stopped", v.offerStart(n)
 	case ops.DestinationRemoved:
 		if (message.Address{Destination: n.Part}).IsBuiltIn() {
 			return "blocked", []action{goTo("See what waits", link.With("/deliveries", "destination", to))}
@@ -86,6 +86,14 @@ func (v *visit) offer(n ops.Need) (state string, _ []action) {
 	return "", nil
 }
 
+// offerStart returns the button that starts a need's queue, if the actor may do that.
+func (v *visit) offerStart(n ops.Need) []action {
+	if n.QueueShared {
+		return nil
+	}
+	return v.forOperator(v.startQueueAction(n.Queue))
+}
+
 // explainBlock completes the need of a blocked queue from the delivery that blocked it.
 func (v *visit) explainBlock(n *need) error {
 	d, err := v.services.Deliveries.Standing(v.ctx, n.Blocker)
@@ -97,7 +105,7 @@ func (v *visit) explainBlock(n *need) error {
 		n.Actions = []action{goTo(fmt.Sprint("Open delivery ", d.ID), link.Delivery(d.ID)).primary()}
 	} else {
 		n.Detail = fmt.Sprintf("delivery %d has been dealt with, and the queue waits to be started", n.Blocker)
-		n.Actions = v.forOperator(v.startQueueAction(n.Queue))
+		n.Actions = v.offerStart(n.Need)
 	}
 	return nil
 }

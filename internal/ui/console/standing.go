@@ -84,7 +84,7 @@ func (v *visit) repairActions(s ops.Standing) (actions []action) {
 	}
 	pick := []string{"id", fmt.Sprint(s.ID)}
 	retryLabel := "Retry"
-	if holdsQueue(s) { // The person is then taken to the queue's page, to watch the backlog go.
+	if holdsQueue(s) && !s.QueueShared { // The person is then taken to the queue's page, to watch the backlog go.
 		pick, retryLabel = append(pick, "start", "1", "start_from", string(message.Blocked), "next", link.Queue(s.Queue)), "Retry and start the queue"
 	}
 	retry := link.With(link.With("/repairs", pick...), "verb", string(ops.Retry))
@@ -108,7 +108,7 @@ func (v *visit) repairActions(s ops.Standing) (actions []action) {
 	case message.Failed:
 		actions = []action{edit.primary(), v.post(retryLabel, retry)}
 	case message.Suspended:
-		if s.Behind == 0 && s.QueueState == message.Blocked || s.QueueState == message.Stopped {
+		if !s.QueueShared && (s.Behind == 0 && s.QueueState == message.Blocked || s.QueueState == message.Stopped) {
 			actions = append(actions, v.startQueueAction(s.Queue))
 		}
 		actions = append(actions, edit)
