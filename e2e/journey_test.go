@@ -55,6 +55,7 @@ channels:
 		"Journey of message 1", "From the source api", "ADT^A01 patient QZ7001", "Transformed by the channel", "Split into 2 parts",
 		"Handed over by intake/onward", "Attempt 1: refusal (AE)", "Moved from wards/lab to wards/spare by ", "Cancelled by ",
 		"Replayed from delivery 1 by oncall", "replay of 1")
+	equal(t, "splits", strings.Count(oncall.get(path).text, "Split into"), 1)
 	contains(t, e.run("audit", "--where", "patient=QZ7001", "--action", "journey"), "oncall")
 	contains(t, oncall.get("/deliveries").text, "ADT^A01 patient QZ7001")
 	contains(t, e.run("list"), "ADT^A01", "patient=QZ7001")

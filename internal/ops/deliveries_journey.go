@@ -85,6 +85,7 @@ func (ds Deliveries) Journey(ctx context.Context, id message.ID) (_ Journey, err
 type trace struct {
 	store.Outline
 	subtotals  []store.Subtotal
+	shares     map[message.Address]int
 	deliveries []message.Delivery
 	later      message.ID
 	trails     map[message.ID]store.Trail
@@ -144,6 +145,9 @@ func (t *tracer) follow(ctx context.Context, id message.ID) (_ *trace, err error
 		return nil, err
 	}
 	if tr.subtotals, err = t.store.Subtotals(ctx, id); err != nil {
+		return nil, err
+	}
+	if tr.shares, err = t.store.Shares(ctx, id); err != nil {
 		return nil, err
 	}
 	tr.subtotals = slices.DeleteFunc(tr.subtotals, func(s store.Subtotal) bool { return !t.scope.has(s.Address) })

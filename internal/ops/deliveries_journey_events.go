@@ -75,20 +75,17 @@ func (n *narrator) describeSource(leg *Leg, tr *trace) {
 	}
 }
 
-// tellSplits tells of each destination that has got several deliveries of one message, other than by replays.
+// tellSplits tells of each destination that was given several deliveries of one message.
 func (n *narrator) tellSplits(tr *trace) {
-	parts, at := map[message.Address]int{}, tr.Received
-	for _, s := range tr.subtotals {
-		parts[s.Address] += s.Count - s.Replays
-	}
+	at := tr.Received
 	if len(tr.deliveries) > 0 && tr.deliveries[0].Address.Destination == message.Prepare {
 		at = tr.deliveries[0].Updated
 	}
-	for _, s := range tr.subtotals {
-		if count := parts[s.Address]; count > 1 {
-			n.events = append(n.events, Event{Time: at, Kind: "split", Title: "Split into " + phrase.Amount(count, "part"), Place: s.Address.String()})
+	byName := func(a, b message.Address) int { return strings.Compare(a.String(), b.String()) }
+	for _, to := range slices.SortedFunc(maps.Keys(tr.shares), byName) {
+		if parts := tr.shares[to]; parts > 1 && n.scope.has(to) {
+			n.events = append(n.events, Event{Time: at, Kind: "split", Title: "Split into " + phrase.Amount(parts, "part"), Place: to.String()})
 		}
-		delete(parts, s.Address)
 	}
 }
 

@@ -17,6 +17,8 @@ type Reporter interface {
 	Outlines(ctx context.Context, messages []message.ID) (map[message.ID]Outline, error)
 	// Subtotals counts a message's deliveries by destination and state, in order of their first IDs.
 	Subtotals(ctx context.Context, of message.ID) ([]Subtotal, error)
+	// Shares counts the deliveries that each destination was given of a message, before any move or replay.
+	Shares(ctx context.Context, of message.ID) (map[message.Address]int, error)
 	// Trails returns what has happened to deliveries.
 	Trails(ctx context.Context, deliveries []message.ID) (map[message.ID]Trail, error)
 	// RecentNotices returns up to n of the latest notices of each channel that has any.
@@ -74,7 +76,6 @@ type Subtotal struct {
 	Address message.Address
 	State   message.State // Queued stands for all that wait.
 	Count   int
-	Replays int // of Count
 	First   message.ID
 }
 

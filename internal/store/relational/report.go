@@ -70,17 +70,32 @@ func (s reporter) Outlines(ctx context.Context, messages []message.ID) (map[mess
 func (s reporter) Subtotals(ctx context.Context, of message.ID) (subtotals []store.Subtotal, err error) {
 	const (
 		state  = "CASE WHEN d.state IN ('awaiting', 'suspended') THEN 'queued' ELSE d.state END"
-		counts = "SELECT l.channel, l.destination, " + state + ", count(*), count(nullif(d.replay_of, 0)), min(d.id)"
+		counts = "SELECT l.channel, l.destination, " + state + ", count(*), min(d.id)"
 	)
 	err = s.store.read(ctx, Inspect, func(c *conn) {
 		for _, table := range deliveryTables {
 			for r := range c.filtered(table, counts, store.Filter{MessageID: of}, "GROUP BY 1, 2, 3").rows() {
-				subtotals = append(subtotals, store.Subtotal{Address: r.address(), State: message.State(r.text()), Count: r.int(), Replays: r.int(), First: r.id()})
+				subtotals = append(subtotals, store.Subtotal{Address: r.address(), State: message.State(r.text()), Count: r.int(), First: r.id()})
 			}
 		}
 	})
 	slices.SortFunc(subtotals, func(a, b store.Subtotal) int { return cmp.Compare(a.First, b.First) })
 	return subtotals, err
+}
+
+// Shares implements [store.Reporter].
+func (s reporter) Shares(ctx context.Context, of message.ID) (map[message.Address]int, error) {
+	firstLane := join{"lanes f", "f.id = coalesce((SELECT from_lane FROM repairs WHERE delivery_id = d.id ORDER BY revision LIMIT 1), d.lane)"}
+	shares, originals := map[message.Address]int{}, store.Filter{MessageID: of, NoReplays: true}
+	err := s.store.read(ctx, Inspect, func(c *conn) {
+		for _, table := range deliveryTables {
+			for r := range c.filteredWith(table, firstLane, "SELECT f.channel, f.destination, count(*)", originals, "GROUP BY 1, 2").rows() {
+				to := r.address()
+				shares[to] += r.int()
+			}
+		}
+	})
+	return shares, err
 }
 
 // Trails implements [store.Reporter].
