@@ -102,8 +102,9 @@ func (b *bench) kafkaSide(ctx context.Context, cluster *kfake.Cluster, name, set
 	if err != nil {
 		return nil, err
 	}
+	// The reader only checks, so it fetches every 10 ms. A fetch for each record would double the broker's work.
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.DefaultProduceTopic(name+"-in"), kgo.ConsumeTopics(name+"-out"),
-		kgo.ProducerBatchCompression(kgo.NoCompression()))
+		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.FetchMinBytes(1<<20), kgo.FetchMaxWait(10*time.Millisecond))
 	if err != nil {
 		return nil, err
 	}
@@ -115,6 +116,8 @@ func (b *bench) kafkaSide(ctx context.Context, cluster *kfake.Cluster, name, set
 	return &side{name: name, turn: func(ctx context.Context) (float64, error) {
 		ctx, cancel := context.WithTimeout(ctx, longestLoad)
 		defer cancel()
+		client.ResumeFetchTopics(name + "-out")
+		defer client.PauseFetchTopics(name + "-out") // It must take no time from the other side's turn.
 		return passRecords(ctx, client, circuit, n)
 	}}, err
 }

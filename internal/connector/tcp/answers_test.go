@@ -27,6 +27,15 @@ func wantAnswer(t *testing.T, r message.Report, want string) {
 	}
 }
 
+func TestAWordForNoAnswerIsNotSentAsOne(t *testing.T) {
+	t.Parallel()
+	for _, word := range []string{"none", "never", "off", "false"} {
+		in, address := listen(t, SourceSettings{Frames: Frames{End: "0A", HangUp: true}, Ack: word})
+		ct.WantReport(t, answerTo(t, address, "a"), message.SendError, "no answer came")
+		wantStored(t, in, "a")
+	}
+}
+
 func TestTLSInBothDirections(t *testing.T) {
 	t.Parallel()
 	certs := ct.NewCerts(t)

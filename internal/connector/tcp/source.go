@@ -2,6 +2,7 @@ package tcp
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/connector"
@@ -14,7 +15,7 @@ import (
 type SourceSettings struct {
 	wire.Listener
 	Frames
-	Ack string `key:"ack" doc:"The text to answer with, in a frame, once a message is stored; by default, none."`
+	Ack string `key:"ack" doc:"The text to answer with, in a frame, once a message is stored; by default, or under none, there is no answer."`
 	Nak string `key:"nak" doc:"The text to answer with, in a frame, if a message is unreadable, too large or rejected; by default, none."`
 	connector.Answering
 }
@@ -62,7 +63,17 @@ func (s *SourceSettings) NewSource(env connector.Env) (connector.Source, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &source{server, *s}, nil
+	settings := *s
+	settings.Ack, settings.Nak = answerText(s.Ack), answerText(s.Nak)
+	return &source{server, settings}, nil
+}
+
+// answerText returns the text of an ack or a nak. That is empty for the words with which other settings ask for no answer.
+func answerText(stated string) string {
+	if slices.Contains([]string{string(AckNone), "never", setting.Off, "false"}, stated) {
+		return ""
+	}
+	return stated
 }
 
 type source struct {
