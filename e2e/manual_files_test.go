@@ -10,9 +10,10 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector/connectortest"
 )
 
-// furnish writes the files that examples name and do not show.
+// furnish provides the files and the key that examples name and do not show.
 func furnish(p *project) {
 	p.t.Helper()
+	p.env = append(p.env, "KEY="+strings.Repeat("0123456789abcdef", 4))
 	p.mkdir("inbox")
 	p.mkdir("archive")
 	certs := connectortest.NewCerts(p.t)
