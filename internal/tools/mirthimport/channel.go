@@ -37,7 +37,6 @@ type channel struct {
 	// missingKeys are those of the maps that have been reported as absent.
 	missingKeys []string
 	unread      map[*export.Setting]bool // that have been reported
-	keptDays    int                      // 0 if Mirth never prunes it
 	isComment   bool                     // set if even its keys fail the check
 }
 
@@ -104,7 +103,7 @@ func (c *channel) convert() {
 	}
 	for _, s := range c.scopes() {
 		s.reportUnread(s.connector.Settings)
-		s.keys.Order("enabled", "dialect", "after", "source", "format", "max_message_size", "index", "uses", "on_start", "filter", "transform")
+		s.keys.Order("enabled", "dialect", "after", "source", "format", "max_message_size", "retention", "payload_retention", "index", "uses", "on_start", "filter", "transform")
 		s.mirth.Order("id", "name")
 		s.keys.Put("mirth", s.mirth)
 	}
@@ -200,20 +199,35 @@ func (c *channel) convertProperties() {
 	}
 	p.Ignore("attachmentProperties")
 	if data, columns := p.Bool("encryptData"), p.Bool("encryptCustomMetaData"); data || columns {
-		own.setup(placeIn(p, "encryptData"), "Mirth encrypts this channel's stored messages, and Sluice does not", "keep the data folder, or the database, on an encrypted disk")
+		own.setup(placeIn(p, "encryptData"), "Mirth encrypts this channel's stored messages, and Sluice needs a key of its own for that",
+			"make one with sluice key new, and list it under encryption.keys")
 	}
 	mode := cmp.Or(p.Text("messageStorageMode"), "DEVELOPMENT")
 	if p.Bool("removeContentOnCompletion") || mode == "METADATA" || mode == "DISABLED" {
-		own.note(placeIn(p, "messageStorageMode"), "Mirth keeps no content of this channel's finished messages, and Sluice keeps it for the time under retention", "shorten that if it matters")
+		own.note(placeIn(p, "messageStorageMode"), "Mirth keeps no content of this channel's finished messages, and Sluice does",
+			"give the channel a short payload_retention if that matters")
 	}
-	pruning := c.exported.Pruning
+	c.convertPruning(c.exported.Pruning)
+	c.convertColumns(p.Child("metaDataColumns"))
+}
+
+// convertPruning keeps the channel's messages, and their payloads, for as long as Mirth did.
+func (c *channel) convertPruning(pruning *export.Setting) {
+	keys := c.own.keys
 	whole, _ := pruning.Int("pruneMetaDataDays")
-	content, _ := pruning.Int("pruneContentDays")
-	if c.keptDays = cmp.Or(whole, content); pruning.Bool("pruneErroredMessages") {
-		own.note(pruning.Place, "Mirth prunes failed messages too, and Sluice keeps them until a person retries or cancels them", "")
+	if whole > 0 {
+		keys.Verbatim("retention", fmt.Sprint(whole, "d"))
+	} else {
+		keys.Verbatim("retention", "off")
+		keys.Explain("retention", "Mirth never pruned these messages. Without this key, finished ones go after 30 days.")
+	}
+	if content, _ := pruning.Int("pruneContentDays"); content > 0 && (whole <= 0 || content < whole) {
+		keys.Verbatim("payload_retention", fmt.Sprint(content, "d"))
+	}
+	if pruning.Bool("pruneErroredMessages") {
+		c.own.note(pruning.Place, "Mirth prunes failed messages too, and Sluice keeps them until a person retries or cancels them", "")
 	}
 	pruning.Ignore("archiveEnabled") // It counts only with the server's archiver.
-	c.convertColumns(p.Child("metaDataColumns"))
 }
 
 // convertColumns makes an index of each custom metadata column.

@@ -1,7 +1,6 @@
 package mirthimport
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -115,25 +114,10 @@ func (s *site) reportServer() {
 	}
 }
 
-// retention returns the longest time for which Mirth keeps any channel's messages, and a comment on it.
-func (s *site) retention() (value, comment string) {
-	longest := 0
-	for _, c := range s.channels {
-		if c.keptDays == 0 {
-			return "off", "Mirth never pruned some of these channels. Without this key, finished messages go after 30 days."
-		}
-		longest = max(longest, c.keptDays)
-	}
-	return fmt.Sprint(cmp.Or(longest, 30), "d"), "This is the longest time after which Mirth pruned a channel, and holds for all."
-}
-
 // mainFile returns the main file of the configuration, with those entries under include.
 func (s *site) mainFile(include ...string) project.File {
 	main := project.NewMap()
 	main.List("include", include...)
-	retention, comment := s.retention()
-	main.Verbatim("retention", retention)
-	main.Explain("retention", comment)
 	main.Put("vars", s.vars)
 	main.Explain("vars", "Scripts read these as Mirth's configuration map.")
 	main.Put("resources", s.resources)
