@@ -57,6 +57,9 @@ type Delivery struct {
 	// ReplayOf is set if this delivery is a replay. It is the ID of the original delivery, even
 	// when a replay is replayed.
 	ReplayOf ID
+	// Config is the digest of the configuration that made the delivery, or that last ran its filter and
+	// transform. It is empty for an alert, and for a delivery that a store of format 1 held.
+	Config string
 	// Revision rises with each stored change, so that a writer can tell that someone else has
 	// changed the delivery since it was read.
 	Revision int

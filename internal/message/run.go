@@ -8,7 +8,7 @@ import "time"
 type Run struct {
 	Script string   `json:"script"`        // the key of the script, such as transform
 	Log    []string `json:"log,omitempty"` // the lines of console.log
-	// The rest is kept only of a run within an attempt.
+	// A run without resources has a Clock and a Seed only if it has used them.
 	Clock     time.Time  `json:"clock,omitzero"` // what the script's clock showed at first
 	Seed      []byte     `json:"seed,omitempty"` // of its random numbers, 32 bytes
 	Exchanges []Exchange `json:"exchanges,omitempty"`

@@ -77,11 +77,12 @@ type builder struct {
 	resources  map[resourceID]connector.Resource
 	sources    []intake.Source
 	circuit    *connector.Circuit
+	digest     string
 	err        error
 }
 
 func (b *builder) plan(cfg *config.Config) core.Plan {
-	b.circuit = cfg.Circuit
+	b.circuit, b.digest = cfg.Circuit, cfg.Digest
 	plan := core.Plan{Digest: cfg.Digest, Workers: cfg.Workers, Queues: cfg.Queues, ConsoleURL: cmp.Or(cfg.ConsoleURL, b.node.URL)}
 	plan.MaxBytesInFlight = cfg.MaxBytesInFlight
 	plan.Retention, plan.MinFreeDisk, plan.AlertRepeat = cfg.Retention, cfg.MinFreeDisk, cfg.Rules.AlertRepeat
@@ -118,7 +119,7 @@ func (b *builder) channel(c config.Channel) core.Channel {
 			Target:      d.Target(), HandTo: d.HandTo, Ack: d.Ack, Interface: d.Interface, Rules: d.Rules, Limits: d.Limits, BatchSize: d.BatchSize,
 			Action: d.Action, KeepsReply: d.KeepsReply,
 		}
-		if d.HandTo != "" {
+		if dest.Config = b.digest; d.HandTo != "" {
 			dest.Onward = b.node.intake.Caller(d.HandTo)
 		}
 		if settings, ok := d.Settings.(connector.Templated); ok {

@@ -201,7 +201,7 @@ func (r Repair) replay(p message.Parcel, routes *route.Table, now time.Time) (st
 	}
 	draft := message.Draft{Delivery: message.Delivery{
 		MessageID: p.MessageID, Address: p.Address, Queue: dest.Queue, Lines: routes.ParcelLines(dest.Queue, &p),
-		State: message.Queued, Key: message.NewKey(), Created: now, ReplayOf: cmp.Or(p.ReplayOf, p.ID), Marks: message.Marks{Edited: p.Edited && !r.Reprocess},
+		State: message.Queued, Key: message.NewKey(), Config: p.Config, Created: now, ReplayOf: cmp.Or(p.ReplayOf, p.ID), Marks: message.Marks{Edited: p.Edited && !r.Reprocess},
 	}, Event: p.Event, Part: p.Part, Workings: p.Workings}
 	if r.Reprocess {
 		dest.Reprocess(&draft, &p)

@@ -118,6 +118,9 @@ type Inspector interface {
 	// Causes groups the failed deliveries that match, the largest group first.
 	Causes(ctx context.Context, f Filter) ([]Cause, error)
 	History(ctx context.Context, id message.ID) (History, error)
+	// Recordings returns those of the messages that are still stored, by ID, each with all its deliveries. Unless
+	// it is asked for just one, it leaves large payloads out.
+	Recordings(ctx context.Context, messages []message.ID, withReplies bool) ([]Recording, error)
 	// Head returns the first delivery of an ordered line, or [ErrNotFound].
 	Head(ctx context.Context, queue, line string) (message.Delivery, error)
 	// Fingerprints returns a keyed hash of each text, as 32 hexadecimal digits. They differ between

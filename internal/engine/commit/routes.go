@@ -41,6 +41,15 @@ func (cm *Committer) survivePanics(step *store.Reline) {
 	}
 }
 
+// noteConfig marks the deliveries of messages as made by a configuration.
+func noteConfig(messages []*message.Routed, digest string) {
+	for m := range message.WithEmitted(messages...) {
+		for i := range m.Deliveries {
+			m.Deliveries[i].Config = digest
+		}
+	}
+}
+
 // WithRoutes calls build and then write, with the same routes in force throughout.
 // build runs scripts, so a new plan does not wait for it. If the routes change meanwhile, it is
 // called again. Large payloads go to the store ahead of their messages, through stage.
@@ -51,6 +60,7 @@ func (cm *Committer) WithRoutes(build func(*route.Table) ([]*message.Routed, err
 		routes := cm.owner.Routes()
 		messages, err := build(staged.routes(routes))
 		if err == nil {
+			noteConfig(messages, routes.Config)
 			err = staged.finish(messages...)
 		}
 		if err != nil {

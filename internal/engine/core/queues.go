@@ -171,7 +171,7 @@ func (qs *Queues) layOut(plan *Plan, now time.Time) (steps []store.Step, homes m
 // reroute makes the routes anew. Queues and lines come from the store and not
 // from the plan, so that nodes whose plans differ still agree on order.
 func (qs *Queues) reroute() {
-	t := &route.Table{Channels: map[string]*route.Channel{}, Orders: map[string]route.Order{}}
+	t := &route.Table{Channels: map[string]*route.Channel{}, Orders: map[string]route.Order{}, Config: qs.core.plan.Digest}
 	for _, c := range qs.core.plan.AllChannels() {
 		var destinations []route.Destination
 		for _, dest := range c.Destinations {

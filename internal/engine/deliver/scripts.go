@@ -39,6 +39,7 @@ func (j performer) runDeferredScripts(ctx context.Context, p *message.Parcel) (l
 	}
 
 	step := &store.Produce{Delivery: p.Delivery, Payload: out.Payload, Products: r.Products}
+	step.Delivery.Config = j.Plan.Config
 	if step.Delivery.Deferred, step.Delivery.Updated = false, time.Now(); p.Edited && out.Payload != nil {
 		step.Input = new(p.Payload)
 	}

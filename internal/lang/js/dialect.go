@@ -50,9 +50,9 @@ func foreignSyntaxError(d definition, err error) *SyntaxError {
 
 // runPlain makes a call whose script has no JavaScript.
 func (c call) runPlain() (res result) {
-	d := &c.script.definition
+	d, clock := &c.script.definition, ownClock{}
 	scene := &dialect.Scene{
-		Payload: c.document.Payload(), Meta: c.meta, Vars: d.Vars, Responses: c.Responses, Now: time.Now,
+		Payload: c.document.Payload(), Meta: c.meta, Vars: d.Vars, Responses: c.Responses, Now: clock.now,
 		Tries: c.Tries, Trouble: cmp.Or(c.Trouble, message.Problem{Cause: c.fate.Error}),
 	}
 	if !c.Clock.IsZero() {
@@ -64,6 +64,7 @@ func (c call) runPlain() (res result) {
 	if crash := bug.Catch(func() { res = d.resultOf(c.script.plain.Run(scene)) }); crash != nil {
 		return failure(message.ProblemOf(crash))
 	}
+	res.OwnClock = clock.first
 	return res
 }
 

@@ -24,6 +24,8 @@ type Setting struct {
 	// Seed is 32 bytes, from which Math.random and uuid draw. Scripts of different roles draw different numbers.
 	// A run with a Host makes up the Clock and the Seed that it is not given.
 	Seed []byte
+	// Earlier holds runs on record. A script that has one among them takes its clock and its seed from that.
+	Earlier []message.Run
 	// These are as in [dialect.Scene].
 	Tries   int
 	Trouble message.Problem
@@ -82,7 +84,7 @@ type Outcome struct {
 	// the message. Only a dialect leaves any.
 	Legacy  message.Meta
 	Emitted []Emission // nil unless it is Returned
-	// Runs has a record of each script that logged anything or had a Host, however it ended.
+	// Runs has a record of each script that logged anything, had a Host, or read the clock or a random number, however it ended.
 	Runs []message.Run
 }
 
@@ -97,7 +99,10 @@ func (o *Outcome) add(res result) {
 	if o.Emitted = append(o.Emitted, res.Emitted...); o.Ending != Returned {
 		o.Emitted = nil
 	}
-	if res.record.Log = res.Log; res.Log != nil || res.record.Seed != nil {
+	if res.record.Seed == nil {
+		res.record.Clock, res.record.Seed = res.OwnClock, res.OwnSeed
+	}
+	if res.record.Log = res.Log; res.Log != nil || res.record.Seed != nil || !res.record.Clock.IsZero() {
 		o.Runs = append(o.Runs, res.record)
 	}
 }

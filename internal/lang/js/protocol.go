@@ -132,6 +132,9 @@ type result struct {
 	Meta, Legacy     message.Meta
 	Emitted          []Emission
 	Log              []string
+	// These are set if the run has needed a clock or a seed that it was not given.
+	OwnClock time.Time
+	OwnSeed  []byte
 
 	// The engine adds these.
 	record message.Run

@@ -42,6 +42,8 @@ type run struct {
 	calls    ledger
 	replier  replier
 
+	ownClock ownClock
+	ownSeed  []byte          // nil unless the run has made one up
 	chance   *rand.ChaCha8   // nil until it is needed
 	parsed   []*msg          // the messages from parse that the script has changed
 	rejected []*goja.Promise // the promises that failed, and that nothing has caught
@@ -65,6 +67,7 @@ func execute(s *server, p *program, in scene) (res result) {
 			res = failure(p.problem(reason))
 		}
 		res.Log, res.Unasked = r.console.lines(), r.calls.unasked
+		res.OwnClock, res.OwnSeed = r.ownClock.first, r.ownSeed
 	}()
 	var err error
 	thrown := r.vm.Try(func() {
@@ -112,8 +115,8 @@ func newRun(s *server, p *program, in scene) *run {
 	r := &run{program: p, server: s, vm: goja.New(), original: in.document.Payload()}
 	if in.backdrop != nil {
 		r.backdrop = *in.backdrop
-		r.followSetting()
 	}
+	r.followSetting()
 	r.vm.SetMaxCallStackSize(maxCallDepth)
 	r.vm.SetParserOptions(parser.WithDisableSourceMaps) // for eval and Function
 	r.vm.SetPromiseRejectionTracker(r.trackRejection)

@@ -151,7 +151,7 @@ func (s *script) setCost(cost time.Duration) { s.lastCost.Store(int64(cost)) }
 
 // callFor returns a call of the script on a message.
 func (s *script) callFor(in Input) call {
-	return call{script: s, document: payload.Open(in.Payload), meta: in.Meta, Setting: in.Setting}
+	return call{script: s, document: payload.Open(in.Payload), meta: in.Meta, Setting: in.recalling(s)}
 }
 
 // find returns the library that has an id, or else the script itself.

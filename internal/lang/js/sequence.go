@@ -57,10 +57,10 @@ func (s *Sequence) Add(t Task) {
 	}
 	s.tasks = append(s.tasks, addedTask{t, unwanted})
 	if t.Filter != nil {
-		s.calls = append(s.calls, call{script: t.Filter.script, document: t.Document, meta: t.Meta, Setting: t.Setting})
+		s.calls = append(s.calls, call{script: t.Filter.script, document: t.Document, meta: t.Meta, Setting: t.recalling(t.Filter.script)})
 	}
 	if t.Transform != nil {
-		s.calls = append(s.calls, call{script: t.Transform.script, document: t.Document, meta: t.Meta, Setting: t.Setting, ifWanted: t.Filter != nil})
+		s.calls = append(s.calls, call{script: t.Transform.script, document: t.Document, meta: t.Meta, Setting: t.recalling(t.Transform.script), ifWanted: t.Filter != nil})
 	}
 }
 

@@ -1,8 +1,6 @@
 package route
 
 import (
-	"time"
-
 	"github.com/sluice-engine/sluice/internal/base/setting"
 	"github.com/sluice-engine/sluice/internal/lang/js"
 	"github.com/sluice-engine/sluice/internal/lang/streamql"
@@ -25,8 +23,10 @@ type Destination struct {
 	EvenIfFailed bool
 	// MaxState is zero except for the @prepare of a stream script that keeps state.
 	MaxState setting.Size
+	// Config is the digest of the configuration that it belongs to.
+	Config string
 
-	clock time.Time // It is zero unless [Table.At] has set it.
+	staging Staging // It is nil unless [Table.At] or [Table.Only] has set it.
 }
 
 // HasScripts reports whether the destination has a filter or a transform.
@@ -46,7 +46,7 @@ func (dest *Destination) draft(m message.Message) message.Draft {
 // if the transform changed anything. A sink's input is a stored event, and its mapper is its
 // transform. Scripts that reach beyond their delivery are left for its next attempt.
 func (dest Destination) Script(d *message.Draft, m message.Message, input message.Payload) {
-	m.Payload = input
+	m.Payload, d.Config = input, dest.Config
 	switch {
 	case dest.Sink != nil:
 		out, err := encode(dest.Sink, input)
@@ -101,7 +101,11 @@ func (dest *Destination) task(input reading) js.Task {
 func (dest *Destination) channelTask(input reading) js.Task { return dest.taskFor(input, "") }
 
 func (dest *Destination) taskFor(input reading, name string) js.Task {
-	return js.Task{Filter: dest.Filter, Transform: dest.Transform, Document: input.document, Meta: Meta(input.message, name), Setting: js.Setting{Clock: dest.clock}}
+	task := js.Task{Filter: dest.Filter, Transform: dest.Transform, Document: input.document, Meta: Meta(input.message, name)}
+	if dest.staging != nil {
+		task.Setting = dest.staging(dest.Name, task.Meta)
+	}
+	return task
 }
 
 // DeferredTask returns the work of the destination's filter and transform on a deferred delivery.

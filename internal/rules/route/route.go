@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/lang/js"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -17,6 +18,8 @@ type Table struct {
 	Channels map[string]*Channel
 	// Orders says how each queue forms lines, by the queue's name.
 	Orders map[string]Order
+	// Config is the digest of the configuration.
+	Config string
 
 	watch func(*message.Draft) // It is nil unless [Table.Watched] has set it.
 }
@@ -34,14 +37,30 @@ func (t *Table) At(clock time.Time) *Table {
 	stopped := *t
 	stopped.Channels = map[string]*Channel{}
 	for name, c := range t.Channels {
-		destinations := slices.Clone(c.all)
-		for i := range destinations {
-			destinations[i].clock = clock
-		}
-		stopped.Channels[name] = NewChannel(c.Inbound, destinations)
-		stopped.Channels[name].Backlogged = c.Backlogged
+		stopped.Channels[name] = c.staged(func(string, message.Meta) js.Setting { return js.Setting{Clock: clock} })
 	}
 	return &stopped
+}
+
+// A Staging gives the setting in which a destination's filter and transform see a message with some metadata.
+type Staging func(destination string, meta message.Meta) js.Setting
+
+// Only returns the routes of one of t's channels, whose filters and transforms run as staging says.
+// Whatever they emit to another channel goes no further.
+func (t *Table) Only(channel string, staging Staging) *Table {
+	only := *t
+	only.Channels = map[string]*Channel{channel: t.Channels[channel].staged(staging)}
+	return &only
+}
+
+func (c *Channel) staged(staging Staging) *Channel {
+	destinations := slices.Clone(c.all)
+	for i := range destinations {
+		destinations[i].staging = staging
+	}
+	staged := NewChannel(c.Inbound, destinations)
+	staged.Backlogged = c.Backlogged
+	return staged
 }
 
 // Destination returns the destination at an address.

@@ -20,7 +20,7 @@ type table struct {
 // The columns that pending and history have in common.
 const (
 	deliveryInts  = "id message_id replay_of created lane tries tried attempts revision version updated resends failing_since successor marks"
-	deliveryTexts = "line long_line further_lines state key cause detail location"
+	deliveryTexts = "line long_line further_lines state key config cause detail location"
 )
 
 // tables are the ones that are copied row by row. Counters and partitions are worked

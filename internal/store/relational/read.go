@@ -13,7 +13,7 @@ import (
 // selectDeliveries returns the start of a query for the deliveries d of a table, which
 // [scanDelivery] reads. One more column must follow, and then [fromDeliveries].
 func selectDeliveries(table string) string {
-	const common = `SELECT d.id, d.message_id, l.channel, l.destination, l.queue, d.line, d.long_line, d.further_lines, d.state, d.key,
+	const common = `SELECT d.id, d.message_id, l.channel, l.destination, l.queue, d.line, d.long_line, d.further_lines, d.state, d.key, d.config,
 		d.cause, d.detail, d.location, d.created, d.updated, d.attempts, d.tries, d.resends, d.failing_since, d.tried,
 		d.marks, d.successor, d.replay_of, d.revision, `
 	if table == history {
@@ -31,7 +31,7 @@ func fromDeliveries(table string) string {
 func scanDelivery(r *row) message.Delivery {
 	d := message.Delivery{
 		ID: r.id(), MessageID: r.id(), Address: r.address(), Queue: r.text(), Lines: r.lines(),
-		State: message.State(r.text()), Key: r.text(), Problem: r.problem(), Created: r.time(), Updated: r.time(),
+		State: message.State(r.text()), Key: r.text(), Config: r.text(), Problem: r.problem(), Created: r.time(), Updated: r.time(),
 		Progress: message.Progress{Attempts: r.int(), Tries: r.int(), Resends: r.int(), FailingSince: r.time(), Tried: r.time()},
 		Marks:    decodeMarks(r.int()), Successor: r.id(), ReplayOf: r.id(), Revision: r.int(),
 	}

@@ -32,7 +32,7 @@ func tableOf(s message.State) string {
 const (
 	originColumns   = "message_id, replay_of, created"
 	positionColumns = "lane, line, long_line, further_lines"
-	progressColumns = "state, tries, tried, attempts, revision, version, key, updated, resends, failing_since, successor, marks, cause, detail, location"
+	progressColumns = "state, tries, tried, attempts, revision, version, key, config, updated, resends, failing_since, successor, marks, cause, detail, location"
 	// Only pending has these. It also repeats the name of the lane's queue, for the index of lines.
 	waitingColumns = "in_line, behind, due, cause_id"
 )
@@ -43,7 +43,7 @@ var (
 
 	insertPending = inserting(pending, "id, "+originColumns+", "+positionColumns+", "+progressColumns+", "+waitingColumns+", queue")
 	// insertFresh is for the usual new delivery, whose other columns all have their defaults.
-	insertFresh   = inserting(pending, "id, message_id, created, updated, lane, queue, line, long_line, state, in_line, behind, version, key")
+	insertFresh   = inserting(pending, "id, message_id, created, updated, lane, queue, line, long_line, state, in_line, behind, version, key, config")
 	updatePending = updating(pending, "id", progressColumns+", "+waitingColumns)
 	movePending   = updating(pending, "id", positionColumns+", "+progressColumns+", "+waitingColumns+", queue")
 	deletePending = deleting(pending, "id")
@@ -55,7 +55,7 @@ func (s statement) position(p place) statement { return s.int64(p.lane.id).lines
 
 func (s statement) progress(p place, d *message.Delivery) statement {
 	return s.text(string(p.state)).int(p.tries).time(p.tried).int(p.attempts).int(p.revision).int(p.version).
-		text(d.Key).time(d.Updated).int(d.Resends).time(d.FailingSince).id(d.Successor).int(encodeMarks(d.Marks)).problem(d.Problem)
+		text(d.Key).text(d.Config).time(d.Updated).int(d.Resends).time(d.FailingSince).id(d.Successor).int(encodeMarks(d.Marks)).problem(d.Problem)
 }
 
 func (s statement) waiting(p place, d *message.Delivery) statement {
@@ -70,7 +70,7 @@ func (c *conn) insertRow(p place, d *message.Delivery) {
 		c.write(insertHistory).id(p.id).origin(p.origin).position(p).progress(p, d).run()
 	case isFresh(p, d):
 		c.write(insertFresh).id(p.id).id(p.message).time(p.created).time(d.Updated).int64(p.lane.id).text(p.lane.Lane.Queue).
-			wholeKey(p.lines.First()).text(string(p.state)).bool(p.inLine).bool(p.behind).int(p.version).text(d.Key).run()
+			wholeKey(p.lines.First()).text(string(p.state)).bool(p.inLine).bool(p.behind).int(p.version).text(d.Key).text(d.Config).run()
 	default:
 		c.write(insertPending).id(p.id).origin(p.origin).position(p).progress(p, d).waiting(p, d).text(p.lane.Lane.Queue).run()
 	}

@@ -71,7 +71,8 @@ CREATE TABLE pending (
     cause_id      bytea NOT NULL DEFAULT '',
     cause         bytea NOT NULL DEFAULT '',
     detail        bytea NOT NULL DEFAULT '',
-    location      bytea NOT NULL DEFAULT ''
+    location      bytea NOT NULL DEFAULT '',
+    config        bytea NOT NULL DEFAULT ''
 ) WITH (autovacuum_vacuum_scale_factor = 0.01); -- dead rows lie at the front of every queue
 
 CREATE TABLE claims (
@@ -186,7 +187,7 @@ DROP INDEX waiting, unfinished, lines, claimed, error_queue;
 ALTER TABLE deliveries RENAME TO history;
 ALTER INDEX deliveries_pkey RENAME TO history_pkey;
 ALTER TABLE history DROP COLUMN queue, DROP COLUMN in_line, DROP COLUMN behind, DROP COLUMN due, DROP COLUMN claim,
-    DROP COLUMN abandoned, DROP COLUMN cause_id, ADD COLUMN further_lines bytea NOT NULL DEFAULT '',
+    DROP COLUMN abandoned, DROP COLUMN cause_id, ADD COLUMN further_lines bytea NOT NULL DEFAULT '', ADD COLUMN config bytea NOT NULL DEFAULT '',
     RESET (autovacuum_vacuum_scale_factor);
 
 -- Stage: indexing the unfinished deliveries

@@ -30,7 +30,8 @@ CREATE TABLE pending (
     cause_id      TEXT NOT NULL DEFAULT '',   -- set while it is failed
     cause         TEXT NOT NULL DEFAULT '',
     detail        TEXT NOT NULL DEFAULT '',
-    location      TEXT NOT NULL DEFAULT ''
+    location      TEXT NOT NULL DEFAULT '',
+    config        TEXT NOT NULL DEFAULT ''    -- the digest of the configuration that made it
 ) STRICT;
 
 DROP INDEX waiting;
@@ -69,7 +70,8 @@ CREATE TABLE history (
     further_lines TEXT NOT NULL,
     cause         TEXT NOT NULL,
     detail        TEXT NOT NULL,
-    location      TEXT NOT NULL
+    location      TEXT NOT NULL,
+    config        TEXT NOT NULL
 ) STRICT;
 CREATE INDEX further_deliveries ON history (message_id) WHERE message_id <> id;
 CREATE INDEX replays ON history (replay_of) WHERE replay_of <> 0;
@@ -229,14 +231,14 @@ INSERT INTO audit_head SELECT 1, 0, 0, '', 0, id, '' FROM audit ORDER BY id DESC
 -- Stage: moving the unfinished deliveries
 
 INSERT INTO pending SELECT id, lane, state, in_line, behind, queue, line, message_id, version, key, created, updated,
-    due, tries, tried, attempts, resends, failing_since, revision, successor, replay_of, marks, long_line, '', cause_id, cause, detail, location
+    due, tries, tried, attempts, resends, failing_since, revision, successor, replay_of, marks, long_line, '', cause_id, cause, detail, location, ''
 FROM deliveries WHERE state = 'queued' OR state = 'failed' ORDER BY id;
 INSERT INTO claims SELECT id, claim, abandoned FROM deliveries WHERE claim <> 0 AND (state = 'queued' OR state = 'failed');
 
 -- Stage: moving the finished deliveries
 
 INSERT INTO history SELECT id, lane, state, line, message_id, version, key, created, updated,
-    tries, tried, attempts, resends, failing_since, revision, successor, replay_of, marks, long_line, '', cause, detail, location
+    tries, tried, attempts, resends, failing_since, revision, successor, replay_of, marks, long_line, '', cause, detail, location, ''
 FROM deliveries WHERE state <> 'queued' AND state <> 'failed' ORDER BY id;
 
 -- Stage: removing the old table
