@@ -122,6 +122,8 @@ var routeCases = []routeCase{
 	{route: "DELETE /channels/{name}/state/{part}", least: auth.Operator, name: "adt-watch", status: 200, audit: "state reset adt-watch/latest"},
 	{route: "DELETE /channels/{name}/state", least: auth.Operator, name: "adt-watch", status: 200, audit: "state reset --all adt-watch"},
 	{route: "POST /reload", least: auth.Operator, status: 200, audit: "reload sluice.yaml"},
+	{route: "POST /reload/preview", least: auth.Operator, status: 200, audit: "reload sluice.yaml --dry-run"},
+	{route: "GET /recordings", least: auth.Operator, query: "?where=patient=7001", status: 200, audit: "rehearse --where patient=…: delivery 1"},
 	{route: "POST /verify", least: auth.Operator, status: 200},
 	{route: "POST /alerts/test", least: auth.Operator, status: 409, audit: "alert test"},
 

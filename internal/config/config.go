@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/connector/secure"
 	"github.com/sluice-engine/sluice/internal/format/spreadsheet"
 	"github.com/sluice-engine/sluice/internal/lang/js"
+	"github.com/sluice-engine/sluice/internal/lang/mirth"
 	"github.com/sluice-engine/sluice/internal/lang/streamql"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/rules/policy"
@@ -67,6 +68,7 @@ type Config struct {
 	// Digest is a hash of the file, its scripts and its tables as they are written, so
 	// that variables can give each node of a cluster its own addresses.
 	Digest  string
+	Outline Outline
 	Workers int // 0 unless the configuration limits the workers
 	// MaxBytesInFlight is at least the MaxMessageSize of every channel.
 	MaxBytesInFlight setting.Size
@@ -126,6 +128,10 @@ type Channel struct {
 	Destinations []Destination
 	// Digest changes with the channel. It is empty unless the channel has on_start.
 	Digest string
+
+	// These are for [Channel.Rewritten].
+	scriptSource js.Source
+	mirth        *mirth.Channel // nil without that dialect
 }
 
 // SourceFormat returns the one format that the channel's source carries, or "" if it has

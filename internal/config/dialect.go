@@ -43,6 +43,7 @@ func buildMirth(p preparer) {
 		return
 	}
 	arranged := mirth.Arrange(described)
+	m.channel.mirth = described
 	for _, part := range arranged.Parts {
 		m.applyPart(part)
 	}

@@ -40,7 +40,7 @@ func (p preparer) build() {
 
 func (p preparer) buildWith(scripts ownScripts) {
 	c, e, spec := p.channel, p.channel.entry, p.spec
-	if scripts.starts {
+	if c.scriptSource = c.scripts; scripts.starts {
 		d := p.builtIn(message.OnStart)
 		d.Action, d.Uses = scripts.start, c.uses
 		p.config.Queues[d.Queue] = schedule.Settings{Mode: schedule.FIFO, Priority: schedule.NormalPriority}

@@ -34,16 +34,28 @@ func (n *Node) reportKeys(ctx context.Context) error {
 	return nil
 }
 
-// applyWithKeys is [Node.apply] for a reload, which may add, reorder or drop keys.
-func (n *Node) applyWithKeys(cfg *config.Config) error {
-	ctx, before := context.Background(), n.Config().Keys
-	switch {
-	case slices.EqualFunc(before, cfg.Keys, func(a, b seal.Key) bool { return a.ID() == b.ID() }):
-		return n.apply(cfg)
+func sameKeys(a, b []seal.Key) bool {
+	return slices.EqualFunc(a, b, func(a, b seal.Key) bool { return a.ID() == b.ID() })
+}
+
+// checkKeys refuses a configuration whose keys a reload cannot put in use.
+func (n *Node) checkKeys(cfg *config.Config) error {
+	switch before := n.Config().Keys; {
+	case sameKeys(before, cfg.Keys):
+		return nil
 	case len(before) == 0:
 		return errors.New("encryption cannot be turned on by a reload; restart Sluice, and in a cluster stop every node first")
 	}
-	if err := n.store.CheckKeys(ctx, cfg.Keys); err != nil {
+	return n.store.CheckKeys(context.Background(), cfg.Keys)
+}
+
+// applyWithKeys is [Node.apply] for a reload, which may add, reorder or drop keys.
+func (n *Node) applyWithKeys(cfg *config.Config) error {
+	ctx, before := context.Background(), n.Config().Keys
+	if sameKeys(before, cfg.Keys) {
+		return n.apply(cfg)
+	}
+	if err := n.checkKeys(cfg); err != nil {
 		return err
 	}
 	// A key that has begun to write cannot be taken back, so the keys come after all that may be refused.

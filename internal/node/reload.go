@@ -28,8 +28,31 @@ func (n *Node) Reload() error {
 	return nil
 }
 
-// reload does all that can fail before it changes anything.
+// PreviewReload implements [ops.Node].
+func (n *Node) PreviewReload() (before, after *config.Config, _ error) {
+	n.applying.Lock()
+	defer n.applying.Unlock()
+	err := n.withNextConfig(func(cfg *config.Config, _ func()) error {
+		before, after = n.Config(), cfg
+		n.reviewStreams(cfg)
+		return n.checkKeys(cfg)
+	})
+	return before, after, err
+}
+
 func (n *Node) reload() error {
+	return n.withNextConfig(func(cfg *config.Config, secureAdmin func()) error {
+		err := n.applyWithKeys(cfg)
+		if err == nil {
+			secureAdmin()
+		}
+		return err
+	})
+}
+
+// withNextConfig reads and checks the configuration, and calls use with it while its new ports are held open.
+// It changes nothing itself. secureAdmin puts the admin address's new certificate in force.
+func (n *Node) withNextConfig(use func(cfg *config.Config, secureAdmin func()) error) error {
 	if n.stopped {
 		return store.ErrClosed
 	}
@@ -56,12 +79,7 @@ func (n *Node) reload() error {
 		cfg.Warnings = append(cfg.Warnings, config.Warning{Place: cfg.File, Reason: "the store stays as it is until Sluice is restarted"})
 		cfg.Store = before.Store
 	}
-
-	if err := n.applyWithKeys(cfg); err != nil {
-		return err
-	}
-	n.adminTLS.Store(secured)
-	return nil
+	return use(cfg, func() { n.adminTLS.Store(secured) })
 }
 
 // survive turns a panic in a parser or a connector into an error, so that a new

@@ -46,6 +46,10 @@ func heading(cfg *config.Config, p *message.Parcel) *Heading {
 	if err != nil {
 		return nil
 	}
+	return headingTo(&dest, p)
+}
+
+func headingTo(dest *config.Destination, p *message.Parcel) *Heading {
 	h := &Heading{Address: dest.Target()}
 	settings, ok := dest.Settings.(connector.Templated)
 	switch {

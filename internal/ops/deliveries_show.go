@@ -22,6 +22,8 @@ import (
 type Detail struct {
 	Delivery
 	Key       string               `json:"idempotency_key,omitempty"`
+	Config    string               `json:"config,omitempty" doc:"The digest of the configuration that made it."`
+	InForce   bool                 `json:"config_in_force,omitempty" doc:"That configuration is this node's now."`
 	Line      string               `json:"line,omitempty" doc:"Its value for the queue's order_by, or the first of several."`
 	Lines     []string             `json:"lines,omitempty" doc:"All its values for order_by, if it has several. It stands in the line of each."`
 	GoesTo    *Heading             `json:"goes_to,omitempty" doc:"Where it will go, if it is waiting or failed."`
@@ -48,6 +50,17 @@ func (d *Detail) LineFact() (name, value string) {
 		return "Lines", strings.Join(d.Lines, ", ")
 	}
 	return "Line", d.Line
+}
+
+// ConfigFact says which configuration made the delivery. It is empty if that is not known.
+func (d *Detail) ConfigFact() string {
+	switch {
+	case d.Config == "":
+		return ""
+	case d.InForce:
+		return d.Config + ", which is in force"
+	}
+	return d.Config + ", which is no longer in force"
 }
 
 // withhold removes everything private. Of payloads and replies, only the format and the size
@@ -134,6 +147,7 @@ func (ds Deliveries) Show(ctx context.Context, id message.ID) (_ Detail, err err
 		Payload: *preview(p.Payload), History: []Attempt{}, Obstacle: obstacle,
 		Runs: ds.viewRuns(history.Runs), Emitted: hasEmitted(ds.node.Config(), &p.Delivery),
 	}
+	detail.Config, detail.InForce = p.Config, p.Config != "" && p.Config == ds.node.Config().Digest
 	ds.scope.concealOrigin(detail.Meta)
 	if p.Lines.Several() {
 		detail.Lines = slices.Collect(p.Lines.All())

@@ -30,6 +30,8 @@ type Node interface {
 	DataFolder() string
 	// Reload applies the configuration file again. If it fails, nothing has changed.
 	Reload() error
+	// PreviewReload returns the configuration in force and the one that Reload would apply, or why it would fail.
+	PreviewReload() (before, after *config.Config, _ error)
 }
 
 // An Engine is a running node as operators reach it. It does nothing for anyone until
@@ -83,6 +85,7 @@ type Services struct {
 	Backups    Backups
 	Audit      Audit
 	Privacy    Privacy
+	Workbench  Workbench
 }
 
 type (
@@ -106,11 +109,13 @@ type (
 	Audit struct{ asker }
 	// Privacy erases messages, and rotates the keys that encrypt the store.
 	Privacy struct{ asker }
+	// A Workbench gives out scripts and messages on which to try them.
+	Workbench struct{ asker }
 )
 
 // As returns the services as an actor may use them. It is cheap, so call it for each request.
 func (e *Engine) As(actor auth.Actor) Services {
 	s := scope{actor.Channels, &e.parts}
 	a := asker{s.narrow(), actor, s}
-	return Services{Monitor{a}, Deliveries{a}, Repairs{a}, Control{a}, Policies{a}, Sender{a}, State{a}, Backups{a}, Audit{a}, Privacy{a}}
+	return Services{Monitor{a}, Deliveries{a}, Repairs{a}, Control{a}, Policies{a}, Sender{a}, State{a}, Backups{a}, Audit{a}, Privacy{a}, Workbench{a}}
 }

@@ -14,11 +14,12 @@ import (
 // it begins with needWithin, and reaches the engine through nothing but what narrow.go has narrowed.
 var withinChannels = map[string][]string{
 	"Monitor":    {"Status", "Readings", "Trend", "Alerts", "Names"},
-	"Deliveries": {"List", "Errors", "Search", "Show", "Standing", "Payload", "PayloadToEdit"},
+	"Deliveries": {"List", "Errors", "Search", "Show", "Standing", "Payload", "PayloadToEdit", "Recordings"},
 	"Repairs":    {"Run", "Pick", "Start", "Stop", "List", "Edit"},
 	"Control":    {"SetChannelState", "StopQueue", "StartQueue", "SetQueue", "ResetQueue"},
 	"Policies":   {"Explain", "Simulate", "Overrides", "SetOverrides", "UnsetOverride"},
 	"Sender":     {"Send"},
+	"Workbench":  {"Scripts", "Open"},
 	"State":      {"List", "Get", "Set", "Delete", "DeleteAll", "Streams", "Stream", "Rows", "Reset", "ResetAll"},
 }
 
@@ -39,11 +40,11 @@ func TestEveryMethodRejectsLesserRoles(t *testing.T) {
 	const viewer, operator, admin = auth.Viewer, auth.Operator, auth.Admin
 	leastRoles := map[string]map[string]auth.Role{
 		"Monitor":    {"Status": viewer, "Readings": viewer, "Trend": viewer, "Alerts": viewer, "Names": viewer},
-		"Deliveries": {"List": viewer, "Errors": viewer, "Search": viewer, "Show": viewer, "Standing": viewer, "Payload": operator, "PayloadToEdit": operator},
+		"Deliveries": {"List": viewer, "Errors": viewer, "Search": viewer, "Show": viewer, "Standing": viewer, "Payload": operator, "PayloadToEdit": operator, "Recordings": operator},
 		"Repairs":    {"Run": operator, "Pick": operator, "Start": operator, "Stop": operator, "List": operator, "Edit": operator},
 		"Control": {
 			"SetChannelState": operator, "StopQueue": operator, "StartQueue": operator, "SetQueue": operator, "ResetQueue": operator,
-			"Reload": operator, "TestAlerts": operator,
+			"Reload": operator, "PreviewReload": operator, "TestAlerts": operator,
 		},
 		"Policies": {"Explain": viewer, "Simulate": viewer, "Overrides": viewer, "SetOverrides": operator, "UnsetOverride": operator},
 		"Sender":   {"Send": operator},
@@ -51,9 +52,10 @@ func TestEveryMethodRejectsLesserRoles(t *testing.T) {
 			"List": operator, "Get": operator, "Set": operator, "Delete": operator, "DeleteAll": operator,
 			"Streams": viewer, "Stream": viewer, "Rows": operator, "Reset": operator, "ResetAll": operator,
 		},
-		"Backups": {"Verify": operator, "Backup": admin},
-		"Audit":   {"List": admin, "Verify": admin},
-		"Privacy": {"Erase": admin, "Encryption": admin, "RotateKeys": admin},
+		"Workbench": {"Scripts": operator, "Open": operator},
+		"Backups":   {"Verify": operator, "Backup": admin},
+		"Audit":     {"List": admin, "Verify": admin},
+		"Privacy":   {"Erase": admin, "Encryption": admin, "RotateKeys": admin},
 	}
 	for service := range reflect.TypeFor[Services]().Fields() {
 		as := func(actor auth.Actor) reflect.Value {

@@ -65,6 +65,8 @@ func (p *process) serve(d dispatcher, in *intake.Intake, s store.Store) {
 func (p *process) Config() *config.Config { return p.config }
 func (*process) DataFolder() string       { return "" }
 
+func (*process) PreviewReload() (_, _ *config.Config, _ error) { panic("no story asks for a dry run") }
+
 func (p *process) Reload() error {
 	next := p.world.layout
 	plan, cfg := next.build(p)

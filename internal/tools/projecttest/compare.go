@@ -39,11 +39,11 @@ func (c *comparison) payloads(receiver string, want []content, got []message.Pay
 		var wanted, came, reason string
 		switch {
 		case i >= len(want):
-			came, reason = canonical(got[i]), "was not expected"
+			came, reason = Canonical(got[i]), "was not expected"
 		case i >= len(got):
-			wanted, reason = canonical(want[i].payload("")), "did not come"
+			wanted, reason = Canonical(want[i].payload("")), "did not come"
 		default:
-			wanted, came, reason = canonical(want[i].like(got[i])), canonical(got[i]), "differs"
+			wanted, came, reason = Canonical(want[i].like(got[i])), Canonical(got[i]), "differs"
 		}
 		reason = fmt.Sprintf("payload %d for %s %s", i+1, receiver, reason)
 		if len(want) != len(got) {
@@ -56,14 +56,14 @@ func (c *comparison) payloads(receiver string, want []content, got []message.Pay
 // body compares a payload, which may be absent, if one is wanted.
 func (c *comparison) body(subject string, want *content, got *message.Payload) {
 	if came := *cmp.Or(got, &message.Payload{}); want != nil {
-		c.lines("the body of "+subject+" differs", canonical(want.like(came)), canonical(came))
+		c.lines("the body of "+subject+" differs", Canonical(want.like(came)), Canonical(came))
 	}
 }
 
 // value compares JSON, if any is wanted.
 func (c *comparison) value(subject string, want, got value) {
 	if want != "" {
-		c.lines(subject+" differs", canonical(want.payload()), canonical(got.payload()))
+		c.lines(subject+" differs", Canonical(want.payload()), Canonical(got.payload()))
 	}
 }
 
@@ -133,9 +133,9 @@ func (c content) like(p message.Payload) message.Payload {
 	return p
 }
 
-// canonical returns a payload as lines of text, which are the same for two
+// Canonical returns a payload as lines of text, which are the same for two
 // payloads exactly if those count as equal.
-func canonical(p message.Payload) string {
+func Canonical(p message.Payload) string {
 	text := payload.Text(p)
 	switch normalize := payload.TraitsOf(p.Format).Canonical; {
 	case normalize != nil:

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/config"
 	"github.com/sluice-engine/sluice/internal/lang/js"
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/ops"
 	"github.com/sluice-engine/sluice/internal/rules/policy"
 	"github.com/sluice-engine/sluice/internal/rules/route"
 )
@@ -24,6 +25,10 @@ type delivery struct {
 	predecessors []*delivery
 	responses    map[string]message.Response // those that its scripts see
 	reply        *message.Reply
+	sends        bool // its filter and transform have let it through
+	// These are for a rerun.
+	earlier *ops.Recorded
+	echo    *echo
 }
 
 // waits reports whether a predecessor holds the delivery back.
@@ -75,7 +80,7 @@ func (p *passage) add(r *message.Routed, emitted []*message.Routed) {
 	first := len(p.deliveries)
 	for i, draft := range r.Deliveries {
 		d := &delivery{Parcel: r.Parcel(i)}
-		d.ID, d.MessageID = p.world.nextID(), p.routed.ID
+		d.ID, d.MessageID, d.earlier = p.world.nextID(), p.routed.ID, p.past.counterpart(d)
 		d.Query = d.Address.Destination != "" && d.Address.Destination == p.target.Channel.Answering.From
 		for _, earlier := range draft.After {
 			d.predecessors = append(d.predecessors, p.deliveries[first+earlier])
@@ -113,12 +118,15 @@ func (p *passage) attempt(d *delivery, dest *config.Destination) {
 	if d.Deferred && !p.runDeferred(d, dest) {
 		return
 	}
-	if !dest.IsStep {
+	if d.sends = true; !dest.IsStep {
 		p.sent[dest.Name] = append(p.sent[dest.Name], d.Parcel)
 	}
-	if dest.Action != nil {
+	switch {
+	case dest.Action != nil:
 		p.act(d, dest)
-	} else {
+	case p.past != nil:
+		d.goAsBefore(dest)
+	default:
 		p.judge(d, dest)
 	}
 }

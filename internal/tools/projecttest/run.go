@@ -123,7 +123,7 @@ func (t *turn) compareEmitted(c *comparison) {
 		for i := range max(len(want), len(got)) {
 			switch subject := fmt.Sprintf("message %d emitted to %s", i+1, channel); {
 			case i >= len(want):
-				c.lines(subject+" was not expected", "", canonical(got[i].Payload))
+				c.lines(subject+" was not expected", "", Canonical(got[i].Payload))
 			case i >= len(got):
 				c.differ("%s did not come", subject)
 			default:

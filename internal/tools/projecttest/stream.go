@@ -17,14 +17,14 @@ func (t *turn) machine() *streamql.Machine {
 }
 
 // fireTimers moves the clock of the channel's script to the turn's time, and delivers what its timers make on the way.
-func (t *turn) fireTimers() {
+func (t *turn) fireTimers() (fired []*passage) {
 	const mostTimers = 100_000
 	machine, name := t.machine(), t.target.Channel.Name
 	if machine == nil {
 		if t.Input == nil {
 			t.errors = append(t.errors, "only a stream script with state has timers; add an input")
 		}
-		return
+		return nil
 	}
 	for range mostTimers {
 		made, arrived := t.routes.Channels[name].Fire(machine, name, t.now.Truncate(time.Millisecond))
@@ -33,10 +33,12 @@ func (t *turn) fireTimers() {
 			p.routed.ID = t.world.nextID()
 			p.add(p.routed, nil)
 			p.attemptAll()
+			fired = append(fired, p)
 		}
 		if arrived {
-			return
+			return fired
 		}
 	}
 	t.errors = append(t.errors, "too many timers fire before this input; give the case's first input a now that is nearer")
+	return fired
 }

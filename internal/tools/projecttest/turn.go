@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/config"
@@ -25,6 +24,7 @@ type turn struct {
 	now    time.Time
 	clock  time.Time // what scripts without resources see; zero if that is the real clock
 
+	past      *past // nil for a case, which has stand-ins instead
 	standIns  map[string]*standIn
 	resources map[string]host.Resource
 }
@@ -106,11 +106,7 @@ func (t *turn) route() (all []*message.Routed, _ error) {
 
 // destination returns the channel's destination of that name, or nil.
 func (t *turn) destination(name string) *config.Destination {
-	all := t.target.Channel.Destinations
-	if i := slices.IndexFunc(all, func(d config.Destination) bool { return d.Name == name }); i >= 0 {
-		return &all[i]
-	}
-	return nil
+	return t.target.Channel.Destination(name)
 }
 
 // run runs scripts for a delivery in a host of their own. They take effect if they return and stands agrees.
@@ -118,6 +114,9 @@ func (t *turn) run(d *delivery, uses []string, scripts func(js.Input) js.Outcome
 	round := func(setting js.Setting) js.Outcome {
 		setting.Responses = d.responses
 		return scripts(js.Input{Payload: d.Payload, Meta: route.ParcelMeta(&d.Parcel), Setting: setting})
+	}
+	if t.past != nil {
+		return t.rerun(d, uses, round)
 	}
 	s := t.world.keeper.Open(context.Background(), host.Terms{
 		Resources: t.resources, Identity: fmt.Sprint(d.ID, d.Deferred), Clock: t.now,

@@ -39,6 +39,7 @@ func Handler(engine *ops.Engine, access *auth.Service, meter *metrics.Meter, con
 	s.policyRoutes()
 	s.deliveryRoutes()
 	s.repairRoutes()
+	s.rehearsalRoutes()
 	s.queueRoutes()
 	s.stateRoutes()
 	s.backupRoutes()

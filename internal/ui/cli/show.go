@@ -97,6 +97,7 @@ func (p *printer) detail(d ops.Detail) {
 	fact("Queue", d.Queue)
 	fact(d.LineFact())
 	fact("Idempotency key", d.Key)
+	fact("Configuration", d.ConfigFact())
 	for _, name := range slices.Sorted(maps.Keys(d.Meta)) {
 		fact("meta."+name, phrase.Clip(d.Meta[name], ops.ShownText))
 	}

@@ -1,0 +1,230 @@
+package ops
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sluice-engine/sluice/internal/auth"
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/connector"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/rules/alert"
+	"github.com/sluice-engine/sluice/internal/store"
+)
+
+// A Recording is a stored message with all that is needed to run it through scripts again, and to
+// compare the result with what was sent. All of it is as private as a payload.
+type Recording struct {
+	Message message.Message `json:"message"`
+	// Deliveries leaves out replays, which only repeat another delivery.
+	Deliveries []Recorded `json:"deliveries,omitempty"`
+	// Omission, unless it is empty, says why there is nothing but the message's ID and channel.
+	Omission string `json:"omission,omitempty"`
+}
+
+// Recorded is one delivery of a [Recording].
+type Recorded struct {
+	ID          message.ID       `json:"id"`
+	Destination string           `json:"destination"`
+	State       message.State    `json:"state"`
+	Key         string           `json:"key,omitempty"`
+	Attempts    int              `json:"attempts,omitempty"`
+	Error       string           `json:"error,omitempty"`
+	Payload     *message.Payload `json:"payload,omitempty"` // nil if it is the message as it came
+	Workings    message.Workings `json:"workings,omitzero"`
+	Runs        []message.Run    `json:"runs,omitempty"`
+	Reply       *message.Reply   `json:"reply,omitempty"`
+	Filling     Filling          `json:"filling,omitzero"` // under the configuration in force
+	// These are as in [message.Marks].
+	Edited     bool `json:"edited,omitempty"`
+	Deferred   bool `json:"deferred,omitempty"`
+	Unscripted bool `json:"unscripted,omitempty"`
+	Rejected   bool `json:"rejected,omitempty"`
+}
+
+// A Filling is what a delivery makes of its destination's templates. It is zero if there are none.
+type Filling struct {
+	// Address begins at the first part of the URL or the file's path that is filled in. So it
+	// is the same in a copy of the configuration that has other hosts and folders.
+	Address string `json:"address,omitempty"`
+	Values  string `json:"values,omitempty"` // those of all the templates, sorted
+	Error   string `json:"error,omitempty"`
+}
+
+// Fill returns the filling of a parcel.
+func Fill(dest *config.Destination, p *message.Parcel) Filling {
+	if settings, ok := dest.Settings.(connector.Templated); !ok || len(settings.Placeholders()) == 0 {
+		return Filling{}
+	}
+	h, target := headingTo(dest, p), dest.Target()
+	if h.Error != "" {
+		return Filling{Error: h.Error}
+	}
+	fixed := 0
+	for fixed < min(len(target), len(h.Address)) && target[fixed] == h.Address[fixed] {
+		fixed++
+	}
+	values := make([]string, len(h.Values))
+	for i, v := range h.Values {
+		values[i] = v.Value
+	}
+	slices.Sort(values)
+	f := Filling{Values: strings.Join(values, ", ")}
+	if fixed < len(h.Address) {
+		f.Address = strings.TrimPrefix(h.Address[strings.LastIndex(h.Address[:fixed], "/")+1:], "/")
+	}
+	return f
+}
+
+// recordingsPage is how many deliveries are found at a time. Each page has an entry in the audit log.
+const recordingsPage = 1000
+
+// Recordings calls each with every message that has a delivery which matches, oldest first. It
+// leaves out what arrives meanwhile. The replies of receivers are included only if withReplies is set.
+func (ds Deliveries) Recordings(ctx context.Context, filter Filter, withReplies bool, each func(*Recording) error) (err error) {
+	subject := ds.describeFilter(filter)
+	act := ds.act("rehearse", subject)
+	defer act.End(&err)
+	if err := ds.needWithin(auth.Operator); err != nil {
+		return err
+	}
+	f, err := filter.forStore()
+	if err != nil {
+		return err
+	}
+	newest, err := ds.store.Deliveries(ctx, store.Filter{Newest: true, Limit: 1})
+	if err != nil {
+		return err
+	}
+	if f.Limit = recordingsPage; len(newest) > 0 {
+		f.UpTo = newest[0].ID
+	}
+	r := recordingsReader{ds.asker, ds.node.Config(), withReplies}
+	for seen := map[message.ID]bool{}; ; {
+		page, err := ds.finder.find(ctx, f)
+		if err == nil && len(page) == 0 && f.After == 0 {
+			err = ds.checkNames(f)
+		}
+		if err != nil {
+			return err
+		}
+		var messages []message.ID
+		for _, d := range page {
+			if f.After = d.ID; !seen[d.MessageID] && d.Address.Channel != alert.Channel && d.Address.Destination != message.OnStart {
+				seen[d.MessageID], messages = true, append(messages, d.MessageID)
+			}
+		}
+		act.Subject = subject
+		if err := r.recordShown(ctx, act, f.Index, page); err != nil {
+			return err
+		}
+		if err := r.read(ctx, messages, each); err != nil || len(page) < f.Limit {
+			return err
+		}
+	}
+}
+
+// A recordingsReader reads recordings as an actor may see them.
+type recordingsReader struct {
+	asker
+	config      *config.Config
+	withReplies bool
+}
+
+func (r recordingsReader) recordShown(ctx context.Context, act *auth.Act, searched []message.IndexValue, shown []message.Delivery) error {
+	ids, messages := idsOf(shown)
+	if len(ids) > 0 {
+		act.Subject = strings.TrimPrefix(act.Subject+": "+describeDeliveries(ids), ": ")
+	}
+	if err := r.tag(ctx, act, searched, messages...); err != nil {
+		return err
+	}
+	return act.Record()
+}
+
+// read reads small messages together. One that is large or damaged is then read alone.
+func (r recordingsReader) read(ctx context.Context, messages []message.ID, each func(*Recording) error) error {
+	const together = 250
+	for chunk := range slices.Chunk(messages, together) {
+		found, err := r.store.Recordings(ctx, chunk, r.withReplies)
+		if errors.Is(err, store.ErrDamaged) {
+			err = r.readEach(ctx, chunk, each)
+		}
+		for i := 0; i < len(found) && err == nil; i++ {
+			if first := &found[i].Deliveries[0]; found[i].Incomplete && !first.PayloadGone {
+				err = r.readEach(ctx, []message.ID{first.MessageID}, each)
+			} else {
+				err = each(r.view(&found[i]))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r recordingsReader) readEach(ctx context.Context, messages []message.ID, each func(*Recording) error) error {
+	for _, id := range messages {
+		found, err := r.store.Recordings(ctx, []message.ID{id}, r.withReplies)
+		if errors.Is(err, store.ErrDamaged) {
+			err = each(&Recording{Message: message.Message{ID: id}, Omission: omittedAsDamaged})
+		} else if err == nil && len(found) > 0 { // Retention may have removed it meanwhile.
+			err = each(r.view(&found[0]))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const omittedAsDamaged = "the store cannot read the payload; run sluice verify"
+
+func (r recordingsReader) view(stored *store.Recording) *Recording {
+	m := stored.Deliveries[0].Message
+	omit := func(why string) *Recording {
+		first := &stored.Deliveries[0]
+		return &Recording{Message: message.Message{ID: first.MessageID, Channel: r.scope.name(first.Address.Channel)}, Omission: why}
+	}
+	switch {
+	case stored.Deliveries[0].PayloadGone:
+		return omit("payload_retention has removed the payload")
+	case stored.Incomplete:
+		return omit(omittedAsDamaged)
+	case slices.ContainsFunc(stored.Deliveries, func(d store.Recorded) bool { return d.Address.Channel != m.Channel }):
+		return omit("a person has moved a delivery to another channel")
+	case stored.Deliveries[0].Overtaken, stored.Deliveries[0].Address.Destination == "" && stored.Deliveries[0].Successor != 0:
+		return omit("a later message has taken its place")
+	}
+	view := &Recording{Message: m}
+	for i := range stored.Deliveries {
+		if d := &stored.Deliveries[i]; d.ReplayOf == 0 {
+			view.Deliveries = append(view.Deliveries, r.viewRecorded(d))
+		}
+	}
+	r.scope.concealOrigin(m.Meta)
+	return view
+}
+
+func (r recordingsReader) viewRecorded(d *store.Recorded) Recorded {
+	view := Recorded{
+		ID: d.ID, Destination: d.Address.Destination, State: d.State, Key: d.Key, Attempts: d.Attempts, Error: r.viewProblem(d.Problem),
+		Workings: d.Workings, Runs: d.Runs, Reply: d.Reply, Edited: d.Edited, Deferred: d.Deferred, Unscripted: d.Unscripted, Rejected: d.Rejected,
+	}
+	if came := d.Message.Payload; !bytes.Equal(d.Payload.Bytes, came.Bytes) || d.Payload.Format != came.Format || d.Payload.ContentType != came.ContentType {
+		view.Payload = &d.Payload
+	}
+	for _, run := range d.Runs {
+		for i := range run.Exchanges {
+			run.Exchanges[i].Call.Headers = nil // They may hold a secret.
+		}
+	}
+	if dest := r.config.Destination(d.Address); dest != nil {
+		view.Filling = Fill(dest, &d.Parcel)
+	}
+	return view
+}

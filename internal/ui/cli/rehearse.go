@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/sluice-engine/sluice/internal/base/phrase"
+	"github.com/sluice-engine/sluice/internal/config"
+	"github.com/sluice-engine/sluice/internal/tools/projecttest"
+	"github.com/sluice-engine/sluice/internal/tools/rehearse"
+	"github.com/sluice-engine/sluice/internal/ui/api"
+)
+
+const aboutRehearse = `PATH is as for sluice run. Its scripts run here, over the messages that the running engine has stored, and what they
+make is compared with what was sent. Without --since or --until, that is the last day's. Nothing is sent, stored
+or called: resources answer as they did at the time. The exit status is 1 if anything would change.`
+
+func rehearseCommand() *cli.Command {
+	return &cli.Command{
+		Name: "rehearse", Category: groupProject, Usage: "Try a changed configuration on stored messages", ArgsUsage: "[PATH]",
+		Description: examples(aboutRehearse, "sluice rehearse", "sluice rehearse changed.yaml --channel adt --since 7d", "sluice rehearse --save"),
+		Flags:       filterFlags(envFileFlag(), &cli.BoolFlag{Name: "save", Usage: "save the examples as cases for sluice test; they hold patient data"}),
+		Action:      withEngine(0, 1, runRehearsal),
+	}
+}
+
+func runRehearsal(ctx context.Context, c *cli.Command, engine *api.Client) error {
+	filter, err := readFilter(c)
+	if err != nil {
+		return err
+	}
+	if filter.Since.IsZero() {
+		filter.Since = cmp.Or(filter.Until, time.Now()).Add(-24 * time.Hour)
+	}
+	cfg, err := load(c, c.Args().First())
+	if err != nil {
+		return err
+	}
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0)/2, 1)) // The engine may be on this machine, with live traffic.
+
+	var summary *rehearse.Summary
+	printed := printTo(os.Stdout, func(p *printer) {
+		summary, err = rehearse.Run(ctx, cfg, engine, filter, func(d rehearse.Difference) {
+			if c.Bool("json") {
+				p.json(d)
+			}
+		})
+		if err == nil && !c.Bool("json") {
+			p.rehearsal(summary, filter.Since)
+		}
+	})
+	if ctx.Err() != nil {
+		return errInterrupted
+	} else if err = cmp.Or(err, printed); err != nil {
+		return err
+	}
+	if remarkOnGaps(summary); c.Bool("save") {
+		saveExamples(cfg, summary)
+	}
+	if summary.Differences > 0 {
+		return errReported
+	}
+	return nil
+}
+
+func (p *printer) rehearsal(s *rehearse.Summary, since time.Time) {
+	const width = 160
+	shown := func(value string) string { return cmp.Or(phrase.Clip(value, width), "(nothing)") }
+	for _, g := range s.Groups() {
+		p.line("%s: %s", g.To, g)
+		switch d := g.Example; {
+		case d.Change == rehearse.Differs:
+			p.line("  for example delivery %d, %s:", d.ID, g.Field.Path)
+			p.line("    - %s", shown(g.Field.Before))
+			p.line("    + %s", shown(g.Field.After))
+		case d.Error != "":
+			p.line("  for example message %d: %s", d.MessageID, phrase.Clip(d.Error, 2*width))
+		case d.ID != 0:
+			p.line("  for example delivery %d", d.ID)
+		case d.MessageID != 0:
+			p.line("  for example message %d", d.MessageID)
+		}
+	}
+	found := "no differences"
+	if s.Differences > 0 {
+		found = phrase.Amount(s.Differences, "difference")
+	}
+	p.line("Rehearsed %s since %s: %s.", phrase.Amount(s.Messages, "message"), clock(since), found)
+}
+
+// remarkOnGaps says what a rehearsal could not tell.
+func remarkOnGaps(s *rehearse.Summary) {
+	for _, reason := range slices.Sorted(maps.Keys(s.Omitted)) {
+		remark("Left out %s, because %s.", phrase.Amount(s.Omitted[reason], "message"), reason)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(s.Skipped)) {
+		remark("Left out %s, because %s.", phrase.Amount(s.Skipped[reason], "delivery"), reason)
+	}
+	for _, channel := range s.Rebuilt {
+		remark("The state of %s was built up again from its stored messages. State that is older than those, or a reset, can show as a difference.", channel)
+	}
+	if s.Messages+len(s.Omitted) == 0 {
+		remark("No stored message matches, so nothing was tried. Look further back with --since.")
+	}
+}
+
+func saveExamples(cfg *config.Config, s *rehearse.Summary) {
+	saved := 0
+	for _, e := range s.Examples() {
+		if file, err := projecttest.Save(cfg, e); err != nil {
+			remark("Message %d is not saved: %v.", e.Recording.Message.ID, err)
+		} else {
+			saved++
+			remark("Saved %s.", file)
+		}
+	}
+	if saved == 0 {
+		remark("No case was saved.")
+		return
+	}
+	remark("Warning: these cases hold patient data. Replace it before you commit or share them. They expect what %s makes now.", cfg.File)
+}
