@@ -53,6 +53,8 @@ type Progress struct {
 	Refusals []Refusal  `json:"refusals,omitempty" doc:"The first that were refused."`
 	Notes    []string   `json:"notes,omitempty"`
 	Error    string     `json:"error,omitempty" doc:"Why it stopped early, or did not do all that was asked."`
+	// Held names the queues that were left stopped or blocked. The last of the notes are on these, one for each.
+	Held []string `json:"-"`
 }
 
 // CutShort returns the error for a repair that was interrupted at p by cause. The error says how

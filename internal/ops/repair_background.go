@@ -25,6 +25,7 @@ const (
 type BackgroundRepair struct {
 	ID      string
 	Verb    Verb
+	Request Repair
 	By      string
 	Started time.Time
 	Stopped bool // A person stopped it before it was finished.
@@ -76,7 +77,7 @@ func (rs Repairs) Start(ctx context.Context, verb Verb, r Repair) (string, error
 		return "", err
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	b, repair := rs.background, &backgroundRepair{BackgroundRepair{ID: rand.Text(), Verb: verb, By: rs.actor.Name, Started: time.Now()}, rs.actor.Channels, cancel}
+	b, repair := rs.background, &backgroundRepair{BackgroundRepair{ID: rand.Text(), Verb: verb, Request: r, By: rs.actor.Name, Started: time.Now()}, rs.actor.Channels, cancel}
 	if err := b.add(repair); err != nil {
 		cancel()
 		return "", err

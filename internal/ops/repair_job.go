@@ -272,6 +272,7 @@ func (j *job) conclude(ctx context.Context) {
 		if err != nil || q.State == message.Running || q.Backlog == 0 && !j.dispatcher.Queue(name).Planned {
 			continue
 		}
+		p.Held = append(p.Held, name)
 		if head, err := j.store.Head(ctx, name, ""); err == nil && head.State == message.Failed && q.OrderBy == "" {
 			note("Queue %s is blocked by delivery %d; see sluice show %[2]d", name, head.ID)
 		} else {

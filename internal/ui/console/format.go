@@ -30,6 +30,8 @@ var functions = template.FuncMap{
 	"lines": terminal.Block,
 	"brief": brief,
 
+	"withoutCommands": withoutCommands,
+
 	"split":   strings.Split,
 	"capital": capital,
 	"number":  phrase.Number,

@@ -17,6 +17,14 @@ import (
 // participles gives the past participle of each verb.
 var participles = map[ops.Verb]string{ops.Retry: "retried", ops.Cancel: "cancelled", ops.Move: "moved", ops.Replay: "replayed"}
 
+// wordsFor returns a repair's verb and its past participle, as people are told them.
+func wordsFor(verb ops.Verb, r ops.Repair) (name, participle string) {
+	if verb == ops.Retry && r.Reprocess {
+		return "reprocess", "reprocessed"
+	}
+	return string(verb), participles[verb]
+}
+
 // confirm returns a link to the page that asks before a repair.
 func (v *visit) confirm(label string, verb ops.Verb, pairs ...string) action {
 	return goTo(label, link.With(link.With("/repairs/new", "verb", string(verb), "back", v.here), pairs...))
@@ -68,8 +76,9 @@ func confirmRepair(v *visit) error {
 	if err != nil {
 		return err
 	}
+	name, _ := wordsFor(verb, r)
 	if picked.Total == 0 {
-		return v.done(v.back(), "There is nothing left to %s.", verb)
+		return v.done(v.back(), "There is nothing left to %s.", name)
 	}
 	names, err := v.services.Monitor.Names()
 	if err != nil {
@@ -77,14 +86,14 @@ func confirmRepair(v *visit) error {
 	}
 	p := confirmPage{
 		Repair: r, Verb: verb, Back: v.back(), Bulk: len(r.IDs) == 0, Warnings: picked.Notes,
-		Label:  capital(string(verb)) + " " + phrase.Amount(picked.Total, "delivery"),
+		Label:  capital(name) + " " + phrase.Amount(picked.Total, "delivery"),
 		Queues: choice{names.Queues, r.To}, Destinations: choice{names.Receivers, r.ToDestination},
 	}
 	if p.Scope, err = v.describeScope(r); err != nil {
 		return err
 	}
 	if p.AsOf = picked.AsOf; !p.Bulk {
-		p.Label = fmt.Sprintf("%s delivery %d", capital(string(verb)), r.IDs[0])
+		p.Label = fmt.Sprintf("%s delivery %d", capital(name), r.IDs[0])
 	}
 	// UpTo and AsOf keep the repair to the deliveries that this page has counted. The options are
 	// taken out of the URL, so that only the boxes of the form set them.
@@ -118,10 +127,16 @@ func (v *visit) describeScope(r ops.Repair) ([]fact, error) {
 	if !r.Since.IsZero() {
 		facts = append(facts, fact{Name: "Accepted from", Value: clock(r.Since)})
 	}
+	if !r.Until.IsZero() {
+		facts = append(facts, fact{Name: "Accepted before", Value: clock(r.Until)})
+	}
 	return slices.DeleteFunc(facts, func(f fact) bool { return f.Value == "" }), nil
 }
 
 func startRepair(v *visit) error {
+	if id := v.form.text("rest_of"); id != "" {
+		return resumeRepair(v, id)
+	}
 	verb, r, err := v.repairRequest()
 	switch {
 	case err != nil:
@@ -131,13 +146,17 @@ func startRepair(v *visit) error {
 	case verb == ops.Move && r.To+r.ToDestination == "":
 		return v.again(invalid("choose a queue or a destination to move to"), confirmRepair)
 	case len(r.IDs) == 0:
-		id, err := v.services.Repairs.Start(v.ctx, verb, r)
-		if err == nil {
-			v.redirect("/repairs/" + id)
-		}
-		return err
+		return v.beginRepair(verb, r)
 	}
 
+	next := localPath(cmp.Or(v.form.text("next"), v.back()))
+	if r.Start && v.form.checked("start_from") {
+		d, err := v.services.Deliveries.Standing(v.ctx, r.IDs[0])
+		if err != nil {
+			return err
+		}
+		r.Start = v.mayStart(d.QueueState)
+	}
 	p, err := v.services.Repairs.Run(v.ctx, verb, r, func(ops.Progress) {})
 	switch {
 	case err != nil:
@@ -147,61 +166,6 @@ func startRepair(v *visit) error {
 	case p.Error != "":
 		return invalid("%s\n%s", p.Error, strings.Join(p.Notes, "\n"))
 	}
-	return v.done(localPath(cmp.Or(v.form.text("next"), v.back())), "Delivery %d is %s. %s", r.IDs[0], participles[verb], strings.Join(p.Notes, " "))
-}
-
-// A repair is a repair in the background, with the methods that templates need.
-type repair struct{ ops.BackgroundRepair }
-
-func (r repair) Title() string {
-	return capital(string(r.Verb)) + " " + phrase.Amount(r.Total, "delivery")
-}
-
-// Done returns how many of its deliveries the repair has dealt with.
-func (r repair) Done() int {
-	if r.Finished && r.Error == "" {
-		return max(r.Total, 1)
-	}
-	return r.Changed + r.Refused + r.Left
-}
-
-func (r repair) State() string {
-	switch {
-	case !r.Finished:
-		return "in_progress"
-	case r.Error != "" && r.Stopped:
-		return "stopped"
-	case r.Error != "" || r.Refused > 0:
-		return "incomplete"
-	}
-	return "done"
-}
-
-type repairPage struct {
-	repair
-	Actions []action
-}
-
-func showRepair(v *visit) error {
-	repairs, err := v.services.Repairs.List()
-	if err != nil {
-		return err
-	}
-	i := slices.IndexFunc(repairs, func(r ops.BackgroundRepair) bool { return r.ID == v.r.PathValue("id") })
-	if i < 0 {
-		return notFound("this node has no record of that repair: it is old, another node runs it, or Sluice has been restarted. The error queue shows what is left")
-	}
-	p := repairPage{repair{repairs[i]}, []action{goTo("Error queue", "/errors"), goTo("Overview", "/")}}
-	frame := page{Title: p.Title(), Section: "/errors"}
-	if !p.Finished {
-		frame.Poll, p.Actions = &poll{v.here, 1}, []action{v.post("Stop", "/repairs/"+p.ID+"/stop")}
-	}
-	return render(v, "repair", frame, p)
-}
-
-func stopRepair(v *visit) error {
-	if err := v.services.Repairs.Stop(v.r.PathValue("id")); err != nil {
-		return err
-	}
-	return v.done(v.back(), "The repair is stopped. What it has changed stays so.")
+	_, participle := wordsFor(verb, r)
+	return v.done(next, "Delivery %d is %s. %s", r.IDs[0], participle, withoutCommands(strings.Join(p.Notes, "\n")))
 }

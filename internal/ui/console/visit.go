@@ -106,7 +106,7 @@ func (v *visit) fail(err error) {
 	case status == http.StatusForbidden:
 		icon = "lock"
 	case v.r.Method == http.MethodPost && v.session != "" && v.form.text("back") != "":
-		v.leaveFlash(flash{Text: capital(err.Error()), Bad: true})
+		v.leaveFlash(flash{Text: capital(withoutCommands(err.Error())), Bad: true})
 		v.redirect(v.back())
 		return
 	}

@@ -125,3 +125,7 @@ if (document.getElementById("menu")) {
   Object.keys(sessionStorage).filter(key => key.startsWith("draft ")).forEach(key => sessionStorage.removeItem(key));
 }
 editor?.addEventListener("submit", () => sessionStorage.setItem(draftKey, editor.elements.payload.value));
+
+// On a phone the menu scrolls sideways, and must show where the person is.
+const current = document.querySelector("#menu [aria-current]");
+if (current) current.parentElement.scrollLeft = current.offsetLeft - current.parentElement.clientWidth / 3;
