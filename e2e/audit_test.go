@@ -152,7 +152,7 @@ func TestAuditVerifyFindsTampering(t *testing.T) {
 	for sql, fault := range map[string]string{
 		"UPDATE audit SET actor = 'other' WHERE id = 2":                              "entry 2 was changed",
 		"UPDATE audit SET time = time + 1 WHERE id = 1":                              "entry 1 was changed",
-		"UPDATE audit SET tags = '' WHERE id = 2":                                    "entry 2 was changed",
+		"UPDATE audit_chain SET tags = 'ab' WHERE entry_id = 2":                      "entry 2 was changed",
 		"UPDATE audit_chain SET outcome = 'refused' WHERE link = 2":                  "entry 1 was changed",
 		"DELETE FROM audit_chain WHERE link = 2":                                     "the outcome of entry 1",
 		"DELETE FROM audit WHERE id = 2":                                             "entry 2 was removed",
@@ -160,7 +160,7 @@ func TestAuditVerifyFindsTampering(t *testing.T) {
 		"DELETE FROM audit WHERE id > 1; DELETE FROM audit_chain WHERE entry_id > 1": fmt.Sprintf("entries 2 to %d were removed", last),
 		"DELETE FROM audit_head":                                                     "where the log ends",
 		"DELETE FROM audit_head; DELETE FROM audit_chain":                            "not in the chain",
-		"INSERT INTO audit VALUES (999, 1, '', 'forged', '', 'show', '', '')":        "entry 999 is not in the chain",
+		"INSERT INTO audit VALUES (999, 1, '', 'forged', '', 'show', '')":            "entry 999 is not in the chain",
 		`UPDATE audit_head SET (base_link, base_entry, base_hash) = (SELECT link, entry_id, hash FROM audit_chain WHERE link = 2);
 			DELETE FROM audit WHERE id = 1; DELETE FROM audit_chain WHERE link <= 2`: "not by audit_retention",
 	} {
@@ -175,6 +175,34 @@ func TestAuditVerifyFindsTampering(t *testing.T) {
 	contains(t, e.refused(1, "audit", "verify"), fmt.Sprintf("entry %d was removed", last))
 	e.run("queue", "start", "adt/lab")
 	contains(t, e.refused(1, "audit", "verify"), fmt.Sprintf("entry %d was removed", last))
+}
+
+func TestAnEncryptedStoresLogCannotBeRewrittenWithoutTheKey(t *testing.T) {
+	onEachStore(t, func(t *testing.T, h *hospital) {
+		e := h.start()
+		h.run("channel", "stop", "letters")
+		e.stop()
+		first, second := h.newKey(), h.newKey()
+		h.useKeys(first)
+		e = h.start()
+		contains(t, h.run("audit", "verify"), "is whole")
+		e.stop()
+		h.useKeys(second, first)
+		h.run("key", "rotate") // With no engine running, this adds no entry.
+		h.useKeys(second)
+		h.start()
+		h.run("backup", "backup.db")
+		lacks(t, h.run("audit", "verify")+h.run("audit", "verify", "backup.db"), "not checked")
+		contains(t, newProject(t, "").run("audit", "verify", h.path("backup.db")), "signature was not checked", "is whole")
+
+		// This leaves a chain in which every hash is right.
+		alterStore(h.project, `DELETE FROM audit WHERE id > 1; DELETE FROM audit_chain WHERE entry_id > 1;
+			UPDATE audit_head SET (end_link, end_entry, end_hash) = (SELECT link, entry_id, hash FROM audit_chain WHERE link = 2)`)
+		contains(t, h.refused(1, "audit", "verify"), "the log was altered by someone without the key")
+		h.run("channel", "start", "letters")
+		contains(t, h.refused(1, "audit", "verify"), "the log before entry 2 was altered by someone without the key")
+		contains(t, h.run("audit"), "audit break")
+	})
 }
 
 func TestNodesWriteOneChain(t *testing.T) {

@@ -97,6 +97,17 @@ func (a *Act) BeginSend() error {
 	return a.storeUnlessRecent(step)
 }
 
+// AddTags adds to the entry of an act that has begun, before it changes a further part of many messages.
+// That does not wait for the disk, since the sync of the change covers it.
+func (a *Act) AddTags(tags []string) error {
+	if len(tags) == 0 {
+		return nil
+	}
+	step := a.step(Begun)
+	step.Continues, step.Entry.Tags, step.Unsynced = a.begun, tags, true
+	return a.log.writer.Audit(step)
+}
+
 // End stores the outcome that *err stands for. An act that ends well without having begun or shown
 // anything needs no entry.
 func (a *Act) End(err *error) {
@@ -114,7 +125,7 @@ func (a *Act) End(err *error) {
 	// The request is over, so a failure to store its end can only go to the process's log.
 	switch {
 	case a.begun != 0:
-		step.Concludes = a.begun
+		step.Continues, step.Entry.Tags = a.begun, nil
 		_ = a.store(step)
 	case a.ended, outcome == Done:
 	case reject.Is(*err, reject.Unavailable), errors.Is(*err, context.Canceled):

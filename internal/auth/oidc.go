@@ -135,7 +135,7 @@ func (s *Service) FinishSSO(ctx context.Context, flow sso.Flow, answer url.Value
 	grant, ok := p.settings.grant(groups)
 	if !ok {
 		s.auditLog.recordFailedSignIn(name + " " + from + ", in no group under roles")
-		return "", reject.Forbidden.Errorf("%s is in no group that may use Sluice; ask whoever runs it", person.Name)
+		return "", reject.Forbidden.Errorf("the account %s is in no group that may use Sluice; ask whoever runs it", person.Name)
 	}
 	return s.issue(pass{Actor: Actor{name, grant.Role, grant.Channels}, Issuer: p.settings.Issuer, Groups: groups}, "sign in", from+", "+grant.describe())
 }

@@ -26,11 +26,12 @@ type AuditEntry struct {
 //
 // The log is a chain. Each step adds a link, whose hash covers the link before it and what the step
 // has stored. Entries from format 1 get their links with the first step after the migration.
+// In an encrypted store, the step also signs the end of the chain.
 type Audit struct {
 	Entry AuditEntry
-	// Concludes, unless it is zero, is the ID of an earlier entry. The step then adds no entry, and
-	// gives that one the Outcome and Result of Entry.
-	Concludes int64
+	// Continues, unless it is zero, is the ID of an earlier entry. The step then adds no entry. It
+	// gives that one the Outcome and Result of Entry, and adds its Tags.
+	Continues int64
 	// RemoveBefore, unless it is zero, has the step remove the oldest entries from before that time, up
 	// to [AuditRemovals] of them. The entry's Result then says which.
 	RemoveBefore time.Time
@@ -75,5 +76,6 @@ type AuditVerification struct {
 	Unchained int      `json:"unchained,omitempty" doc:"Entries of an older store, which cannot be checked until an engine has run on it."`
 	Removed   int64    `json:"removed,omitempty" doc:"How many of the oldest audit_retention has removed."`
 	Anchor    string   `json:"anchor,omitempty" doc:"Stands for the whole log as it is now. Keep it elsewhere, and give it to a later verification."`
+	Locked    bool     `json:"locked,omitempty" doc:"The store is encrypted and its keys were not given, so the log's signature was not checked."`
 	Faults    []string `json:"faults,omitempty"`
 }

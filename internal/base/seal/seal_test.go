@@ -75,3 +75,17 @@ func TestHashesDependOnTextAndSecret(t *testing.T) {
 		t.Error("hashes must be equal just when the text and the secret are")
 	}
 }
+
+func TestASignatureHoldsOnlyForItsTextAndKey(t *testing.T) {
+	t.Parallel()
+	old, next := NewKey(), NewKey()
+	signature, both := NewRing(old).Sign(old.ID(), "text"), NewRing(next, old)
+	if !both.IsSigned("text", signature) || both.IsSigned("other", signature) || NewRing(next).IsSigned("text", signature) {
+		t.Error("it must hold for its text, on a ring with its key, and nowhere else")
+	}
+	for i := range signature {
+		if both.IsSigned("text", signature[:i]) {
+			t.Errorf("it holds when cut to %d bytes", i)
+		}
+	}
+}

@@ -12,8 +12,8 @@ import (
 // The audit log is three tables. No row of the first two is ever updated.
 //
 //   - audit has the entries.
-//   - audit_chain has the links. An entry's first link covers its row. A second link gives the
-//     outcome of an entry that was stored before its change was made.
+//   - audit_chain has the links. An entry's first link covers its row. An entry that was stored
+//     before its change was made gets further links, with more tags and at last with its outcome.
 //   - audit_head has one row, which says where the chain begins and ends, so that a missing end
 //     is noticed. IDs go on from there, so later entries do not close such a gap.
 
@@ -21,42 +21,24 @@ import (
 // nodes take turns at the chain.
 type auditor struct{ *openCommit }
 
-// A chainPoint is a place in the chain: a link, with the highest entry up to there.
-type chainPoint struct {
-	link, entry int64
-	hash        string
-}
-
-// An auditHead is the row of audit_head.
-type auditHead struct {
-	base chainPoint // The last that retention has removed.
-	end  chainPoint
-}
-
-// isInherited reports whether the entries are from format 1 and have no links. The migration leaves
-// the head so.
-func (h auditHead) isInherited() bool { return h.end.link == 0 && h.end.entry > 0 }
-
-func readAuditHead(c *conn) auditHead {
-	for r := range c.sql("SELECT base_link, base_entry, base_hash, end_link, end_entry, end_hash FROM audit_head").rows() {
-		return auditHead{chainPoint{r.int64(), r.int64(), r.text()}, chainPoint{r.int64(), r.int64(), r.text()}}
-	}
-	return auditHead{}
-}
-
 // An auditLink is a row of audit_chain, without its hash.
 type auditLink struct {
-	number, entry   int64
-	outcome, result string
+	number, entry         int64
+	outcome, result, tags string
+}
+
+// linkOf returns the link that gives an entry the outcome, result and tags of e.
+func linkOf(entry int64, e *store.AuditEntry) auditLink {
+	return auditLink{entry: entry, outcome: e.Outcome, result: e.Result, tags: strings.Join(e.Tags, " ")}
 }
 
 // hash returns the link's hash. first is its entry if this is the entry's first link, and otherwise
 // nil. What it hashes is part of the store's format.
 func (l auditLink) hash(previous string, first *store.AuditEntry) string {
 	sum := sha256.New()
-	fields := []string{previous, fmt.Sprint(l.number), fmt.Sprint(l.entry), l.outcome, l.result}
+	fields := []string{previous, fmt.Sprint(l.number), fmt.Sprint(l.entry), l.outcome, l.result, l.tags}
 	if e := first; e != nil {
-		fields = append(fields, fmt.Sprint(nanos(e.Time)), e.Node, e.Actor, e.Role, e.Action, e.Subject, strings.Join(e.Tags, " "))
+		fields = append(fields, fmt.Sprint(nanos(e.Time)), e.Node, e.Actor, e.Role, e.Action, e.Subject)
 	}
 	for _, field := range fields {
 		fmt.Fprintf(sum, "%d:%s", len(field), field)
@@ -75,36 +57,43 @@ func (w auditor) audit(s *store.Audit) {
 		return
 	}
 	head, e := readAuditHead(&w.conn), &s.Entry
+	isForged := head.isForged(w.vault)
 	// If someone has set the head back, entries must still be stored. A verification finds the break.
 	head.end.link = max(head.end.link, w.sql("SELECT max(link) FROM audit_chain").scalar())
 	if head.isInherited() {
 		w.chainInherited(&head)
+	}
+	if isForged {
+		w.add(&head, &store.AuditEntry{Time: e.Time, Node: e.Node, Actor: breakActor, Action: breakAction, Subject: "the earlier entries were altered without the key"})
 	}
 	if !s.RemoveBefore.IsZero() {
 		before := head.base.entry
 		w.removeBefore(&head, s.RemoveBefore)
 		s.Removed, e.Result = int(head.base.entry-before), removalResult(head.base)
 	}
-	if s.Concludes != 0 {
-		w.extend(&head, auditLink{entry: s.Concludes, outcome: e.Outcome, result: e.Result}, nil)
+	if s.Continues != 0 {
+		w.extend(&head, linkOf(s.Continues, e), nil)
 	} else {
-		e.ID = max(head.end.entry, w.sql("SELECT max(id) FROM audit").scalar()) + 1
-		w.sql("INSERT INTO audit (id, time, node, actor, role, action, subject, tags) VALUES (?, ?, ?, ?, ?, ?, ?, ?)").
-			int64(e.ID).time(e.Time).text(e.Node).text(e.Actor).text(e.Role).text(e.Action).text(e.Subject).text(strings.Join(e.Tags, " ")).run()
-		w.extend(&head, auditLink{entry: e.ID, outcome: e.Outcome, result: e.Result}, e)
+		w.add(&head, e)
 	}
-	w.sql(`INSERT INTO audit_head VALUES (1, ?1, ?2, ?3, ?4, ?5, ?6)
-		ON CONFLICT (id) DO UPDATE SET (base_link, base_entry, base_hash, end_link, end_entry, end_hash) = (?1, ?2, ?3, ?4, ?5, ?6)`).
-		int64(head.base.link).int64(head.base.entry).text(head.base.hash).int64(head.end.link).int64(head.end.entry).text(head.end.hash).run()
+	head.save(&w.conn)
 }
 
-var insertAuditLink = inserting("audit_chain", "link, entry_id, outcome, result, hash")
+// add stores an entry with its first link, and gives it its ID.
+func (w auditor) add(head *auditHead, e *store.AuditEntry) {
+	e.ID = max(head.end.entry, w.sql("SELECT max(id) FROM audit").scalar()) + 1
+	w.sql("INSERT INTO audit (id, time, node, actor, role, action, subject) VALUES (?, ?, ?, ?, ?, ?, ?)").
+		int64(e.ID).time(e.Time).text(e.Node).text(e.Actor).text(e.Role).text(e.Action).text(e.Subject).run()
+	w.extend(head, linkOf(e.ID, e), e)
+}
+
+var insertAuditLink = inserting("audit_chain", "link, entry_id, outcome, result, tags, hash")
 
 // extend adds a link at the end of the chain.
 func (w auditor) extend(head *auditHead, l auditLink, first *store.AuditEntry) {
 	l.number = head.end.link + 1
 	head.end = chainPoint{l.number, max(head.end.entry, l.entry), l.hash(head.end.hash, first)}
-	w.write(insertAuditLink).int64(l.number).int64(l.entry).text(l.outcome).text(l.result).text(head.end.hash).run()
+	w.write(insertAuditLink).int64(l.number).int64(l.entry).text(l.outcome).text(l.result).text(l.tags).text(head.end.hash).run()
 }
 
 // chainInherited gives the entries from format 1 their links. Those were numbered without a gap,

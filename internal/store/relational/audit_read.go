@@ -29,7 +29,7 @@ func (a auditReader) Entries(ctx context.Context, f store.AuditFilter) (entries 
 		w.add("a.action = ? OR a.action >= ? AND a.action < ?", f.Action, f.Action+" ", f.Action+"!")
 	}
 	for _, tag := range f.Tags {
-		w.add("a.tags LIKE ?", "%"+tag+"%")
+		w.add("a.id IN (SELECT entry_id FROM audit_chain WHERE tags LIKE ?)", "%"+tag+"%")
 	}
 	err = a.store.read(ctx, Inspect, func(c *conn) {
 		query := c.sql("SELECT " + auditColumns + ", c.outcome, c.result FROM audit a " +
@@ -70,6 +70,7 @@ func (a auditReader) Verify(ctx context.Context, anchor string) (store.AuditVeri
 		v.conn, v.head = c, readAuditHead(c)
 		v.checkChain(anchor)
 		v.checkStrays()
+		v.checkSignature()
 	})
 	if v.unlisted > 0 {
 		v.Faults = append(v.Faults, fmt.Sprintf("and %d more", v.unlisted))
@@ -101,10 +102,9 @@ func (p chainPoint) anchor() string { return fmt.Sprintf("%d-%.32s", p.link, p.h
 func (v *auditVerifier) checkChain(anchor string) {
 	at := v.head.base
 	isAnchored, isVouched := anchor == "" || anchor == at.anchor(), at == chainPoint{}
-	for r := range v.sql("SELECT c.link, c.entry_id, c.outcome, c.result, c.hash, " + auditColumns + ", a.tags " +
-		"FROM audit_chain c LEFT JOIN audit a ON a.id = c.entry_id ORDER BY c.link").rows() {
-		l, hash, e := auditLink{r.int64(), r.int64(), r.text(), r.text()}, r.text(), scanAuditEntry(r)
-		e.Tags = strings.Split(r.text(), " ")
+	for r := range v.sql("SELECT c.link, c.entry_id, c.outcome, c.result, c.tags, c.hash, " + auditColumns +
+		" FROM audit_chain c LEFT JOIN audit a ON a.id = c.entry_id ORDER BY c.link").rows() {
+		l, hash, e := auditLink{r.int64(), r.int64(), r.text(), r.text(), r.text()}, r.text(), scanAuditEntry(r)
 		var first *store.AuditEntry
 		if l.entry > at.entry {
 			first = &e
@@ -117,6 +117,8 @@ func (v *auditVerifier) checkChain(anchor string) {
 			v.fault("entry %d was removed", l.entry)
 		case l.hash(at.hash, first) != hash:
 			v.fault("entry %d was changed", l.entry)
+		case e.Actor == breakActor && e.Action == breakAction:
+			v.fault("the log before entry %d was altered by someone without the key", l.entry)
 		}
 		at = chainPoint{l.number, max(at.entry, l.entry), hash}
 		isAnchored, isVouched = isAnchored || anchor == at.anchor(), isVouched || l.result == removalResult(v.head.base)
@@ -144,7 +146,7 @@ func (v *auditVerifier) checkChain(anchor string) {
 func (v *auditVerifier) reportGap(at chainPoint, last int64) {
 	switch first := at.entry + 1; {
 	case last < first:
-		v.fault("the outcome of entry %d, or of an earlier one, was removed", at.entry)
+		v.fault("the outcome of entry %d, or a part of an earlier one, was removed", at.entry)
 	case last == first:
 		v.fault("entry %d was removed", first)
 	default:
@@ -161,5 +163,13 @@ func (v *auditVerifier) checkStrays() {
 		} else {
 			v.fault("entry %d is not in the chain, so it was added or its link was removed", id)
 		}
+	}
+}
+
+// checkSignature finds a chain that was computed anew, if the store is encrypted and its keys are at hand.
+func (v *auditVerifier) checkSignature() {
+	v.Locked = v.vault == nil && readKeyring(v.conn).isEncrypted()
+	if v.head.isForged(v.vault) {
+		v.fault("the log was altered by someone without the key")
 	}
 }

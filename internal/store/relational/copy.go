@@ -52,9 +52,9 @@ var tables = []table{
 	{"timers", "due", "scope key long_key", ""},
 	{"records", "partition_number version serial", "key node", "value"},
 	{"notices", "number time", "channel peer cause detail location", ""},
-	{"audit", "id time", "node actor role action subject tags", ""},
-	{"audit_chain", "link entry_id", "outcome result hash", ""},
-	{"audit_head", "id base_link base_entry end_link end_entry", "base_hash end_hash", ""},
+	{"audit", "id time", "node actor role action subject", ""},
+	{"audit_chain", "link entry_id", "outcome result tags hash", ""},
+	{"audit_head", "id base_link base_entry end_link end_entry", "base_hash end_hash", "signature"},
 }
 
 // kindOf returns the kind of a column of one of the [tables].

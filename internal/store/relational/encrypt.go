@@ -72,6 +72,7 @@ func (w keyKeeper) encrypt(k *keyring) {
 		w.hashKeys(t)
 	}
 	w.hashPending()
+	readAuditHead(w.conn).save(w.conn) // This signs it.
 }
 
 // isEmpty reports whether a store holds nothing.

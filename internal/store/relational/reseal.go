@@ -123,6 +123,9 @@ func (c resealer) advance(k keyring) (more bool) {
 		k.lookupSecret, k.fingerprintSecret = c.renew(k.lookupSecret), c.renew(k.fingerprintSecret)
 		k.keys, k.hasPlain, k.rotation.table, k.rotation.after = k.keys[:1], false, "", nil
 		k.announce(c.conn)
+		if head := readAuditHead(c.conn); !head.isForged(c.vault) {
+			head.save(c.conn) // It may be signed under an old key.
+		}
 		return false
 	}
 	k.save(c.conn)

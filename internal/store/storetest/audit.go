@@ -35,9 +35,12 @@ func testAudit(f *fixture) {
 	first.ID = 4
 	equal(restored, "a restored log", restored.auditLog(0, 10), append([]store.AuditEntry{first}, all...))
 
-	restored.do(&store.Audit{Concludes: 3, Entry: store.AuditEntry{Outcome: "failed", Result: "partly"}})
+	restored.do(&store.Audit{Continues: 3, Entry: store.AuditEntry{Tags: []string{"0a", "1b"}}})
+	restored.do(&store.Audit{Continues: 3, Entry: store.AuditEntry{Outcome: "failed", Result: "partly", Tags: []string{"2c"}}})
 	third.Outcome, third.Result = "failed", "partly"
-	equal(restored, "a concluded entry", restored.auditLog(4, 1), []store.AuditEntry{third})
+	tagged, err := restored.store.AuditLog().Entries(f.Context(), store.AuditFilter{Tags: []string{"1b", "2c"}, Limit: 10})
+	restored.check(err)
+	equal(restored, "a continued entry", tagged, []store.AuditEntry{third})
 	trim := &store.Audit{Entry: store.AuditEntry{Time: f.tick()}, RemoveBefore: second.Time}
 	restored.do(trim)
 	found, err := restored.store.AuditLog().Verify(f.Context(), "")

@@ -35,7 +35,7 @@ func auditCommand() *cli.Command {
 			Name: "verify", Usage: "Check that no entry was changed or removed", ArgsUsage: "[FILE]",
 			Description: examples("It checks a backup if one is named, else the running engine's store, else the data folder.\nIt exits with 1 if it finds a fault.",
 				"sluice audit verify", "sluice audit verify monday.db"),
-			Flags:  []cli.Flag{configPathFlag(), &cli.StringFlag{Name: "anchor", Usage: "also require all that this `ANCHOR` of an earlier check stood for"}},
+			Flags:  []cli.Flag{configPathFlag(), envFileFlag(), &cli.StringFlag{Name: "anchor", Usage: "also require all that this `ANCHOR` of an earlier check stood for"}},
 			Action: verifyAudit,
 		}},
 	}
@@ -106,7 +106,9 @@ func verifyAudit(ctx context.Context, c *cli.Command) error {
 		found, err = engine.VerifyAudit(ctx, c.String("anchor"))
 		return err
 	}, func(b *sqlite.Backup) (err error) {
-		found, err = b.AuditLog().Verify(ctx, c.String("anchor"))
+		if err = unlock(ctx, c, b); err == nil {
+			found, err = b.AuditLog().Verify(ctx, c.String("anchor"))
+		}
 		return err
 	})
 	if err != nil {
@@ -124,6 +126,9 @@ func (p *printer) auditVerification(v store.AuditVerification) {
 	}
 	if v.Unchained > 0 {
 		p.line("Not checked: %s from an older version. The engine chains them when it next runs on this store.", phrase.Count(v.Unchained, "entry"))
+	}
+	if v.Locked {
+		p.line("The store is encrypted, and no configuration with its keys could be loaded, so the log's signature was not checked.")
 	}
 	if len(v.Faults) > 0 || v.Unchained > 0 {
 		return

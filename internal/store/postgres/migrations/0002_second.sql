@@ -1,12 +1,12 @@
 -- The migration of the same name in package sqlite says what these tables are for.
 
 -- The audit log becomes a chain; see audit.go. The entries that are there get their links later.
-ALTER TABLE audit ADD COLUMN tags bytea NOT NULL DEFAULT '';
 CREATE TABLE audit_chain (
     link     bigint PRIMARY KEY,
     entry_id bigint NOT NULL,
     outcome  bytea NOT NULL,
     result   bytea NOT NULL,
+    tags     bytea NOT NULL,
     hash     bytea NOT NULL
 );
 CREATE INDEX audit_links ON audit_chain (entry_id, link);
@@ -17,9 +17,10 @@ CREATE TABLE audit_head (
     base_hash  bytea NOT NULL,
     end_link   bigint NOT NULL,
     end_entry  bigint NOT NULL,
-    end_hash   bytea NOT NULL
+    end_hash   bytea NOT NULL,
+    signature  bytea NOT NULL
 );
-INSERT INTO audit_head SELECT 1, 0, 0, '', 0, id, '' FROM audit ORDER BY id DESC LIMIT 1;
+INSERT INTO audit_head SELECT 1, 0, 0, '', 0, id, '', '' FROM audit ORDER BY id DESC LIMIT 1;
 
 -- Stage: making the new tables
 

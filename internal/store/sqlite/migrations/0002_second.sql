@@ -208,12 +208,12 @@ CREATE TABLE lineage (
 CREATE INDEX offspring ON lineage (made_from);
 
 -- The audit log becomes a chain; see audit.go. The entries that are there get their links later.
-ALTER TABLE audit ADD COLUMN tags TEXT NOT NULL DEFAULT '';
 CREATE TABLE audit_chain (
     link     INTEGER PRIMARY KEY,
     entry_id INTEGER NOT NULL,
     outcome  TEXT NOT NULL,
     result   TEXT NOT NULL,
+    tags     TEXT NOT NULL,
     hash     TEXT NOT NULL
 ) STRICT;
 CREATE INDEX audit_links ON audit_chain (entry_id, link);
@@ -224,9 +224,10 @@ CREATE TABLE audit_head (
     base_hash  TEXT NOT NULL,
     end_link   INTEGER NOT NULL,
     end_entry  INTEGER NOT NULL,
-    end_hash   TEXT NOT NULL
+    end_hash   TEXT NOT NULL,
+    signature  BLOB NOT NULL
 ) STRICT;
-INSERT INTO audit_head SELECT 1, 0, 0, '', 0, id, '' FROM audit ORDER BY id DESC LIMIT 1;
+INSERT INTO audit_head SELECT 1, 0, 0, '', 0, id, '', x'' FROM audit ORDER BY id DESC LIMIT 1;
 
 -- Stage: moving the unfinished deliveries
 
