@@ -80,6 +80,7 @@ func (c routeCase) path(pattern string) string {
 
 var routeCases = []routeCase{
 	{route: "GET /status", least: auth.Viewer, status: 200},
+	{route: "GET /stats", least: auth.Viewer, status: 200},
 	{route: "GET /channels", least: auth.Viewer, status: 200},
 	{route: "GET /queues", least: auth.Viewer, status: 200},
 	{route: "GET /deliveries", least: auth.Viewer, status: 200, audit: "list delivery 1"},

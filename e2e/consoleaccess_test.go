@@ -25,6 +25,7 @@ var consoleRequests = map[string]struct {
 	"GET /{$}": {auth.Viewer, "/"}, "GET /channels/{name}": {auth.Viewer, "/channels/adt"}, "GET /errors": {least: auth.Viewer},
 	"GET /deliveries": {least: auth.Viewer}, "POST /deliveries": {auth.Viewer, "/deliveries?state=failed"},
 	"GET /deliveries/{id}": {auth.Viewer, "/deliveries/1"}, "GET /deliveries/{id}/standing": {auth.Viewer, "/deliveries/1/standing"},
+	"GET /deliveries/{id}/journey": {auth.Viewer, "/deliveries/1/journey"}, "GET /volumes": {auth.Viewer, "/volumes?channel=adt"},
 	"GET /queues": {least: auth.Viewer}, "GET /queues/{name...}": {auth.Viewer, "/queues/adt%2Flab"},
 	"GET /policies": {least: auth.Viewer}, "GET /policies/{channel}/{destination}": {auth.Viewer, "/policies/adt/lab"},
 	"GET /overrides": {least: auth.Viewer}, "GET /alerts": {least: auth.Viewer}, "GET /nodes": {least: auth.Viewer}, "POST /signout": {least: auth.Viewer},

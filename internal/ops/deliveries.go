@@ -26,6 +26,7 @@ type Delivery struct {
 	Rejected          bool          `json:"rejected,omitempty" doc:"A script has called reject. The reason is in error."`
 	PayloadGone       bool          `json:"payload_gone,omitempty" doc:"Its payloads, its replies and the details of its errors have been removed under payload_retention."`
 	Successor         message.ID    `json:"successor,omitempty" doc:"The message that it was handed on as, or the first that its scripts emitted."`
+	Labels
 }
 
 // Address returns CHANNEL/DESTINATION.
@@ -72,16 +73,14 @@ func (ds Deliveries) List(ctx context.Context, filter Filter, after message.ID, 
 	if err != nil {
 		return Listing{}, err
 	}
-	listing := Listing{Deliveries: []Delivery{}, More: len(found) > limit, Note: unsearchedNote(ds.node.Config(), filter)}
+	listing := Listing{More: len(found) > limit, Note: unsearchedNote(ds.node.Config(), filter)}
 	found = found[:min(len(found), limit)]
 	seer, err := ds.recordListing(ctx, act, filter, found)
 	if err != nil {
 		return Listing{}, err
 	}
-	for _, d := range found {
-		listing.Deliveries = append(listing.Deliveries, seer.viewDelivery(d))
-	}
-	return listing, nil
+	listing.Deliveries, err = seer.viewListed(ctx, found)
+	return listing, err
 }
 
 // A Cause is a group of failed deliveries whose errors differ only in ids and times.

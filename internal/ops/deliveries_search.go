@@ -48,10 +48,8 @@ func (ds Deliveries) Search(ctx context.Context, s Search, limit int) (_ Found, 
 	if err != nil {
 		return Found{}, err
 	}
-	for _, d := range matches {
-		found.Deliveries = append(found.Deliveries, seer.viewDelivery(d))
-	}
-	return found, nil
+	found.Deliveries, err = seer.viewListed(ctx, matches)
+	return found, err
 }
 
 // search returns a page without its deliveries, and those as they are stored.

@@ -21,27 +21,26 @@ import (
 // Detail is all that is known of one delivery.
 type Detail struct {
 	Delivery
-	Key       string               `json:"idempotency_key,omitempty"`
-	Config    string               `json:"config,omitempty" doc:"The digest of the configuration that made it."`
-	InForce   bool                 `json:"config_in_force,omitempty" doc:"That configuration is this node's now."`
-	Line      string               `json:"line,omitempty" doc:"Its value for the queue's order_by, or the first of several."`
-	Lines     []string             `json:"lines,omitempty" doc:"All its values for order_by, if it has several. It stands in the line of each."`
-	GoesTo    *Heading             `json:"goes_to,omitempty" doc:"Where it will go, if it is waiting or failed."`
-	Meta      message.Meta         `json:"meta,omitempty" doc:"With what scripts have set. A value that is no string is given as JSON."`
-	Index     []message.IndexValue `json:"index,omitempty"`
-	Payload   Preview              `json:"payload" doc:"What it sends."`
-	Deferred  bool                 `json:"deferred,omitempty" doc:"Its scripts have yet to run, within an attempt, so the payload is what they will get."`
-	Prepared  *Preview             `json:"prepared,omitempty" doc:"Its part of what the channel's transform made, if that differs."`
-	Original  *Preview             `json:"original,omitempty" doc:"The message as it came, if that differs."`
-	Versions  []Version            `json:"versions,omitempty" doc:"The payloads that transforms and edits have given it, numbered from 1."`
-	History   []Attempt            `json:"history" doc:"Its first 5 and last 20 attempts."`
-	Runs      []Run                `json:"runs,omitempty" doc:"The latest run of each script that printed or called anything."`
-	Relatives []Relative           `json:"relatives,omitempty"`
-	LedToMore bool                 `json:"led_to_more,omitempty" doc:"More deliveries followed from it than the 20 among its relatives."`
-	Emitted   bool                 `json:"emitted,omitempty" doc:"Its successor came of emit."`
-	Wait      *Advice              `json:"wait,omitempty" doc:"What it waits for, if it is waiting or failed."`
-	Withheld  bool                 `json:"withheld,omitempty" doc:"All that came from a message, a reply or a script is left out, because the asker is a viewer or there is an obstacle."`
-	Obstacle  string               `json:"obstacle,omitempty" doc:"Why nobody can see the payload now: it is damaged, or the audit log cannot be written."`
+	Key       string       `json:"idempotency_key,omitempty"`
+	Config    string       `json:"config,omitempty" doc:"The digest of the configuration that made it."`
+	InForce   bool         `json:"config_in_force,omitempty" doc:"That configuration is this node's now."`
+	Line      string       `json:"line,omitempty" doc:"Its value for the queue's order_by, or the first of several."`
+	Lines     []string     `json:"lines,omitempty" doc:"All its values for order_by, if it has several. It stands in the line of each."`
+	GoesTo    *Heading     `json:"goes_to,omitempty" doc:"Where it will go, if it is waiting or failed."`
+	Meta      message.Meta `json:"meta,omitempty" doc:"With what scripts have set. A value that is no string is given as JSON."`
+	Payload   Preview      `json:"payload" doc:"What it sends."`
+	Deferred  bool         `json:"deferred,omitempty" doc:"Its scripts have yet to run, within an attempt, so the payload is what they will get."`
+	Prepared  *Preview     `json:"prepared,omitempty" doc:"Its part of what the channel's transform made, if that differs."`
+	Original  *Preview     `json:"original,omitempty" doc:"The message as it came, if that differs."`
+	Versions  []Version    `json:"versions,omitempty" doc:"The payloads that transforms and edits have given it, numbered from 1."`
+	History   []Attempt    `json:"history" doc:"Its first 5 and last 20 attempts."`
+	Runs      []Run        `json:"runs,omitempty" doc:"The latest run of each script that printed or called anything."`
+	Relatives []Relative   `json:"relatives,omitempty"`
+	LedToMore bool         `json:"led_to_more,omitempty" doc:"More deliveries followed from it than the 20 among its relatives."`
+	Emitted   bool         `json:"emitted,omitempty" doc:"Its successor came of emit."`
+	Wait      *Advice      `json:"wait,omitempty" doc:"What it waits for, if it is waiting or failed."`
+	Withheld  bool         `json:"withheld,omitempty" doc:"All that came from a message, a reply or a script is left out, because the asker is a viewer or there is an obstacle."`
+	Obstacle  string       `json:"obstacle,omitempty" doc:"Why nobody can see the payload now: it is damaged, or the audit log cannot be written."`
 }
 
 // LineFact returns the label and the text with which a person is shown the delivery's lines.
@@ -66,7 +65,7 @@ func (d *Detail) ConfigFact() string {
 // withhold removes everything private. Of payloads and replies, only the format and the size
 // remain.
 func (d *Detail) withhold() {
-	d.Withheld, d.Line, d.Lines, d.Meta, d.Index = true, "", nil, nil, nil
+	d.Withheld, d.Line, d.Lines, d.Meta, d.Labels = true, "", nil, nil, Labels{}
 	d.GoesTo, d.Runs = nil, nil
 	previews := []*Preview{&d.Payload, d.Prepared, d.Original}
 	for _, a := range d.History {
@@ -143,11 +142,12 @@ func (ds Deliveries) Show(ctx context.Context, id message.ID) (_ Detail, err err
 		ds.actor.Role, obstacle = auth.Viewer, err.Error() // ds is a copy, so this holds for this call only.
 	}
 	detail := Detail{
-		Delivery: ds.viewDelivery(p.Delivery), Key: p.Key, Line: p.Lines.First(), Meta: maps.Collect(p.Meta().Texts()), Index: history.Index,
+		Delivery: ds.viewDelivery(p.Delivery), Key: p.Key, Line: p.Lines.First(), Meta: maps.Collect(p.Meta().Texts()),
 		Payload: *preview(p.Payload), History: []Attempt{}, Obstacle: obstacle,
 		Runs: ds.viewRuns(history.Runs), Emitted: hasEmitted(ds.node.Config(), &p.Delivery),
 	}
 	detail.Config, detail.InForce = p.Config, p.Config != "" && p.Config == ds.node.Config().Digest
+	detail.Labels = Labels{Type: typeOf(p.Message.Payload), Index: history.Index}
 	ds.scope.concealOrigin(detail.Meta)
 	if p.Lines.Several() {
 		detail.Lines = slices.Collect(p.Lines.All())

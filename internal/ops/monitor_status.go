@@ -158,6 +158,11 @@ func (m Monitor) Status(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	census := takeCensus(&snapshot, oldest)
+	const latest = 5
+	notices, err := m.store.RecentNotices(ctx, latest)
+	if err != nil {
+		return Status{}, err
+	}
 
 	status := Status{Nodes: viewNodes(&snapshot), Queues: viewQueues(&snapshot, census), Disk: m.viewDisk(&snapshot)}
 	others := m.scope.queuesOfOthers()
@@ -177,15 +182,10 @@ func (m Monitor) Status(ctx context.Context) (Status, error) {
 		if err := m.addStreamState(ctx, &view); err != nil {
 			return Status{}, err
 		}
-		const latest = 5
-		notices, total, err := m.store.Notices(ctx, c.Name)
-		if err != nil {
-			return Status{}, err
-		}
-		for _, n := range notices[:min(len(notices), latest)] {
+		for _, n := range notices[c.Name].Notices {
 			view.Notices = append(view.Notices, Notice{n.Time, n.Peer, m.viewProblem(n.Problem)})
 		}
-		view.NoticeCount = total
+		view.NoticeCount = notices[c.Name].Total
 		status.Channels = append(status.Channels, view)
 	}
 	for _, t := range snapshot.Tallies {

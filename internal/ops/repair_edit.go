@@ -72,9 +72,9 @@ func (rs Repairs) Edit(ctx context.Context, id message.ID, body io.Reader, how C
 		return Edited{}, err
 	}
 
-	d, err = rs.repairer.applyToOne(ctx, id, func(p message.Parcel, routes *route.Table, now time.Time) (store.Step, error) {
+	d, err = rs.repairer.applyToOne(ctx, id, rs.signed(editVerb, func(p message.Parcel, routes *route.Table, now time.Time) (store.Step, error) {
 		return how.edit(&p, corrected, routes, now)
-	})
+	}))
 	if errors.Is(err, errLeftAlone) {
 		act.Result = "it had that payload already"
 		d, err = rs.finder.get(ctx, id)
@@ -95,7 +95,7 @@ func (rs Repairs) Edit(ctx context.Context, id message.ID, body io.Reader, how C
 // resume retries a corrected delivery and starts its queue, as far as that was asked for.
 func (rs Repairs) resume(ctx context.Context, d message.Delivery, how Correction) (err error) {
 	if how.Retry && d.State == message.Failed {
-		if d, err = rs.repairer.applyToOne(ctx, d.ID, Repair{}.retry); err != nil {
+		if d, err = rs.repairer.applyToOne(ctx, d.ID, rs.signed(Retry, Repair{}.retry)); err != nil {
 			return err
 		}
 		if d.State == message.Failed {

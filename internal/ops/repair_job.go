@@ -192,7 +192,7 @@ func (j *job) change(ctx context.Context, chunk []message.Delivery) ([]change, e
 	if err != nil {
 		return nil, err
 	}
-	result, err := j.repairer.apply(ctx, ids, j.DryRun, j.guarded(ctx, chunk))
+	result, err := j.repairer.apply(ctx, ids, j.DryRun, j.signed(j.verb, j.guarded(ctx, chunk)))
 	p := &j.progress
 	p.Changed, p.Refused, p.Left = p.Changed+len(result.changes), p.Refused+len(result.refusals), p.Left+result.left
 	p.Refusals = append(p.Refusals, result.refusals[:min(len(result.refusals), maxExamples-len(p.Refusals))]...)

@@ -13,8 +13,8 @@ import (
 // withinChannels are the methods that an actor who is limited to channels may use. Add one only if
 // it begins with needWithin, and reaches the engine through nothing but what narrow.go has narrowed.
 var withinChannels = map[string][]string{
-	"Monitor":    {"Status", "Readings", "Trend", "Alerts", "Names"},
-	"Deliveries": {"List", "Errors", "Search", "Show", "Standing", "Payload", "PayloadToEdit", "Recordings"},
+	"Monitor":    {"Status", "Readings", "Trend", "Stats", "Alerts", "Names"},
+	"Deliveries": {"List", "Errors", "Search", "Show", "Standing", "Journey", "Payload", "PayloadToEdit", "Recordings"},
 	"Repairs":    {"Run", "Pick", "Start", "Stop", "List", "Edit"},
 	"Control":    {"SetChannelState", "StopQueue", "StartQueue", "SetQueue", "ResetQueue"},
 	"Policies":   {"Explain", "Simulate", "Overrides", "SetOverrides", "UnsetOverride"},
@@ -39,8 +39,8 @@ func hollowEngine() *Engine {
 func TestEveryMethodRejectsLesserRoles(t *testing.T) {
 	const viewer, operator, admin = auth.Viewer, auth.Operator, auth.Admin
 	leastRoles := map[string]map[string]auth.Role{
-		"Monitor":    {"Status": viewer, "Readings": viewer, "Trend": viewer, "Alerts": viewer, "Names": viewer},
-		"Deliveries": {"List": viewer, "Errors": viewer, "Search": viewer, "Show": viewer, "Standing": viewer, "Payload": operator, "PayloadToEdit": operator, "Recordings": operator},
+		"Monitor":    {"Status": viewer, "Readings": viewer, "Trend": viewer, "Stats": viewer, "Alerts": viewer, "Names": viewer},
+		"Deliveries": {"List": viewer, "Errors": viewer, "Search": viewer, "Show": viewer, "Standing": viewer, "Journey": viewer, "Payload": operator, "PayloadToEdit": operator, "Recordings": operator},
 		"Repairs":    {"Run": operator, "Pick": operator, "Start": operator, "Stop": operator, "List": operator, "Edit": operator},
 		"Control": {
 			"SetChannelState": operator, "StopQueue": operator, "StartQueue": operator, "SetQueue": operator, "ResetQueue": operator,

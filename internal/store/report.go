@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/rules/schedule"
 )
 
 // A Reporter sums up many messages at once, and never holds all of their payloads.
@@ -97,9 +98,8 @@ type Signature struct{ Actor, Action string }
 // A Repair is a change that a person has made to a delivery, or the replay that created it.
 type Repair struct {
 	Signature
-	Time               time.Time
-	From, To           message.Address
-	FromQueue, ToQueue string
+	Time     time.Time
+	From, To schedule.Lane
 }
 
 // An Offspring is a message that was made from a delivery.

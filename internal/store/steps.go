@@ -63,6 +63,7 @@ type Bookmark struct {
 // Replay stores new deliveries of messages that are already stored, and numbers them.
 type Replay struct {
 	Drafts []message.Draft
+	By     Signature
 
 	// Result: false if a message has been removed meanwhile, so nothing was stored.
 	Applied bool
@@ -105,6 +106,7 @@ type Revise struct {
 	Runs     []message.Run
 	// Successor, if not nil, is accepted in the same step and linked to.
 	Successor *message.Routed
+	By        Signature
 
 	// Result: false if the delivery had changed meanwhile or is claimed, so nothing was stored.
 	Applied bool

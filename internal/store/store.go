@@ -36,6 +36,7 @@ type Store interface {
 	Reader
 	StateReader
 	Inspector
+	Reporter
 	Keeper
 	Locker
 	// Hints yields soon after another node has committed, but may miss that. It

@@ -70,7 +70,10 @@ func (w acceptor) replay(s *store.Replay) {
 		}
 	}
 	for i := range s.Drafts {
-		w.insertDelivery(&s.Drafts[i], s.Drafts[i].State)
+		d := &s.Drafts[i]
+		if l := w.insertDelivery(d, d.State); l != nil {
+			saveRepair(&w.conn, s.By, l, place{id: d.ID, lane: l}, d.Created)
+		}
 	}
 }
 
@@ -212,6 +215,7 @@ func (w acceptor) insertDelivery(d *message.Draft, state message.State) *lane {
 	w.insertRow(p, &d.Delivery)
 	w.saveFurther(place{}, p)
 	w.arrive(p)
+	meter(w).countNew(p, &d.Delivery)
 	return l
 }
 

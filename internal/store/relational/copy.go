@@ -33,7 +33,8 @@ var tables = []table{
 	{"terms", "message_id", "value name", ""},
 	{"queues", "thread_count priority since blocker outdated_lines serial", "name mode order_by status blocker_channel blocker_destination", ""},
 	{
-		"lanes", "id waiting retrying failed blocking delivered cancelled filtered unsent last_unsent tickets_serial serial",
+		"lanes", "id waiting retrying failed blocking delivered cancelled filtered unsent last_unsent tickets_serial serial " +
+			"hour hour_received hour_delivered hour_failed hour_filtered hour_cancelled",
 		"channel destination queue last_unsent_cause", "",
 	},
 	{pending, deliveryInts + " in_line behind due", deliveryTexts + " queue cause_id", ""},
@@ -44,6 +45,8 @@ var tables = []table{
 	{"predecessors", "delivery_id predecessor_id", "", ""},
 	{"lineage", "message_id made_from", "", ""},
 	{"annexes", "delivery_id number", "name", "document"},
+	{"repairs", "delivery_id revision time from_lane to_lane", "actor action", ""},
+	{"volumes", "lane hour received delivered failed filtered cancelled", "", ""},
 	{"stragglers", "message_id since bare", "channel", ""},
 	{"removed", "lane deliveries", "state", ""},
 	{"idempotency_keys", "time message_id remaining", "channel key", "digest"},

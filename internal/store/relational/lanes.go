@@ -16,6 +16,7 @@ type lane struct {
 	id        int64
 	partition *partition
 	store.Tally
+	latest        hourVolume
 	ticketsSerial store.Serial // when a ticket was last issued or voided
 	serial        store.Serial // when the row last changed; set only by scanLane
 
@@ -25,7 +26,7 @@ type lane struct {
 }
 
 const (
-	tallyColumns = "waiting, retrying, failed, blocking, delivered, cancelled, filtered, unsent, last_unsent, last_unsent_cause, tickets_serial, serial"
+	tallyColumns = "waiting, retrying, failed, blocking, delivered, cancelled, filtered, unsent, last_unsent, last_unsent_cause, tickets_serial, serial, " + hourVolumeColumns
 	selectLane   = "SELECT id, channel, destination, queue, " + tallyColumns + " FROM lanes "
 )
 
@@ -36,7 +37,7 @@ var (
 
 func (s statement) tally(l *lane, serial store.Serial) statement {
 	return s.int(l.Waiting).int(l.Retrying).int(l.Failed).int(l.Blocking).int(l.Delivered).int(l.Cancelled).int(l.Filtered).
-		int(l.Unsent).id(l.LastUnsent).text(l.LastUnsentCause).serial(l.ticketsSerial).serial(serial)
+		int(l.Unsent).id(l.LastUnsent).text(l.LastUnsentCause).serial(l.ticketsSerial).serial(serial).hourVolume(l.latest)
 }
 
 func scanLane(r *row) *lane {
@@ -44,7 +45,7 @@ func scanLane(r *row) *lane {
 		Lane:    r.lane(),
 		Waiting: r.int(), Retrying: r.int(), Failed: r.int(), Blocking: r.int(), Delivered: r.int(), Cancelled: r.int(), Filtered: r.int(),
 		Unsent: r.int(), LastUnsent: r.id(), LastUnsentCause: r.text(),
-	}, ticketsSerial: r.serial(), serial: r.serial()}
+	}, ticketsSerial: r.serial(), serial: r.serial(), latest: r.hourVolume()}
 }
 
 func (c *conn) readLanes(since store.Serial) []*lane {

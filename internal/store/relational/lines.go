@@ -98,6 +98,7 @@ func (w *openCommit) move(old, next place, d *message.Delivery) {
 	w.replaceRow(old, next, d)
 	w.saveFurther(old, next)
 	w.arrive(next)
+	meter{w}.countChange(old, next, d.Updated)
 	// A delivery that was behind in one of several lines may have been the head of another.
 	if old.inLine && !stays && (!old.behind || old.lines.Several()) {
 		for name := range old.lineNames {

@@ -148,6 +148,7 @@ func (l newsReader) hearOf(stored *lane) {
 	}
 	// Commits in other partitions may be reading the lane's ID and partition.
 	known.Tally, known.ticketsSerial, known.listed, known.unsaved = stored.Tally, stored.ticketsSerial, false, false
+	known.latest = stored.latest
 	l.list(known)
 	unheard := known.ticketsSerial > p.told
 	if !p.loaded {

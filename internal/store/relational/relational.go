@@ -28,6 +28,7 @@ import (
 // A Store is all of a [store.Store] but what concerns files: Backup, Space, Shrink and Wipe.
 type Store struct {
 	locker
+	reporter
 	driver  Driver
 	node    string // this node's ID
 	catalog *catalog
@@ -44,7 +45,7 @@ type Store struct {
 func New(driver Driver) *Store {
 	node := strings.ToLower(rand.Text()[:16])
 	s := &Store{driver: driver, node: node, catalog: newCatalog(driver.Term() > 0), parcels: parcelReader{turn: make(chan struct{}, 1)}}
-	s.locker = locker{s}
+	s.locker, s.reporter = locker{s}, reporter{s}
 	return s
 }
 

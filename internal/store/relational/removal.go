@@ -56,7 +56,7 @@ func (w sweeper) remove(messages []int64, fates map[int64]fate) {
 	w.bridgeLineage(messages, fates)
 	w.sql("DELETE FROM messages WHERE id" + w.dialect.InList).list(messages).run()
 	w.sql("DELETE FROM history WHERE id" + w.dialect.InList).list(deliveries).run()
-	for _, table := range []string{"further_lines", "versions", "attempts", "predecessors", "annexes"} {
+	for _, table := range []string{"further_lines", "versions", "attempts", "predecessors", "annexes", "repairs"} {
 		w.sql("DELETE FROM " + table + " WHERE delivery_id" + w.dialect.InList).list(deliveries).run()
 	}
 	for _, id := range messages {

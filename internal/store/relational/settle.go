@@ -152,6 +152,7 @@ func (w settler) revise(s *store.Revise) {
 		due = time.Time{}
 	}
 	w.update(old, next, &d, due)
+	saveRepair(&w.conn, s.By, old.lane, place{id: d.ID, lane: next.lane, revision: old.revision + 1}, d.Updated)
 	w.stale(old.lane)
 }
 

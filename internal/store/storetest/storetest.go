@@ -110,6 +110,8 @@ func RunQuick(t *testing.T, create func(*testing.T) Database) {
 		{"a long search of finished and unfinished deliveries", testLongSearchOfBothKinds},
 		{"causes", testCauses},
 		{"oldest", testOldest},
+		{"volumes", testVolumes},
+		{"trails", testTrails},
 		{"cancelled reads", testCancelledRead},
 		{"parcels read at once", testParcelsAtOnce},
 		{"parcels of a backlog", testParcelsOfABacklog},

@@ -35,6 +35,7 @@ func Handler(engine *ops.Engine, access *auth.Service, meter *metrics.Meter, con
 	operations := http.NewServeMux()
 	s := &server{humago.New(operations, config)}
 	s.engineRoutes()
+	s.statsRoutes()
 	s.channelRoutes()
 	s.policyRoutes()
 	s.deliveryRoutes()

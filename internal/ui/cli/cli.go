@@ -48,7 +48,7 @@ func Main(args []string) int {
 		Commands: []*cli.Command{
 			demoCommand(), initCommand(), importCommand(), checkCommand(), schemaCommand(), testCommand(), rehearseCommand(), runCommand(), sendCommand(), listenCommand(),
 			evalCommand(), explainCommand(), simulateCommand(),
-			statusCommand(), listCommand(), showCommand(), errorsCommand(),
+			statusCommand(), statsCommand(), listCommand(), showCommand(), errorsCommand(),
 			retryCommand(), editCommand(), cancelCommand(), moveCommand(), replayCommand(), eraseCommand(), stateCommand(),
 			channelCommand(), queueCommand(), overrideCommand(), reloadCommand(), alertCommand(), backupCommand(), restoreCommand(), verifyCommand(),
 			consoleCommand(), userCommand(), tokenCommand(), auditCommand(), keyCommand(),

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -45,7 +46,7 @@ func list(ctx context.Context, c *cli.Command, engine *api.Client) error {
 
 func (p *printer) deliveries(deliveries []ops.Delivery, heading bool) {
 	if heading {
-		p.row("ID", "ACCEPTED", "DESTINATION", "STATE", "ATTEMPTS", "ERROR")
+		p.row("ID", "ACCEPTED", "DESTINATION", "STATE", "ATTEMPTS", "TYPE", "INDEX", "ERROR")
 	}
 	for _, d := range deliveries {
 		state := d.Fate()
@@ -61,6 +62,18 @@ func (p *printer) deliveries(deliveries []ops.Delivery, heading bool) {
 		if d.PossibleDuplicate {
 			state += " (possible duplicate)"
 		}
-		p.row(d.ID, clock(d.Accepted), d.Address(), state, d.Attempts, brief(d.Error))
+		p.row(d.ID, clock(d.Accepted), d.Address(), state, d.Attempts, dash(d.Type), brief(indexed(d.Labels)), brief(d.Error))
 	}
+}
+
+// indexed writes indexed values as --where takes them.
+func indexed(l ops.Labels) string {
+	var words []string
+	for _, v := range l.Index {
+		words = append(words, v.Name+"="+v.Value)
+	}
+	if l.MoreIndex > 0 {
+		words = append(words, fmt.Sprintf("and %d more", l.MoreIndex))
+	}
+	return strings.Join(words, " ")
 }

@@ -24,6 +24,8 @@ var functions = template.FuncMap{
 	"queuePath":    link.Queue,
 	"deliveryPath": link.Delivery,
 	"policyPath":   policyPath,
+	"journeyPath":  journeyPath,
+	"volumesPath":  volumesPath,
 
 	// Text from outside goes through one of these three, which spell out control characters.
 	"line":  terminal.Line,
@@ -115,6 +117,8 @@ var looks = map[string][2]string{
 	"resubmitted": {"arrow", "good"}, "outranked": {"slash", "warn"},
 	"send_error": {"triangle", "warn"}, "refusal": {"cross", "bad"}, "no_answer": {"clock", "warn"},
 	"accepted": {"tray", "busy"}, "transform": {"sliders", "busy"}, "edit": {"pencil", "busy"},
+	"handed_over": {"arrow", "busy"}, "split": {"layers", "busy"},
+	"retry": {"person", "busy"}, "move": {"person", "busy"}, "replay": {"person", "busy"}, "cancel": {"person", "quiet"},
 	"in_progress": {"clock", "busy"}, "done": {"check", "good"}, "incomplete": {"triangle", "warn"},
 	"refused": {"barred", "warn"}, "begun": {"clock", "busy"}, "expired": {"clock", "warn"},
 

@@ -2,7 +2,6 @@ package console
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/base/link"
@@ -90,34 +89,34 @@ type overviewPage struct {
 	Total    ops.Totals
 	Trend    ops.Trend
 	Channels []channelCard
-	Many     bool   // The channels fill more than one page.
-	Name     string // Only channels whose names contain this are shown.
+	Rows     []channelRow // They stand for the cards if those would be too many.
+	Finder   finder
 	Pager    pager
 }
 
 func showOverview(v *visit) error {
-	const channelsOnPage = 20
 	status, err := v.engineStatus()
 	if err != nil {
 		return err
 	}
-	p := overviewPage{Total: status.Totals(), Many: len(status.Channels) > channelsOnPage, Name: v.form.text("name")}
+	p := overviewPage{Total: status.Totals()}
 	if p.Needs, err = v.needs(status, func(ops.Need) bool { return true }); err != nil {
 		return err
 	}
 	if p.Trend, err = v.services.Monitor.Trend(func(l schedule.Lane) bool { return l.Address.Channel != alert.Channel }); err != nil {
 		return err
 	}
-	channels := slices.DeleteFunc(slices.Clone(status.Channels), func(c ops.Channel) bool {
-		return !strings.Contains(strings.ToLower(c.Name), strings.ToLower(p.Name))
-	})
-	channels, p.Pager = paginate(v, channels, channelsOnPage)
-	for _, c := range channels {
-		card, err := v.drawChannel(status, c)
-		if err != nil {
-			return err
-		}
-		p.Channels = append(p.Channels, card)
+	urgency := newTriage(status)
+	channels, form := shortlist(v, status.Channels, func(c ops.Channel) string { return c.Name }, urgency.rank)
+	folded := len(channels) > few
+	channels, p.Pager = paginate(v, channels, pageSize)
+	if p.Finder = form; folded {
+		p.Rows, err = viewEach(channels, func(c ops.Channel) (channelRow, error) { return foldChannel(v, urgency, c) })
+	} else {
+		p.Channels, err = viewEach(channels, func(c ops.Channel) (channelCard, error) { return v.drawChannel(status, c) })
+	}
+	if err != nil {
+		return err
 	}
 	return render(v, "overview", page{Title: "Overview", Section: "/", Poll: v.live()}, p)
 }

@@ -17,6 +17,7 @@ import (
 
 type policiesPage struct {
 	Destinations []lane
+	Finder       finder
 	Pager        pager
 }
 
@@ -25,13 +26,19 @@ func showPolicies(v *visit) error {
 	if err != nil {
 		return err
 	}
-	var p policiesPage
+	var (
+		p            policiesPage
+		destinations []ops.Destination
+	)
+	channels := map[string]ops.Channel{}
 	for _, c := range status.Channels {
-		for _, d := range c.Destinations {
-			p.Destinations = append(p.Destinations, laneOf(status, c, d))
-		}
+		channels[c.Name], destinations = c, append(destinations, c.Destinations...)
 	}
-	p.Destinations, p.Pager = paginate(v, p.Destinations, pageSize)
+	destinations, p.Finder = shortlist(v, destinations, ops.Destination.Address, rankDestination)
+	destinations, p.Pager = paginate(v, destinations, pageSize)
+	for _, d := range destinations {
+		p.Destinations = append(p.Destinations, laneOf(status, channels[d.Channel], d))
+	}
 	const lead = "What Sluice does when delivery goes wrong. Choose a destination to read its policy and simulate it."
 	return render(v, "policies", page{Title: "Policies", Lead: lead, Section: "/policies"}, p)
 }

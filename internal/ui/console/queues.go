@@ -45,6 +45,7 @@ type queuesPage struct {
 	Total  int
 	Queues []queueRow
 	Span   time.Duration
+	Finder finder
 	Pager  pager
 }
 
@@ -53,8 +54,9 @@ func showQueues(v *visit) error {
 	if err != nil {
 		return err
 	}
-	queues, pages := paginate(v, status.Queues, pageSize)
-	p := queuesPage{Total: len(status.Queues), Pager: pages}
+	queues, form := shortlist(v, status.Queues, func(q ops.Queue) string { return q.Name }, rankQueue)
+	queues, pages := paginate(v, queues, pageSize)
+	p := queuesPage{Total: len(status.Queues), Finder: form, Pager: pages}
 	for _, q := range queues {
 		row, err := v.queueRow(q)
 		if err != nil {

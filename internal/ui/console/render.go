@@ -116,6 +116,7 @@ func (v *visit) menu(section string) []menuEntry {
 		{Name: "Overview", Path: "/", Icon: "pulse"},
 		{Name: "Error queue", Path: "/errors", Icon: "tray", Badge: failed},
 		{Name: "Search", Path: "/deliveries", Icon: "search"},
+		{Name: "Volumes", Path: "/volumes", Icon: "bars"},
 		{Name: "Alerts", Path: "/alerts", Icon: "bell"},
 		{Name: "Queues", Path: "/queues", Icon: "layers", Apart: true},
 		{Name: "Policies", Path: "/policies", Icon: "shield"},

@@ -175,9 +175,49 @@ CREATE TABLE lineage (
 );
 CREATE INDEX offspring ON lineage (made_from);
 
+CREATE TABLE repairs (
+    delivery_id bigint NOT NULL,
+    revision    bigint NOT NULL,
+    time        bigint NOT NULL,
+    from_lane   bigint NOT NULL,
+    to_lane     bigint NOT NULL,
+    actor       bytea NOT NULL,
+    action      bytea NOT NULL,
+    PRIMARY KEY (delivery_id, revision)
+);
+
+CREATE TABLE volumes (
+    lane      bigint NOT NULL,
+    hour      bigint NOT NULL,
+    received  bigint NOT NULL,
+    delivered bigint NOT NULL,
+    failed    bigint NOT NULL,
+    filtered  bigint NOT NULL,
+    cancelled bigint NOT NULL,
+    PRIMARY KEY (lane, hour)
+);
+ALTER TABLE lanes
+    ADD COLUMN hour bigint NOT NULL DEFAULT 0,
+    ADD COLUMN hour_received bigint NOT NULL DEFAULT 0,
+    ADD COLUMN hour_delivered bigint NOT NULL DEFAULT 0,
+    ADD COLUMN hour_failed bigint NOT NULL DEFAULT 0,
+    ADD COLUMN hour_filtered bigint NOT NULL DEFAULT 0,
+    ADD COLUMN hour_cancelled bigint NOT NULL DEFAULT 0;
+
+-- Stage: counting the volumes
+
+-- The zone is not known here, so these rows are for quarters of an hour, which fit the hours of any zone.
+INSERT INTO volumes
+SELECT lane, time / 900000000000 * 900, count(*) FILTER (WHERE event = 'received'), count(*) FILTER (WHERE event = 'delivered'),
+    count(*) FILTER (WHERE event = 'failed'), count(*) FILTER (WHERE event = 'filtered'), count(*) FILTER (WHERE event = 'cancelled')
+FROM (
+    SELECT lane, created AS time, 'received' AS event FROM deliveries WHERE id = message_id
+    UNION ALL SELECT lane, updated, state FROM deliveries WHERE state <> 'queued'
+) events GROUP BY 1, 2;
+
 -- Stage: moving the unfinished deliveries
 
--- The finished ones stay where they are, so the time that this takes does not grow with them.
+-- The finished ones stay where they are, so none of them is written again.
 INSERT INTO claims SELECT id, claim, abandoned FROM deliveries WHERE claim <> 0 AND (state = 'queued' OR state = 'failed');
 INSERT INTO pending SELECT id, lane, in_line, behind, message_id, version, created, updated, state, queue, line, key,
     due, tries, tried, attempts, resends, failing_since, revision, successor, replay_of, marks, long_line, '', cause_id, cause, detail, location

@@ -229,6 +229,46 @@ CREATE TABLE audit_head (
 ) STRICT;
 INSERT INTO audit_head SELECT 1, 0, 0, '', 0, id, '', x'' FROM audit ORDER BY id DESC LIMIT 1;
 
+-- Who has changed a delivery, or made it by a replay.
+CREATE TABLE repairs (
+    delivery_id INTEGER NOT NULL,
+    revision    INTEGER NOT NULL, -- the delivery's, after the change
+    time        INTEGER NOT NULL,
+    actor       TEXT NOT NULL,
+    action      TEXT NOT NULL,
+    from_lane   INTEGER NOT NULL,
+    to_lane     INTEGER NOT NULL,
+    PRIMARY KEY (delivery_id, revision)
+) STRICT, WITHOUT ROWID;
+
+-- What happened in each lane and hour. A lane's latest hour is in its own row; see volumes.go.
+CREATE TABLE volumes (
+    lane      INTEGER NOT NULL,
+    hour      INTEGER NOT NULL, -- when it began, in seconds since 1970
+    received  INTEGER NOT NULL,
+    delivered INTEGER NOT NULL,
+    failed    INTEGER NOT NULL,
+    filtered  INTEGER NOT NULL,
+    cancelled INTEGER NOT NULL,
+    PRIMARY KEY (lane, hour)
+) STRICT, WITHOUT ROWID;
+ALTER TABLE lanes ADD COLUMN hour INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN hour_received INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN hour_delivered INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN hour_failed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN hour_filtered INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN hour_cancelled INTEGER NOT NULL DEFAULT 0;
+
+-- Stage: counting the volumes
+
+-- The zone is not known here, so these rows are for quarters of an hour, which fit the hours of any zone.
+INSERT INTO volumes SELECT lane, created / 900000000000 * 900, 1, 0, 0, 0, 0 FROM deliveries WHERE id = message_id
+ON CONFLICT DO UPDATE SET received = received + 1;
+INSERT INTO volumes SELECT lane, updated / 900000000000 * 900, 0, state = 'delivered', state = 'failed', state = 'filtered', state = 'cancelled'
+FROM deliveries WHERE state <> 'queued'
+ON CONFLICT DO UPDATE SET (delivered, failed, filtered, cancelled) =
+    (delivered + excluded.delivered, failed + excluded.failed, filtered + excluded.filtered, cancelled + excluded.cancelled);
+
 -- Stage: moving the unfinished deliveries
 
 INSERT INTO pending SELECT id, lane, state, in_line, behind, queue, line, message_id, version, key, created, updated,
