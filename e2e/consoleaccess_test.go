@@ -36,6 +36,7 @@ var consoleRequests = map[string]struct {
 	"GET /repairs/{id}": {auth.Operator, "/repairs/none"}, "POST /repairs/{id}/stop": {auth.Operator, "/repairs/none/stop"},
 	"GET /deliveries/{id}/payload": {auth.Operator, "/deliveries/1/payload"}, "GET /deliveries/{id}/edit": {auth.Operator, "/deliveries/1/edit"},
 	"POST /deliveries/{id}/edit": {auth.Operator, "/deliveries/1/edit"}, "POST /deliveries/{id}/upload": {auth.Operator, "/deliveries/1/upload"},
+	"GET /workbench": {auth.Operator, "/workbench?delivery=1"}, "POST /workbench": {auth.Operator, "/workbench?delivery=1"},
 	"POST /queues/stop": {auth.Operator, "/queues/stop?name=DEFAULT"}, "POST /queues/start": {auth.Operator, "/queues/start?name=DEFAULT"},
 	"POST /queues/set": {auth.Operator, "/queues/set?name=DEFAULT&priority=5"}, "POST /queues/reset": {auth.Operator, "/queues/reset?name=DEFAULT"},
 	"POST /overrides/set":   {auth.Operator, "/overrides/set?type=Interface.MaxAttempts&key=adt/lab&value=3"},

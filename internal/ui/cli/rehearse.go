@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 )
 
 const aboutRehearse = `PATH is as for sluice run. Its scripts run here, over the messages that the running engine has stored, and what they
-make is compared with what was sent. Without --since or --until, that is the last day's. Nothing is sent, stored
+make is compared with what was sent. Without --since, it looks back one day. Nothing is sent, stored
 or called: resources answer as they did at the time. The exit status is 1 if anything would change.`
 
 func rehearseCommand() *cli.Command {
@@ -44,6 +45,7 @@ func runRehearsal(ctx context.Context, c *cli.Command, engine *api.Client) error
 		return err
 	}
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0)/2, 1)) // The engine may be on this machine, with live traffic.
+	debug.SetGCPercent(400)                             // It holds little at a time, and would collect garbage all along.
 
 	var summary *rehearse.Summary
 	printed := printTo(os.Stdout, func(p *printer) {

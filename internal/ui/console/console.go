@@ -62,6 +62,8 @@ var routes = []route{
 	{"GET /deliveries/{id}/edit", showEditor},
 	{"POST /deliveries/{id}/edit", saveText},
 	{"POST /deliveries/{id}/upload", saveFile},
+	{"GET " + workbenchPath, showWorkbench},
+	{"POST " + workbenchPath, showWorkbench},
 	{"GET /queues", showQueues},
 	{"GET /queues/{name...}", showQueue},
 	{"POST /queues/stop", stopQueue},

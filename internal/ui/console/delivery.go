@@ -50,6 +50,7 @@ func showDelivery(v *visit) error {
 	}
 	if !d.Withheld && !d.PayloadGone {
 		p.layOutPayloads()
+		p.Downloads = append(p.Downloads, v.workbenchLinks(d.Delivery)...)
 	}
 	lead := "To " + d.Address()
 	if d.Destination == "" {
@@ -199,5 +200,6 @@ func (v *visit) facts(d ops.Detail, siblings []ops.Delivery) []fact {
 		facts = append(facts, fact{Name: key, Value: phrase.Clip(d.Meta[key], ops.ShownText)})
 	}
 	facts = append(facts, fact{Name: "Content type", Value: d.Payload.ContentType}, fact{Name: "Idempotency key", Value: d.Key})
+	facts = append(facts, fact{Name: "Configuration", Value: d.ConfigFact()})
 	return slices.DeleteFunc(facts, func(f fact) bool { return f.Value == "" })
 }

@@ -123,6 +123,9 @@ func (v *visit) menu(section string) []menuEntry {
 		{Name: "Overrides", Path: "/overrides", Icon: "sliders"},
 		{Name: "Nodes", Path: "/nodes", Icon: "server", Apart: true},
 	}
+	if v.mayOperate() {
+		menu = append(menu, menuEntry{Name: "Workbench", Path: workbenchPath, Icon: "pencil"})
+	}
 	if v.actor.May(auth.Admin) {
 		if !v.actor.IsLimited() {
 			menu = append(menu, menuEntry{Name: "Audit log", Path: "/audit", Icon: "page"})
