@@ -204,3 +204,33 @@ channels:
 	e.alter("sluice.yaml", "log:", "lgo:")
 	contains(t, e.refused(1, "reload", "--dry-run"), "lgo", "would be refused")
 }
+
+func TestRehearsalOfEmittedMessagesAndImportedChannels(t *testing.T) {
+	t.Parallel()
+	e := newProject(t, `
+channels:
+	orders:
+		transform: |
+			emit("ledger", {n: 1})
+		destinations:
+			onward: {channel: ledger}
+			script: {javascript: 'emit("ledger", {n: 2})'}
+	ledger: {destinations: {out: {log: {}}}}
+	imported:
+		dialect: mirth
+		transform: msg['MSH']['MSH.10']['MSH.10.1'] = UUIDGenerator.getUUID() + DateUtil.getCurrentDate('ssSSS');
+		destinations:
+			out:
+				log: {}
+				transform: msg['PID']['PID.8']['PID.8.1'] = 'F';`).start()
+	e.send("orders", `{}`)
+	e.send("imported", admission(1, "7001"))
+	for _, address := range []string{"orders/onward", "orders/script", "ledger/out", "imported/out"} {
+		e.drained(address)
+	}
+	contains(t, e.run("rehearse"), "Rehearsed 5 messages", "no differences")
+	e.alter("sluice.yaml", "{n: 1}", "{n: 3}", `emit("ledger", {n: 2})`, "return true", "'F'", "'M'")
+	equal(t, "the rows", e.rehearsed(), []string{
+		"differs  $.n of what is emitted to ledger", "differs script the number of messages emitted to ledger", "differs out PID-8",
+	})
+}

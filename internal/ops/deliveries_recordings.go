@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ type Recording struct {
 	Message message.Message `json:"message"`
 	// Deliveries leaves out replays, which only repeat another delivery.
 	Deliveries []Recorded `json:"deliveries,omitempty"`
+	// Emitted is what its scripts have emitted. It is nil with HidesEmitted, which is set if the actor may not see all of that.
+	Emitted      []message.Message `json:"emitted,omitempty"`
+	HidesEmitted bool              `json:"hides_emitted,omitempty"`
 	// Omission, unless it is empty, says why there is nothing but the message's ID and channel.
 	Omission string `json:"omission,omitempty"`
 }
@@ -206,8 +210,35 @@ func (r recordingsReader) view(stored *store.Recording) *Recording {
 			view.Deliveries = append(view.Deliveries, r.viewRecorded(d))
 		}
 	}
-	r.scope.concealOrigin(m.Meta)
+	for _, made := range stored.Offspring {
+		if slices.ContainsFunc(stored.Deliveries, func(d store.Recorded) bool { return r.isEmitted(&made, &d) }) {
+			view.Emitted = append(view.Emitted, made)
+			view.HidesEmitted = view.HidesEmitted || !r.scope.channels.Has(made.Channel) || len(made.Payload.Bytes) == 0 // or retention has taken it
+		}
+	}
+	if r.scope.concealOrigin(m.Meta); view.HidesEmitted {
+		view.Emitted = nil
+	}
 	return view
+}
+
+// isEmitted reports whether a message was emitted before a delivery was stored, or within its attempts. It
+// may instead have come of a hand-over, of on_error or of a call to a channel.
+func (r recordingsReader) isEmitted(m *message.Message, d *store.Recorded) bool {
+	from := m.Meta[message.MetaFromID]
+	if from == "" {
+		return m.Meta[message.MetaFrom] != ""
+	}
+	if from != fmt.Sprint(d.ID) || d.ReplayOf != 0 || m.Meta[message.MetaError] != "" {
+		return false
+	}
+	dest := r.config.Destination(d.Address)
+	if dest == nil || dest.HandTo != "" && m.ID == d.Successor {
+		return false
+	}
+	return !slices.ContainsFunc(r.config.Resources, func(resource config.Resource) bool {
+		return resource.HandTo == r.scope.name(m.Channel) && slices.Contains(dest.Uses, resource.Name)
+	})
 }
 
 func (r recordingsReader) viewRecorded(d *store.Recorded) Recorded {

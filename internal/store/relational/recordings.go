@@ -61,11 +61,35 @@ func (c recordingReader) recordings(deliveries []int64, withReplies bool) []stor
 		r.Deliveries = append(r.Deliveries, store.Recorded{Parcel: p.Parcel, Runs: runs[p.ID], Reply: replies[p.ID]})
 		byMessage[p.MessageID] = r
 	}
+	c.addOffspring(byMessage, deliveries, parcels)
 	found := make([]store.Recording, 0, len(byMessage))
 	for _, id := range slices.Sorted(maps.Keys(byMessage)) {
 		found = append(found, byMessage[id])
 	}
 	return found
+}
+
+func (c recordingReader) addOffspring(to map[message.ID]store.Recording, deliveries []int64, parcels map[message.ID]reading) {
+	var ids []int64
+	parents := map[int64]message.ID{}
+	for r := range c.sql("SELECT message_id, made_from FROM lineage WHERE made_from" + c.dialect.InList).list(deliveries).rows() {
+		id := r.int64()
+		ids, parents[id] = append(ids, id), parcels[r.id()].MessageID
+	}
+	slices.Sort(ids)
+	offspring := c.messages(messageColumns, ids, c.limit)
+	for _, id := range ids {
+		r, has := to[parents[id]]
+		if !has {
+			continue
+		}
+		if m, found := offspring[message.ID(id)]; found {
+			r.Offspring = append(r.Offspring, m)
+		} else if c.limit != math.MaxInt {
+			r.Incomplete = true
+		}
+		to[parents[id]] = r
+	}
 }
 
 func (c recordingReader) annexesOf(deliveries []int64) (runs map[message.ID][]message.Run, replies map[message.ID]*message.Reply) {

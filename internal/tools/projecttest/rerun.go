@@ -31,7 +31,8 @@ func NewRerunner(cfg *config.Config) *Rerunner {
 // A Rerun is what has come of a recording.
 type Rerun struct {
 	Deliveries []Remade
-	Timed      []Remade // those of the timers that were due before the message
+	Timed      []Remade                     // those of the timers that were due before the message
+	Emitted    map[string][]message.Message // by channel
 	Log        []string
 }
 
@@ -53,9 +54,9 @@ func (r *Rerunner) Rerun(recording *ops.Recording) Rerun {
 	t := r.turnAt(m.Channel, m.Received, newPast(recording))
 	rerun := Rerun{Timed: t.timed()}
 	p := &passage{turn: t, routed: t.routes.RouteOrFail(m)}
-	p.add(p.routed, nil)
+	p.add(p.routed, p.routed.Emitted)
 	p.attemptAll()
-	rerun.Deliveries, rerun.Log = p.remade(), t.log
+	rerun.Deliveries, rerun.Emitted, rerun.Log = p.remade(), t.emitted, t.log
 	return rerun
 }
 
@@ -108,6 +109,7 @@ func (t *turn) rerun(d *delivery, uses []string, round func(js.Setting) js.Outco
 		out.Ending, out.Problem = js.Failed, message.ProblemOf(out.Err)
 	}
 	if out.Ending == js.Returned {
+		t.noteEmitted(route.Emitted(&d.Parcel, out.Emitted, t.now)...)
 		d.Workings.OwnMeta = d.Workings.OwnMeta.Merged(out.Meta)
 	}
 	d.Workings.OwnMeta = d.Workings.OwnMeta.Merged(out.Legacy)

@@ -1,10 +1,8 @@
 package rehearse
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/sluice-engine/sluice/internal/base/phrase"
 	"github.com/sluice-engine/sluice/internal/config"
@@ -45,7 +43,8 @@ type comparison struct {
 	channel   *config.Channel // nil if it is no longer in the configuration
 	recording *ops.Recording
 	rerun     projecttest.Rerun
-	omission  string // why the message is not compared
+	inlets    map[string]bool // the resources that are channels
+	omission  string          // why the message is not compared
 
 	compared    []string // the destination of each delivery that was made, or would be
 	skipped     []string // why a delivery is not compared, for each such
@@ -135,6 +134,7 @@ func (c *comparison) compare() {
 			c.compareDestination(name, before[name], after[name])
 		}
 	}
+	c.compareEmitted()
 }
 
 // compareChannel compares the work of the channel's own scripts or queries.
@@ -230,7 +230,7 @@ func (c *comparison) comparePair(name string, before *ops.Recorded, after *proje
 	case after.Sends && was == sent:
 		changes := effectChanges(projecttest.ExchangesOf(before), after.Exchanges)
 		if !dest.IsStep {
-			changes = slices.Concat(PayloadChanges(c.payloadOf(before), after.Payload), fillingChanges(before.Filling, filling), changes)
+			changes = slices.Concat(payloadChanges(c.payloadOf(before), after.Payload), fillingChanges(before.Filling, filling), changes)
 		}
 		c.differ(name, before, changes)
 	case dest != nil && dest.IsStep:
@@ -261,61 +261,4 @@ func (c *comparison) note(destination string, before *ops.Recorded, d Difference
 		d.ID = before.ID
 	}
 	c.differences = append(c.differences, d)
-}
-
-// PayloadChanges returns the ways in which two payloads differ: by field where they have fields, and otherwise as a whole.
-func PayloadChanges(before, after message.Payload) (changes []payload.Change) {
-	if before.ContentType != after.ContentType {
-		changes = append(changes, payload.Change{Path: "the content type", Before: before.ContentType, After: after.ContentType})
-	}
-	if bytes.Equal(before.Bytes, after.Bytes) {
-		return changes
-	}
-	was, hadFields := payload.Fields(before)
-	is, hasFields := payload.Fields(after)
-	if hadFields && hasFields && before.Format == after.Format {
-		if inFields := payload.Changes(was, is); len(inFields) > 0 {
-			return append(changes, inFields...)
-		}
-	}
-	if payload.Text(before) == payload.Text(after) && before.Format != message.Binary {
-		return append(changes, payload.Change{Path: "the character set", Before: phrase.Count(len(before.Bytes), "byte"), After: phrase.Count(len(after.Bytes), "byte")})
-	}
-	return append(changes, textChanges("the payload", projecttest.Canonical(before), projecttest.Canonical(after))...)
-}
-
-// textChanges returns the first line in which two texts differ, if they do.
-func textChanges(path, before, after string) []payload.Change {
-	for before != after {
-		var was, is string
-		was, before, _ = strings.Cut(before, "\n")
-		if is, after, _ = strings.Cut(after, "\n"); was != is {
-			return []payload.Change{{Path: path, Before: was, After: is}}
-		}
-	}
-	return nil
-}
-
-func fillingChanges(before, after ops.Filling) []payload.Change {
-	if before.Address != after.Address {
-		return textChanges("the address", cmp.Or(before.Address, before.Error), after.Address)
-	}
-	return textChanges("a template's value", before.Values, after.Values)
-}
-
-// effectChanges compares what scripts give to other systems, call by call.
-func effectChanges(before, after []message.Exchange) (changes []payload.Change) {
-	isLookup := func(x message.Exchange) bool { return !projecttest.HasEffect(&x.Call) }
-	before, after = slices.DeleteFunc(before, isLookup), slices.DeleteFunc(slices.Clone(after), isLookup)
-	for i := range max(len(before), len(after)) {
-		var was, is, resource string
-		if i < len(before) {
-			was, resource = projecttest.Describe(&before[i].Call), before[i].Call.Resource
-		}
-		if i < len(after) {
-			is, resource = projecttest.Describe(&after[i].Call), after[i].Call.Resource
-		}
-		changes = append(changes, textChanges("the call to "+resource, was, is)...)
-	}
-	return changes
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -26,6 +25,7 @@ type Source interface {
 type rehearsal struct {
 	config   *config.Config
 	channels map[string]*config.Channel
+	inlets   map[string]bool // as in a comparison
 	rerunner *projecttest.Rerunner
 	only     message.Address // Each part that is set limits what is compared.
 	each     func(Difference)
@@ -41,7 +41,10 @@ type rehearsal struct {
 func Run(ctx context.Context, cfg *config.Config, from Source, filter ops.Filter, each func(Difference)) (*Summary, error) {
 	r := &rehearsal{
 		config: cfg, channels: map[string]*config.Channel{}, rerunner: projecttest.NewRerunner(cfg), each: each,
-		summary: newSummary(), stateful: map[string]map[message.ID]bool{},
+		summary: newSummary(), inlets: map[string]bool{}, stateful: map[string]map[message.ID]bool{},
+	}
+	for _, resource := range cfg.Resources {
+		r.inlets[resource.Name] = resource.HandTo != ""
 	}
 	needsReplies := false
 	for i, c := range cfg.Channels {
@@ -124,7 +127,7 @@ func (r *rehearsal) runBatch() {
 func (r *rehearsal) rehearse(recording *ops.Recording) *comparison {
 	c := newComparison(r.channels[recording.Message.Channel], recording)
 	if c.omission == "" && c.channel != nil {
-		c.rerun = r.rerunner.Rerun(recording)
+		c.rerun, c.inlets = r.rerunner.Rerun(recording), r.inlets
 	}
 	if c.omission == "" {
 		c.compare()
@@ -134,8 +137,7 @@ func (r *rehearsal) rehearse(recording *ops.Recording) *comparison {
 
 func (r *rehearsal) report(c *comparison) {
 	isChosen := func(destination string) bool {
-		isChannels := destination == "" || strings.HasPrefix(destination, "@")
-		return r.only.Destination == "" || r.only.Destination == destination || isChannels && (c.channel == nil || c.channel.Destination(r.only.Destination) != nil)
+		return r.only.Destination == "" || r.only.Destination == destination || destination == "" && (c.channel == nil || c.channel.Destination(r.only.Destination) != nil)
 	}
 	c.differences = slices.DeleteFunc(c.differences, func(d Difference) bool { return !isChosen(d.Destination) })
 	r.summary.add(c)

@@ -43,7 +43,7 @@ func Try(piece *ops.Workpiece) (outputs []Output, log []string) {
 		if piece.Script.Destination == "" {
 			out.Input = recording.Message.Payload
 		} else if d.Sends && d.Earlier != nil && c.fateOf(d.Earlier) == sent {
-			out.WasSent, out.Changes = true, PayloadChanges(c.payloadOf(d.Earlier), d.Payload)
+			out.WasSent, out.Changes = true, payloadChanges(c.payloadOf(d.Earlier), d.Payload)
 		}
 		if d.Fails || d.Address.Destination == shown && d.State != message.Filtered {
 			outputs = append(outputs, out)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"runtime"
@@ -77,17 +78,21 @@ func (p *printer) rehearsal(s *rehearse.Summary, since time.Time) {
 	shown := func(value string) string { return cmp.Or(phrase.Clip(value, width), "(nothing)") }
 	for _, g := range s.Groups() {
 		p.line("%s: %s", g.To, g)
-		switch d := g.Example; {
+		d, example := g.Example, fmt.Sprint("message ", g.Example.MessageID)
+		if d.ID != 0 {
+			example = fmt.Sprint("delivery ", d.ID)
+		} else if d.MessageID == 0 {
+			example = "what a timer makes"
+		}
+		switch {
 		case d.Change == rehearse.Differs:
-			p.line("  for example delivery %d, %s:", d.ID, g.Field.Path)
+			p.line("  for example %s, %s:", example, g.Field.Path)
 			p.line("    - %s", shown(g.Field.Before))
 			p.line("    + %s", shown(g.Field.After))
 		case d.Error != "":
-			p.line("  for example message %d: %s", d.MessageID, phrase.Clip(d.Error, 2*width))
-		case d.ID != 0:
-			p.line("  for example delivery %d", d.ID)
-		case d.MessageID != 0:
-			p.line("  for example message %d", d.MessageID)
+			p.line("  for example %s: %s", example, phrase.Clip(d.Error, 2*width))
+		default:
+			p.line("  for example %s", example)
 		}
 	}
 	found := "no differences"
