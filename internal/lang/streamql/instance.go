@@ -91,9 +91,12 @@ func (q *liveQuery) newInstance() *instance {
 		x.ledger = x.groups.NewLedger()
 	}
 	if q.tree.Rate != nil {
-		place := limit.Place{Shelf: &x.home, Batch: &q.released, Emit: x.emit}
+		place := limit.Place{Shelf: &x.home, Stage: state.OutputStage, Batch: &q.released, Emit: x.emit}
 		if q.replays {
 			place.Replay = x.replay
+			if q.inputs[x.replayedSide()].mode() == aggregate.Sliding {
+				place.Stage = state.SnapshotStage
+			}
 		}
 		x.limiter = limit.New(q.tree.Rate, place)
 	}

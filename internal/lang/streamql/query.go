@@ -174,7 +174,7 @@ func (q *query) countedExpressions() []syntax.Expr {
 func (c *compiler) planCounting(q *query) {
 	first := q.inputs[0]
 	q.replays = q.tree.Rate != nil && q.tree.Rate.Pick == syntax.Snapshot && q.pattern == nil && slices.ContainsFunc(q.inputs, (*input).hasRows)
-	q.oneRow = q.groupBy != nil || !slices.ContainsFunc(q.tree.Select, func(s syntax.Selection) bool { return !expr.HasAggregate(s.Expr) })
+	q.oneRow = q.groupBy != nil && q.aggregates != nil || !slices.ContainsFunc(q.tree.Select, func(s syntax.Selection) bool { return !expr.HasAggregate(s.Expr) })
 	switch {
 	case q.aggregates == nil && q.groupBy == nil:
 		return

@@ -27,7 +27,12 @@ func (q *liveQuery) wants(kind state.Kind) bool {
 	if q.rereading || q.replays {
 		return q.rereading
 	}
-	return kind == state.Current && q.tree.Events&syntax.CurrentEvents != 0 || kind == state.Expired && q.tree.Events&syntax.ExpiredEvents != 0
+	return includes(q.tree.Events, kind)
+}
+
+// includes reports whether a choice such as expired events takes in the rows of a kind.
+func includes(events syntax.Events, kind state.Kind) bool {
+	return kind == state.Current && events&syntax.CurrentEvents != 0 || kind == state.Expired && events&syntax.ExpiredEvents != 0
 }
 
 // process takes a batch that comes out of the window of an input.
@@ -38,7 +43,9 @@ func (x *instance) process(side int, batch []state.Row) {
 	for i := range batch {
 		row := &batch[i]
 		if row.Kind == state.Reset {
-			x.reset()
+			if x.ledger != nil {
+				x.ledger.Reset()
+			}
 			continue
 		}
 		if row.Kind == state.Expired && x.ledger != nil {
@@ -51,14 +58,6 @@ func (x *instance) process(side int, batch []state.Row) {
 	}
 	if x.tree.Join == nil {
 		x.finish()
-	}
-}
-
-func (x *instance) reset() {
-	if x.ledger != nil {
-		x.ledger.Reset()
-	} else if x.aggregates != nil && x.mode == aggregate.Running {
-		x.groups.Reset()
 	}
 }
 

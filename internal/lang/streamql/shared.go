@@ -108,11 +108,7 @@ func (w *liveWindow) take(batch []state.Row) (refused []refusal) {
 
 func (w *liveWindow) emit(batch []state.Row) {
 	if events := w.stream.window.events; events != syntax.AllEvents {
-		hidden := state.Expired
-		if events == syntax.ExpiredEvents {
-			hidden = state.Current
-		}
-		batch = slices.DeleteFunc(batch, func(row state.Row) bool { return row.Kind == hidden })
+		batch = slices.DeleteFunc(batch, func(row state.Row) bool { return !includes(events, row.Kind) })
 	}
 	w.m.offer(w.stream.readers, "", batch)
 }

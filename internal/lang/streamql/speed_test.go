@@ -1,8 +1,12 @@
+//go:build unix
+
 package streamql_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -25,118 +29,168 @@ var speedKeyNames = func() (names [speedKeys]string) {
 
 func (r reading) k() string { return speedKeyNames[r.key] }
 
-// baselines do by hand what the scripts in samples/streamql/speed do. Each returns how many rows it gave.
-var baselines = map[string]func(input []reading) (rows int){
-	"filter": func(input []reading) (rows int) {
-		for _, r := range input {
-			if r.n >= 90 {
-				lastRow.k, lastRow.x, rows = r.k(), float64(r.n), rows+1
-			}
+// A digest stands for all the rows of a run, in their order. Making it uses every column of each.
+type digest struct{ rows, sum uint64 }
+
+func (d *digest) number(n uint64) { d.sum = d.sum*1099511628211 + n }
+
+// text takes the length and the last byte, which is enough to tell that keys or wards were mixed up.
+func (d *digest) text(s string) { d.number(uint64(len(s))<<8 + uint64(s[len(s)-1])) }
+
+func (d *digest) key(k string) {
+	d.rows++
+	d.text(k)
+}
+
+// A speedScript is one of samples/streamql/speed.
+type speedScript struct {
+	name string
+	// byHand does what the script does, and consume adds a row of the script in the same way as that adds its own.
+	byHand  func(d *digest, input []reading)
+	consume func(d *digest, e streamql.Event)
+}
+
+var speedScripts = []speedScript{
+	{"filter", filterByHand, func(d *digest, e streamql.Event) { d.number(uint64(e[1].Int64())) }},
+	{"window", windowByHand, func(d *digest, e streamql.Event) { d.number(math.Float64bits(e[1].Float64())) }},
+	{"join", joinByHand, func(d *digest, e streamql.Event) { d.number(uint64(e[1].Int64())); d.text(e[2].String()) }},
+	{"pattern", patternByHand, func(d *digest, e streamql.Event) { d.number(uint64(e[1].Int64())); d.number(uint64(e[2].Int64())) }},
+}
+
+func filterByHand(d *digest, input []reading) {
+	for _, r := range input {
+		if r.n >= 90 {
+			d.key(r.k())
+			d.number(uint64(r.n))
 		}
-		return rows
-	},
-	"window": func(input []reading) (rows int) {
-		const span = 10_000
-		type total struct{ sum, n int64 }
-		totals := map[string]*total{}
-		for i, r := range input {
-			if i >= span {
-				old := totals[input[i-span].k()]
-				old.sum, old.n = old.sum-int64(input[i-span].n), old.n-1
-			}
-			t := totals[r.k()]
-			if t == nil {
-				t = new(total)
-				totals[r.k()] = t
-			}
-			t.sum, t.n = t.sum+int64(r.n), t.n+1
-			lastRow.k, lastRow.x, rows = r.k(), float64(t.sum)/float64(t.n), rows+1
+	}
+}
+
+func windowByHand(d *digest, input []reading) {
+	const span = 10_000
+	type total struct{ sum, n int64 }
+	totals := map[string]*total{}
+	for i, r := range input {
+		if i >= span {
+			old := totals[input[i-span].k()]
+			old.sum, old.n = old.sum-int64(input[i-span].n), old.n-1
 		}
-		return rows
-	},
-	"join": func(input []reading) (rows int) {
-		wards := map[string]string{}
-		for j := range speedKeys {
-			wards[fmt.Sprint("k", j)] = fmt.Sprint("w", j%20)
+		t := totals[r.k()]
+		if t == nil {
+			t = new(total)
+			totals[r.k()] = t
 		}
-		for _, r := range input {
-			if ward, ok := wards[r.k()]; ok {
-				lastRow.k, lastRow.x, rows = ward, float64(r.n), rows+1
-			}
+		t.sum, t.n = t.sum+int64(r.n), t.n+1
+		d.key(r.k())
+		d.number(math.Float64bits(float64(t.sum) / float64(t.n)))
+	}
+}
+
+func wardOf(key int) string { return fmt.Sprint("w", key%20) }
+
+func joinByHand(d *digest, input []reading) {
+	wards := map[string]string{}
+	for j, k := range speedKeyNames {
+		wards[k] = wardOf(j)
+	}
+	for _, r := range input {
+		if ward, ok := wards[r.k()]; ok {
+			d.key(r.k())
+			d.number(uint64(r.n))
+			d.text(ward)
 		}
-		return rows
-	},
-	"pattern": func(input []reading) (rows int) {
-		highs := map[string][]int{}
-		for i, r := range input {
-			if r.n >= 80 {
-				highs[r.k()] = append(slices.DeleteFunc(highs[r.k()], func(at int) bool { return i-at > 5000 }), i)
-			} else if r.n < 20 {
-				for _, at := range highs[r.k()] {
-					if i-at <= 5000 {
-						lastRow.k, lastRow.x, rows = r.k(), float64(input[at].n), rows+1
-					}
+	}
+}
+
+func patternByHand(d *digest, input []reading) {
+	const within = 5000
+	highs := map[string][]int{}
+	for i, r := range input {
+		if r.n >= 80 {
+			highs[r.k()] = append(slices.DeleteFunc(highs[r.k()], func(at int) bool { return i-at > within }), i)
+		} else if r.n < 20 {
+			for _, at := range highs[r.k()] {
+				if i-at <= within {
+					d.key(r.k())
+					d.number(uint64(input[at].n))
+					d.number(uint64(r.n))
 				}
-				highs[r.k()] = highs[r.k()][:0]
 			}
+			highs[r.k()] = highs[r.k()][:0]
 		}
-		return rows
-	},
+	}
 }
 
-// lastRow keeps the compiler from leaving out the work of the baselines.
-var lastRow struct {
-	k string
-	x float64
-}
-
-// BenchmarkSpeed gives each event to a machine by itself and at its own time, and compares that with a loop in Go.
+// BenchmarkSpeed gives each event to a machine by itself and at its own time, and compares that with a loop in Go, which must
+// give the same rows. It reports millions of events for each second of processor time. That time includes making the events,
+// reading the results and collecting the garbage.
 func BenchmarkSpeed(b *testing.B) {
 	input := make([]reading, speedEvents)
 	for i := range input {
 		input[i] = reading{int32(i % speedKeys), int32(uint32(i) * 2654435761 >> 16 % 100)}
 	}
-	for _, name := range []string{"filter", "window", "join", "pattern"} {
-		b.Run(name, func(b *testing.B) {
-			app := compile(b, read(b, testenv.Shared(b, "samples/streamql/speed/"+name+".sql")))
+	for _, script := range speedScripts {
+		b.Run(script.name, func(b *testing.B) {
+			app := compile(b, read(b, testenv.Shared(b, "samples/streamql/speed/"+script.name+".sql")))
 			var byScript, byHand time.Duration
 			for b.Loop() {
-				began := time.Now()
-				want := baselines[name](input)
-				byHand += time.Since(began)
-				got, took := runSpeed(b, app, input)
-				if byScript += took; got != want {
-					b.Fatalf("the script gave %d rows, and the loop %d", got, want)
+				var got, want digest
+				m, src := startLoaded(b, app), stream(b, app, "Src")
+				byHand += processorTime(b, func() { script.byHand(&want, input) })
+				byScript += processorTime(b, func() { script.run(&got, m, src, input) })
+				if got != want {
+					b.Fatalf("the script gave %+v, and the loop %+v", got, want)
 				}
 			}
-			b.ReportMetric(float64(b.N)*speedEvents/1e6/byScript.Seconds(), "Mevents/s")
-			b.ReportMetric(float64(b.N)*speedEvents/1e6/byHand.Seconds(), "loop-Mevents/s")
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(b.N)*speedEvents/1e6/byScript.Seconds(), "Mevents/cpu-s")
+			b.ReportMetric(float64(b.N)*speedEvents/1e6/byHand.Seconds(), "loop-Mevents/cpu-s")
 		})
 	}
 }
 
-func runSpeed(b *testing.B, app *streamql.App, input []reading) (rows int, took time.Duration) {
-	m, src := app.Start(time.UnixMilli(0)), stream(b, app, "Src")
+// startLoaded returns a machine whose table of wards, if it has one, is full.
+func startLoaded(b *testing.B, app *streamql.App) *streamql.Machine {
+	m := app.Start(time.UnixMilli(0))
 	if load, err := app.Stream("Load"); err == nil {
-		for j := range speedKeys {
-			m.Run(load, []streamql.Event{{value.OfString(fmt.Sprint("k", j)), value.OfString(fmt.Sprint("w", j%20))}})
+		for j, k := range speedKeyNames {
+			if failures := m.Run(load, []streamql.Event{{value.OfString(k), value.OfString(wardOf(j))}}).Failures; failures != nil {
+				b.Fatal(failures)
+			}
 		}
 	}
 	m.Trace()
-	at := int64(0)
-	for chunk := range slices.Chunk(input, 1000) {
-		values := make([]value.Value, 0, 2*len(chunk))
-		for _, r := range chunk {
-			values = append(values, value.OfString(r.k()), value.OfInt(r.n))
+	return m
+}
+
+func (s speedScript) run(d *digest, m *streamql.Machine, src *streamql.Stream, input []reading) {
+	var values []value.Value
+	for at, r := range input {
+		if len(values) == 0 {
+			values = make([]value.Value, 2*100)
 		}
-		began := time.Now()
-		for ; len(values) > 0; values, at = values[2:], at+1 {
-			for arrived := false; !arrived; {
-				_, arrived = m.Advance(time.UnixMilli(at))
-			}
-			rows += len(m.Run(src, []streamql.Event{values[:2]}).Inserted)
+		values[0], values[1] = value.OfString(r.k()), value.OfInt(r.n)
+		for arrived := false; !arrived; {
+			_, arrived = m.Advance(time.UnixMilli(int64(at))) // None of the scripts inserts anything at a timer.
 		}
-		took += time.Since(began)
+		for _, row := range m.Run(src, []streamql.Event{values[:2:2]}).Inserted {
+			d.key(row.Event[0].String())
+			s.consume(d, row.Event)
+		}
+		values = values[2:]
 	}
-	return rows, took
+}
+
+// processorTime returns how long the process ran during some work, in its own code and in the kernel's.
+func processorTime(b *testing.B, work func()) time.Duration {
+	soFar := func() time.Duration {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			b.Fatal(err)
+		}
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	before := soFar()
+	work()
+	return soFar() - before
 }

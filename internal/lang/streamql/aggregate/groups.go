@@ -1,8 +1,6 @@
 package aggregate
 
 import (
-	"slices"
-
 	"github.com/sluice-engine/sluice/internal/lang/streamql/state"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
 )
@@ -176,26 +174,6 @@ func (gs *Groups) forget(g *Group) {
 	gs.shelf.Part.Charge(-g.bytes)
 	g.bytes = 0
 	delete(gs.byKey, g.Key)
-}
-
-// Reset starts [Running] aggregates again, other than those that last for ever.
-func (gs *Groups) Reset() {
-	gs.seen.Clear()
-	lasting := slices.ContainsFunc(gs.specs, func(s Spec) bool { return s.Forever })
-	for _, g := range gs.byKey {
-		for i, s := range gs.specs {
-			if !s.Forever {
-				g.accumulators[i] = s.make(gs.mode)
-			}
-		}
-		g.rows = 0
-		gs.measure(g)
-		if lasting {
-			gs.shelf.Keep(g, gs.slot, 0)
-		} else if gs.shelf.Drop(g); g.Visit == 0 {
-			gs.forget(g)
-		}
-	}
 }
 
 // Clear implements [state.Holder].

@@ -11,6 +11,7 @@ import (
 // A Place is where a limiter keeps its rows and sends its batches.
 type Place struct {
 	Shelf *state.Shelf
+	Stage state.Stage
 	Batch *[]state.Row // room for the batch being made, which the limiters of one query share
 	Emit  func(batch []state.Row)
 	// Replay is nil unless the query has a window. It sends the window's rows to the query's
@@ -33,7 +34,7 @@ type Limiter struct {
 // New returns a limiter that holds nothing.
 func New(rate *syntax.Rate, p Place) *Limiter {
 	l := &Limiter{Place: p, Rate: rate}
-	l.timer = state.Timer{Stage: state.OutputStage, Fire: l.fire}
+	l.timer = state.Timer{Stage: p.Stage, Fire: l.fire}
 	l.rows.Init(p.Shelf, nil)
 	l.cell.Init(p.Shelf, &l.progress)
 	p.Shelf.Add(state.Cleanup(func() { p.Shelf.Stop(&l.timer) }))

@@ -99,8 +99,8 @@ func (x *Matcher) Take(stream int, e value.Event) error {
 	if x.Sequence {
 		x.dropUnfitting(stream)
 	}
-	starts := x.closed == 0 && x.blank.fitted()
-	if starts || x.Sequence && !slices.ContainsFunc(x.Loops, x.blank.within) {
+	starts := x.blank.fitted() && x.isOpen() && !x.startIsTaken()
+	if x.Sequence && !slices.ContainsFunc(x.Loops, x.blank.within) {
 		x.closed = 1
 	}
 	if len(x.fitting) > 0 || starts {
@@ -113,16 +113,27 @@ func (x *Matcher) Take(stream int, e value.Event) error {
 		x.take(m, e)
 	}
 	if starts {
+		x.closed = 1
 		m := x.newMatch()
 		m.stage, m.fitStage, m.fits = x.blank.stage, x.blank.fitStage, x.blank.fits
 		x.take(m, e)
 	}
 	x.fitting, x.blank.fits = state.Emptied(x.fitting), [2]bool{}
-	if x.Sequence {
-		x.dropOvertakers()
-	}
 	x.conclude()
 	return nil
+}
+
+// isOpen reports whether the event that is being matched may start a match. In a pattern
+// that begins with a counted loop, the event that ends the counting may start the next round.
+func (x *Matcher) isOpen() bool {
+	return x.closed == 0 || !x.Sequence && slices.ContainsFunc(x.fitting, func(m *match) bool {
+		return slices.ContainsFunc(x.Loops, func(loop syntax.Loop) bool { return loop.First == 0 && m.open <= loop.Last && loop.Last < m.fitStage })
+	})
+}
+
+// startIsTaken reports whether a new match would skip optional stages only to repeat the step of an older one.
+func (x *Matcher) startIsTaken() bool {
+	return x.blank.fitStage > 0 && slices.ContainsFunc(x.fitting, func(m *match) bool { return m.fitStage == x.blank.fitStage })
 }
 
 // findFitting marks the matches that an event fits, each for the last stage in which it does.
@@ -149,7 +160,7 @@ func (x *Matcher) findFitting(stream int, e value.Event) error {
 			}
 		}
 		// In a sequence, the event may end a match and so open the start to itself.
-		mayStart := !x.timed && (x.closed == 0 || x.Sequence) && t.stage <= x.blank.stage
+		mayStart := !x.timed && t.stage <= x.blank.stage && (x.Sequence || x.isOpen())
 		if mayStart && (!x.blank.fitted() || x.blank.fitStage == t.stage) {
 			if err := x.try(x.blank, t, e); err != nil {
 				return err
@@ -204,8 +215,11 @@ func (x *Matcher) matches() (list []*match) {
 	return list
 }
 
-// conclude stores whether the start is open, and then hands on the finished matches.
+// conclude ends the work on an event or a timer. It stores whether the start is open, and then hands on the finished matches.
 func (x *Matcher) conclude() {
+	if x.Sequence {
+		x.dropOvertakers()
+	}
 	if x.closed == 0 && x.cell.Saved() {
 		x.cell.Clear()
 	} else if x.closed == 1 && !x.cell.Saved() {

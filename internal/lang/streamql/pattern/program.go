@@ -67,8 +67,9 @@ func Compile(scope expr.Scope, tree *syntax.Pattern, columns []value.Columns) (*
 			return nil, err
 		}
 	}
-	for _, loop := range append(slices.Clip(tree.Loops), syntax.Loop{Position: tree.Position, Last: len(p.stages) - 1}) {
-		if !slices.ContainsFunc(p.stages[loop.First:loop.Last+1], func(s stage) bool { return s.min > 0 }) {
+	// The pattern, and each repeat of a part of it, must wait for something before it finishes.
+	for _, loop := range append(slices.Clip(tree.Loops), syntax.Loop{Position: tree.Position}) {
+		if !slices.ContainsFunc(p.stages[loop.First:], func(s stage) bool { return s.min > 0 }) {
 			return nil, scope.File.Errorf(loop.Position, "this would match without any event; give a step a count of at least 1")
 		}
 	}

@@ -7,10 +7,12 @@ type Stage int
 
 // The stages.
 const (
-	InputStage       Stage = iota // a window, a pattern, a trigger or a purge
-	SecondInputStage              // the window on the right of a join
-	OutputStage
-	stages
+	SnapshotStage    Stage = iota - 1 // a snapshot of a sliding window, which still shows the rows that leave at its instant
+	InputStage                        // a window, a pattern, a trigger or a purge
+	SecondInputStage                  // the window on the right of a join
+	OutputStage                       // any other output limit
+
+	stages = iota // how many there are
 )
 
 // A Timer calls Fire at the time for which it is set. It is not stored: its owner sets it again after a load.
@@ -25,7 +27,7 @@ type Timer struct {
 	shelf *Shelf
 }
 
-func (s *Shelf) rank(t *Timer) int { return s.Part.Rank*int(stages) + int(t.Stage) }
+func (s *Shelf) rank(t *Timer) int { return s.Part.Rank*stages + int(t.Stage) }
 
 // Set sets or moves a timer. The ID of the item that it is for orders it among its equals.
 func (s *Shelf) Set(t *Timer, at int64, id uint64) {

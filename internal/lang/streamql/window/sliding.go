@@ -25,8 +25,9 @@ func newSliding(c *core) Window {
 func (w sliding) Take(batch []Arrival) {
 	now := w.Shelf.Now()
 	for i := range batch {
+		from := batch[i].Time // This is before now if an earlier query has held the row back.
 		if w.time != nil {
-			now = batch[i].time
+			from, now = batch[i].time, batch[i].time
 		}
 		if w.period > 0 {
 			w.expireUpTo(now)
@@ -34,7 +35,7 @@ func (w sliding) Take(batch []Arrival) {
 		if w.rows.Len() == w.length {
 			w.expire(w.rows.First(), now)
 		}
-		w.show(&batch[i], min(now, math.MaxInt64-w.period)+w.period)
+		w.show(&batch[i], min(from, math.MaxInt64-w.period)+w.period)
 	}
 	w.Resume()
 	w.send()
@@ -70,7 +71,7 @@ func newDelay(c *core) Window {
 
 func (w delay) Take(batch []Arrival) {
 	for i := range batch {
-		w.rows.Add(batch[i].Row, w.Shelf.Now()+w.period, "")
+		w.rows.Add(batch[i].Row, batch[i].Time+w.period, "")
 	}
 	w.awaitOldest()
 }
