@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +19,7 @@ type Filter struct {
 	Destination string          `query:"destination" json:"destination,omitempty" doc:"A bare name, or CHANNEL/DESTINATION."`
 	Queue       string          `query:"queue" json:"queue,omitempty"`
 	Since       time.Time       `query:"since" json:"since,omitzero" doc:"Accepted then or later."`
+	Until       time.Time       `query:"until" json:"until,omitzero" doc:"Accepted before then."`
 	Where       []string        `query:"where,explode" json:"where,omitempty" doc:"KEY=VALUE, for a key under the channel's index."`
 	Search      string          `query:"search" json:"search,omitempty" doc:"Text in the payload, in any letter case."`
 	Cause       string          `query:"cause" json:"cause,omitempty" doc:"A cause's id, from the error queue."`
@@ -27,7 +27,7 @@ type Filter struct {
 
 // IsZero reports whether no field is set.
 func (f Filter) IsZero() bool {
-	return len(f.States)+len(f.Where) == 0 && f.Channel+f.Destination+f.Queue+f.Search+f.Cause == "" && f.Since.IsZero()
+	return len(f.States)+len(f.Where) == 0 && f.Channel+f.Destination+f.Queue+f.Search+f.Cause == "" && f.Since.IsZero() && f.Until.IsZero()
 }
 
 // searches reports whether the filter looks into messages.
@@ -35,7 +35,7 @@ func (f Filter) searches() bool { return len(f.Where) > 0 || f.Search != "" }
 
 // forStore checks the filter, and returns it in the store's terms.
 func (f Filter) forStore() (out store.Filter, err error) {
-	out = store.Filter{States: f.States, Channel: f.Channel, Destination: f.Destination, Queue: f.Queue, Since: f.Since, Text: f.Search, Cause: f.Cause}
+	out = store.Filter{States: f.States, Channel: f.Channel, Destination: f.Destination, Queue: f.Queue, Since: f.Since, Until: f.Until, Text: f.Search, Cause: f.Cause}
 	if channel, name, ok := strings.Cut(f.Destination, "/"); ok {
 		if channel == "" || name == "" || f.Channel != "" && f.Channel != channel {
 			return out, reject.Invalid.Errorf("%q is not a destination of the channel; write its bare name, or CHANNEL/DESTINATION", f.Destination)
@@ -66,7 +66,7 @@ func parseWhere(pairs []string) (values []message.IndexValue, _ error) {
 // would believe an empty answer.
 func (p *parts) checkNames(f store.Filter) error {
 	snapshot := p.dispatcher.Snapshot()
-	var channels, destinations, queues, keys []string
+	var channels, destinations, queues []string
 	add := func(channel, destination string) {
 		if channels = append(channels, channel); destination != "" && (f.Channel == channel || f.Channel == "" && channel != alert.Channel) {
 			destinations = append(destinations, destination)
@@ -85,7 +85,6 @@ func (p *parts) checkNames(f store.Filter) error {
 		queues = append(queues, q.Name)
 	}
 	for _, c := range p.node.Config().Channels {
-		keys = slices.AppendSeq(keys, maps.Keys(c.Index))
 		for _, d := range c.Destinations { // The snapshot lacks a @prepare that has never been used.
 			add(c.Name, d.Name)
 		}
@@ -98,12 +97,5 @@ func (p *parts) checkNames(f store.Filter) error {
 	case f.Queue != "" && !slices.Contains(queues, f.Queue):
 		return unknown("queue", f.Queue, withoutAlerts(queues))
 	}
-	for _, t := range f.Index {
-		if len(keys) == 0 {
-			return reject.NotFound.Errorf("no channel has an index; look in the payloads with --search, or give the channel one for later messages, such as index: {%s: PID-3.1}", t.Name)
-		} else if !slices.Contains(keys, t.Name) {
-			return unknown("index key", t.Name, keys)
-		}
-	}
-	return nil
+	return checkIndexed(p.node.Config(), f)
 }
