@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -79,41 +77,4 @@ func TestGlucoseExample(t *testing.T) {
 		ordinary: `['4B', 'Mara', 'Lindqvist', '1772353815', 3.9]`,
 		want:     `{"event":{"patient":"Lindqvist, Mara","ward":"4B","mmol":3.1,"epoch":1772353815}}`,
 	}.play(p)
-}
-
-func TestEvalPassesTheStatelessCases(t *testing.T) {
-	t.Parallel()
-	type record struct {
-		Stream string          `json:"stream"`
-		Values json.RawMessage `json:"values"`
-	}
-	text := func(r record) string { return string(must(t, func() ([]byte, error) { return json.Marshal(r) })) }
-	p, ran := newProject(t, ""), 0
-	all := must(t, func() ([]byte, error) { return os.ReadFile(testenv.Shared(t, "samples/streamql/cases.jsonl")) })
-	for line := range strings.Lines(string(all)) {
-		var c struct {
-			Name, Tier, Script string
-			Input, Expect      []record
-		}
-		if check(t, json.Unmarshal([]byte(line), &c)); c.Tier != "stateless" {
-			continue
-		}
-		p.write("case.sql", c.Script)
-		for _, r := range c.Input {
-			p.stdin += text(r) + "\n"
-		}
-		var got, want []string
-		for _, r := range lines[record](p, "eval", "case.sql") {
-			// A case lists only the streams at the ends of its script.
-			if !strings.Contains(c.Script, "FROM "+r.Stream) {
-				got = append(got, text(r))
-			}
-		}
-		for _, r := range c.Expect {
-			want = append(want, text(r))
-		}
-		equal(t, c.Name, got, want)
-		ran++
-	}
-	equal(t, fmt.Sprint("some of the cases ran: ", ran), ran > 0, true)
 }

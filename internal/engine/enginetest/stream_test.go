@@ -146,7 +146,7 @@ func (s *streamStory) sendUntilPowerCut(in *intake.Inlet, _ store.Store) {
 func (s *streamStory) expected(db store.Store) (payloads []string) {
 	source, _ := s.app.Stream("Src")
 	machine := s.app.Start(time.Unix(0, 0))
-	note := func(result streamql.Result) {
+	note := func(result *streamql.Result) {
 		for _, out := range result.Outputs {
 			p, _ := out.Stream.Encode(out.Event)
 			payloads = append(payloads, string(p.Bytes))
@@ -154,7 +154,7 @@ func (s *streamStory) expected(db store.Store) (payloads []string) {
 	}
 	advance := func(to time.Time) {
 		for arrived := false; !arrived; {
-			var result streamql.Result
+			var result *streamql.Result
 			result, arrived = machine.Advance(to)
 			note(result)
 		}

@@ -48,9 +48,9 @@ func casesIn(t testing.TB, path string) (cases []dialectCase) {
 }
 
 // play gives a machine a line as sluice eval does, and passes on each result.
-func play(m *streamql.Machine, line streamql.Line, got func(streamql.Result)) {
+func play(m *streamql.Machine, line streamql.Line, got func(*streamql.Result)) {
 	for arrived := false; !arrived; {
-		var result streamql.Result
+		var result *streamql.Result
 		result, arrived = m.Advance(line.At)
 		got(result)
 	}
@@ -81,7 +81,7 @@ func runCases(t *testing.T, cases []dialectCase) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				play(m, line, func(result streamql.Result) {
+				play(m, line, func(result *streamql.Result) {
 					for _, r := range result.Inserted {
 						// A case lists only the streams at the ends of its script.
 						if !strings.Contains(c.Script, "FROM "+r.Stream.Name) {

@@ -179,6 +179,9 @@ func (c *compiler) subscribe(q *query) {
 		case repeated:
 			r.Name += " (right side)"
 		}
+		if in.leading != nil && !expr.MayFail(in.tree.Steps[0].Filter) {
+			r.screen = &in.leading[0]
+		}
 		r.take = func(m *Machine, key string, batch []state.Row) []refusal {
 			return m.queries[q.number].take(r.stream, which, key, batch)
 		}

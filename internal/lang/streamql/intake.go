@@ -3,9 +3,7 @@ package streamql
 import (
 	"slices"
 
-	"github.com/sluice-engine/sluice/internal/lang/streamql/aggregate"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/state"
-	"github.com/sluice-engine/sluice/internal/lang/streamql/window"
 )
 
 // This file has the way of an event into a query, up to the point at which state changes.
@@ -63,7 +61,7 @@ func (x *instance) selectDirectly(row *state.Row) (err error) {
 		if out, err := x.project(); err != nil {
 			return err
 		} else if out != nil {
-			x.out = append(x.out, state.Row{Values: out, Time: row.Time})
+			x.place(nil, out)
 		}
 	}
 	return nil
@@ -81,7 +79,7 @@ func (x *instance) match(stream int, batch []state.Row) {
 }
 
 func (x *instance) matched(e Event) {
-	x.consume(e, &state.Row{Time: x.m.space.Now}, aggregate.Origin{})
+	x.consume(e, &state.Row{Time: x.m.space.Now})
 	x.finish()
 }
 
@@ -120,9 +118,10 @@ func (x *instance) admitRow(side int, row *state.Row) (err error) {
 		return err
 	}
 	for _, e := range x.admitted {
-		x.arrivals = append(x.arrivals, window.Arrival{Row: state.Row{Values: e, Time: row.Time}})
+		a := state.Extend(&x.arrivals)
+		a.Values, a.Time = e, row.Time
 		if x.frame.In = e; in.window != nil {
-			err = in.window.Admit(x.frame, &x.arrivals[len(x.arrivals)-1])
+			err = in.window.Admit(x.frame, a)
 		}
 		if err == nil && x.checksLate {
 			err = x.check(side, e)

@@ -137,17 +137,16 @@ func (x *instance) probe(side int, row *state.Row) error {
 	}
 	halves := [2]Event{x.pair[:split], x.pair[split:]}
 	copy(halves[side], row.Values)
-	var origin aggregate.Origin
-	origin[side] = row.ID
+	x.origin[1-side] = 0
 	if len(x.partners) == 0 && x.tree.Join.Outer[side] {
 		clear(halves[1-side])
-		x.consume(x.pair, row, origin)
+		x.consume(x.pair, row)
 	}
 	for _, h := range x.partners {
 		if copy(halves[1-side], h.Values); other.fires {
-			origin[1-side] = h.ID
+			x.origin[1-side] = h.ID
 		}
-		x.consume(x.pair, row, origin)
+		x.consume(x.pair, row)
 	}
 	return nil
 }

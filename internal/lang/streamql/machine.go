@@ -18,14 +18,14 @@ import (
 // A Machine runs a script and holds its state. It does no I/O and reads no clock, so the same calls
 // give the same results, with or without a restore between them. It counts time in whole milliseconds.
 //
-// It is not safe for concurrent use. The lists of a [Result] are valid until the next call, and the
-// events in them for ever. The stream of a [Failure] may be one that [App.Streams] does not list, but
+// It is not safe for concurrent use. A [Result] is valid until the next call, and the
+// events in it for ever. The stream of a [Failure] may be one that [App.Streams] does not list, but
 // [App.Stream] finds it by its name.
 type Machine struct {
 	app     *App
 	space   state.Space
 	frame   expr.Frame
-	result  Result
+	result  *Result
 	tracing bool
 	budget  budget
 
@@ -45,7 +45,7 @@ type livePart struct {
 
 func (a *App) newMachine(now time.Time, durable bool) *Machine {
 	m := &Machine{
-		app: a, queries: make([]*liveQuery, len(a.queries)),
+		app: a, result: new(Result), queries: make([]*liveQuery, len(a.queries)),
 		windows: make([]*liveWindow, len(a.windows)), keyLists: make([]*keyList, len(a.partitions)),
 	}
 	m.space.Now, m.space.Durable, m.frame.Tables = now.UnixMilli(), durable, make([]*state.Rows, len(a.tables))
@@ -122,12 +122,8 @@ const (
 // Advance moves the clock towards a time, and fires in order the timers that are due by then. It stops
 // after a bounded amount of work, and must be called again until it reports that it has arrived. Changes
 // may be taken between the calls. The clock never goes back: an earlier time stands for [Machine.Now].
-func (m *Machine) Advance(to time.Time) (result Result, arrived bool) {
+func (m *Machine) Advance(to time.Time) (result *Result, arrived bool) {
 	end := max(to.UnixMilli(), m.space.Now)
-	if at, ok := m.space.Next(); !ok || at > end {
-		m.space.Now = end
-		return Result{}, true
-	}
 	m.result.empty()
 	for timers, made, examined := 0, 0, 0; ; timers++ {
 		at, ok := m.space.Next()
@@ -138,7 +134,7 @@ func (m *Machine) Advance(to time.Time) (result Result, arrived bool) {
 		if timers == sliceTimers || m.result.len() >= sliceRecords || made >= sliceBytes || examined >= sliceExamined {
 			return m.result, false
 		}
-		m.beginStep(max(at, m.space.Now), nil)
+		m.beginStep(max(at, m.space.Now), true)
 		m.space.FireNext()
 		made, examined = made+m.budget.made, examined+expr.MaxExamined-m.frame.Allowance
 	}
@@ -146,26 +142,26 @@ func (m *Machine) Advance(to time.Time) (result Result, arrived bool) {
 
 // Run is like [App.Run], at the time to which [Machine.Advance] has arrived. The work that one event may
 // cause is bounded, and what would pass the bound is a [Failure].
-func (m *Machine) Run(s *Stream, batch []Event) Result {
+func (m *Machine) Run(s *Stream, batch []Event) *Result {
 	m.enter(s, "", m.begin(batch))
 	return m.result
 }
 
 // Resume is like [App.Resume], at the machine's time. It never puts an event in a window, a pattern or an
 // aggregate that has had it, and fails if the query cannot go on without that.
-func (m *Machine) Resume(s *Stream, queryName string, e Event) (Result, error) {
+func (m *Machine) Resume(s *Stream, queryName string, e Event) (*Result, error) {
 	retry := s.retries[queryName]
 	if retry == nil {
-		return Result{}, message.Problemf("the script no longer has a query %s that reads %s; restore it, or send the event again", queryName, s.Name)
+		return nil, message.Problemf("the script no longer has a query %s that reads %s; restore it, or send the event again", queryName, s.Name)
 	}
 	err := retry(m, m.begin([]Event{e}))
 	return m.result, err
 }
 
 // Fault is like [App.Fault], at the machine's time.
-func (m *Machine) Fault(s *Stream, e Event, reason string) (Result, error) {
+func (m *Machine) Fault(s *Stream, e Event, reason string) (*Result, error) {
 	if s.OnError != policy.Stream {
-		return Result{}, message.Problemf("%s", m.app.noStream(syntax.FaultPrefix+s.Name))
+		return nil, message.Problemf("%s", m.app.noStream(syntax.FaultPrefix+s.Name))
 	}
 	return m.Run(s.fault, []Event{withText(e, strings.ToValidUTF8(reason, "\uFFFD"))}), nil
 }

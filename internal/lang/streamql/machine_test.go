@@ -70,7 +70,7 @@ func (b *bench) load(t *testing.T, script string, now time.Time) {
 	b.m = b.disk.restore(t, b.app, now)
 }
 
-func (b *bench) note(result streamql.Result) {
+func (b *bench) note(result *streamql.Result) {
 	b.out.WriteString(describe(result))
 	b.failures = append(b.failures, result.Failures...)
 }
@@ -113,7 +113,7 @@ func TestALongAdvanceComesInSlices(t *testing.T) {
 	d := disk{}
 	m, ticks := d.restore(t, app, time.UnixMilli(0)), int64(0)
 	for arrived := false; !arrived; {
-		var result streamql.Result
+		var result *streamql.Result
 		if result, arrived = m.Advance(time.Unix(5000, 0)); len(result.Outputs) > 1000 {
 			t.Fatalf("one slice has %d outputs", len(result.Outputs))
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/sluice-engine/sluice/internal/base/phrase"
-	"github.com/sluice-engine/sluice/internal/lang/streamql/aggregate"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/expr"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/pattern"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/state"
@@ -20,6 +19,7 @@ type Query struct {
 	Line int
 }
 
+// A query is the compiled form of a statement. It never changes, and a [liveQuery] runs it.
 type query struct {
 	Query
 	tree      *syntax.Query
@@ -43,18 +43,6 @@ type query struct {
 	checksLate bool // set if there are checks, or if the steps after the window or a join's condition may fail
 	// These are the hidden streams for rows that fail in SELECT or HAVING, on their way into the aggregates, or in a table.
 	failedRow, uncounted, failedWrite *Stream
-}
-
-// counting says how a query's aggregates follow its rows.
-type counting struct {
-	plan *aggregate.Plan // nil if the query neither aggregates nor groups
-	mode aggregate.Mode
-	// ledgered is set if what each row has added is stored. Otherwise it is worked out again when the row leaves.
-	ledgered bool
-	// whole is set if the rows come in finished batches, of which HAVING tests the last row of each group.
-	whole bool
-	// replays is set if the output is snapshots of a window, and oneRow if a snapshot has one row for each group.
-	replays, oneRow bool
 }
 
 func (q *query) stateful() bool {
@@ -94,7 +82,7 @@ func (c *compiler) compileQuery(q *query) error {
 	if !q.direct() {
 		c.hideRows(q)
 	}
-	return c.compileOrder(q)
+	return c.compileOrder(q, scope.In)
 }
 
 // compileFrom returns the scope of the query's other clauses, and the columns that * stands for.
@@ -162,41 +150,7 @@ func (q *query) compileGroups(scope expr.Scope) error {
 	return nil
 }
 
-// countedExpressions returns the expressions that decide what a row adds to the aggregates.
-func (q *query) countedExpressions() []syntax.Expr {
-	list := slices.Concat(q.inputs[0].lateExpressions(), q.tree.GroupBy)
-	for _, a := range q.aggregates {
-		list = append(list, a.Tree)
-	}
-	return list
-}
-
-func (c *compiler) planCounting(q *query) {
-	first := q.inputs[0]
-	q.replays = q.tree.Rate != nil && q.tree.Rate.Pick == syntax.Snapshot && q.pattern == nil && slices.ContainsFunc(q.inputs, (*input).hasRows)
-	q.oneRow = q.groupBy != nil && q.aggregates != nil || !slices.ContainsFunc(q.tree.Select, func(s syntax.Selection) bool { return !expr.HasAggregate(s.Expr) })
-	switch {
-	case q.aggregates == nil && q.groupBy == nil:
-		return
-	case q.pattern != nil:
-	case q.tree.Join != nil:
-		q.mode, q.ledgered = aggregate.Tumbling, true
-		if slices.ContainsFunc(q.inputs, func(in *input) bool { return in.fires && in.mode() != aggregate.Tumbling }) {
-			q.mode = aggregate.Sliding
-		}
-	default:
-		named := first.stream.window
-		q.mode, q.whole = first.mode(), first.window != nil && first.window.Whole || named != nil && named.spec.Whole
-		varies := slices.ContainsFunc(q.countedExpressions(), func(e syntax.Expr) bool { return !c.env.Repeatable(e) })
-		q.ledgered = q.mode != aggregate.Running && (varies || named != nil && q.partition != nil)
-	}
-	var specs []aggregate.Spec
-	for _, a := range q.aggregates {
-		specs = append(specs, a.Spec)
-	}
-	q.plan, q.ledgered = aggregate.NewPlan(specs, q.mode), q.ledgered && specs != nil
-}
-
+// planChecks finds what could fail for an event after that has changed the state, so that it can be tried beforehand.
 func (q *query) planChecks() {
 	if q.tree.Join != nil {
 		q.checksLate = expr.MayFail(q.tree.Join.On)
@@ -288,17 +242,35 @@ func (c *compiler) matchTarget(q *query, selected value.Columns) error {
 	return nil
 }
 
-func (c *compiler) compileOrder(q *query) error {
+// selectedAt returns which of the query's columns is a copy of a column of its input, or -1.
+func (q *query) selectedAt(place int) int {
+	if q.projection == nil && place < len(q.columns) {
+		return place
+	}
+	return slices.IndexFunc(q.projection, func(e expr.Expr) bool {
+		column, ok := e.Column()
+		return ok && column == place
+	})
+}
+
+func (c *compiler) compileOrder(q *query, in expr.Input) error {
 	columns := q.columns
 	for _, o := range q.tree.OrderBy {
 		name := o.Column
-		i := columns.Index(name.Text)
+		i := columns.Index(name.Name)
+		if name.Stream != "" {
+			place, _, err := in.Find(name)
+			if err != nil {
+				return c.Errorf(name.Position, "%v", err)
+			}
+			i = q.selectedAt(place)
+		}
 		if i < 0 {
-			return c.Errorf(name.Position, "ORDER BY takes the query's own columns, and %s is not one; %s", name.Text,
-				phrase.Hint(name.Text, columns.Names(), "add it to SELECT"))
+			return c.Errorf(name.Position, "ORDER BY takes the query's own columns, and %s is not one; %s", name.Name,
+				phrase.Hint(name.Name, columns.Names(), "add it to SELECT"))
 		}
 		if columns[i].Type == value.Object {
-			return c.Errorf(name.Position, "objects have no order; give %s a type with cast or convert", name.Text)
+			return c.Errorf(name.Position, "objects have no order; give %s a type with cast or convert", name.Name)
 		}
 		q.order = append(q.order, value.SortKey{Column: i, Descending: o.Descending})
 	}

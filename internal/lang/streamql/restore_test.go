@@ -49,7 +49,7 @@ func (d disk) restore(t testing.TB, app *streamql.App, now time.Time) *streamql.
 	return m
 }
 
-func describe(result streamql.Result) (text string) {
+func describe(result *streamql.Result) (text string) {
 	for _, r := range result.Inserted {
 		text += r.Stream.Name + string(r.Event.AppendJSON(nil)) + "\n"
 	}
@@ -99,8 +99,8 @@ func checkRestores(t *testing.T, r *rand.Rand, app *streamql.App, lines []stream
 	m := d.restore(t, app, time.UnixMilli(0))
 	for i, line := range lines {
 		var want, got string
-		play(steady, line, func(result streamql.Result) { want += describe(result) })
-		play(m, line, func(result streamql.Result) { got += describe(result) })
+		play(steady, line, func(result *streamql.Result) { want += describe(result) })
+		play(m, line, func(result *streamql.Result) { got += describe(result) })
 		if got != want || m.Bytes() != steady.Bytes() {
 			t.Fatalf("line %d gave %d bytes and\n%s\nwant %d bytes and\n%s", i, m.Bytes(), got, steady.Bytes(), want)
 		}
@@ -206,7 +206,7 @@ func TestStorageFollowsChangeAndNotSize(t *testing.T) {
 		written, entries := 0, 0
 		for i := range batches * batchSize {
 			e := streamql.Event{value.OfString(fmt.Sprint("k", r.IntN(keys))), value.OfInt(7)}
-			play(m, streamql.Line{Record: streamql.Record{Stream: src, Event: e}, At: time.UnixMilli(int64(i))}, func(streamql.Result) {})
+			play(m, streamql.Line{Record: streamql.Record{Stream: src, Event: e}, At: time.UnixMilli(int64(i))}, func(*streamql.Result) {})
 			if i%batchSize == 0 {
 				w, n := d.save(t, m)
 				written, entries = written+w, entries+n

@@ -27,7 +27,7 @@ type Result struct {
 	Outputs  []Record // the events that reached a sink
 	Failures []Failure
 	// Inserted has the events that any query inserted into one of [App.Streams], other than a named
-	// window. Only [App.Trace] and [Machine.Trace] gather them.
+	// window. They are gathered only after [Machine.Trace].
 	Inserted []Record
 }
 
@@ -43,23 +43,15 @@ func (r *Result) empty() {
 // the queries. The batch stays whole: each reader of a stream, in the script's
 // order, takes all of it, and what that inserts runs to its end before the next
 // reader starts. Nothing is remembered from one call to the next.
-func (a *App) Run(s *Stream, batch []Event) Result {
+func (a *App) Run(s *Stream, batch []Event) *Result {
 	m := a.borrow()
 	defer a.giveBack(m)
-	return m.Run(s, batch)
-}
-
-// Trace is like [App.Run], and also gathers every event that a query inserts.
-func (a *App) Trace(s *Stream, batch []Event) Result {
-	m := a.borrow()
-	defer a.giveBack(m)
-	m.Trace()
 	return m.Run(s, batch)
 }
 
 // Resume runs the event of a [Failure] again, from the named query on. It fails
 // if the script has changed so that no such query reads the stream.
-func (a *App) Resume(s *Stream, queryName string, e Event) (Result, error) {
+func (a *App) Resume(s *Stream, queryName string, e Event) (*Result, error) {
 	m := a.borrow()
 	defer a.giveBack(m)
 	return m.Resume(s, queryName, e)
@@ -67,7 +59,7 @@ func (a *App) Resume(s *Stream, queryName string, e Event) (Result, error) {
 
 // Fault runs an event that a sink could not deliver through the sink's fault
 // stream, with reason as its _error. It fails unless s.OnError is [policy.Stream].
-func (a *App) Fault(s *Stream, e Event, reason string) (Result, error) {
+func (a *App) Fault(s *Stream, e Event, reason string) (*Result, error) {
 	m := a.borrow()
 	defer a.giveBack(m)
 	return m.Fault(s, e, reason)
@@ -85,7 +77,7 @@ func (a *App) borrow() *Machine {
 
 func (a *App) giveBack(m *Machine) {
 	if !a.Stateful() {
-		m.result, m.tracing, m.input, m.budget = Result{}, false, state.Emptied(m.input), budget{}
+		m.result, m.input = new(Result), state.Emptied(m.input)
 		m.frame.Reset()
 		a.idle.Put(m)
 	}
@@ -93,10 +85,9 @@ func (a *App) giveBack(m *Machine) {
 
 // A budget keeps count of what the queries make of one batch or timer.
 type budget struct {
-	made, room int
-	input      []state.Row
-	held       int64 // the size of the state beforehand
-	widened    bool
+	made, room        int
+	held              int64 // the size of the state beforehand
+	forTimer, widened bool
 }
 
 // begin makes ready for a batch from outside, and returns its rows.
@@ -108,14 +99,14 @@ func (m *Machine) begin(batch []Event) []state.Row {
 	for i, e := range batch {
 		m.input[i].Values, m.input[i].Time = e, m.space.Now
 	}
-	m.beginStep(m.space.Now, m.input)
+	m.beginStep(m.space.Now, false)
 	return m.input
 }
 
-func (m *Machine) beginStep(now int64, input []state.Row) {
+func (m *Machine) beginStep(now int64, forTimer bool) {
 	m.frame.Now, m.frame.Allowance = now, expr.MaxExamined
 	b := &m.budget
-	b.made, b.room, b.input, b.held, b.widened = 0, MaxGrowth, input, m.space.Bytes, false
+	b.made, b.room, b.forTimer, b.held, b.widened = 0, MaxGrowth, forTimer, m.space.Bytes, false
 }
 
 // affords reports whether the queries may make so many bytes more. Few steps come
@@ -124,8 +115,8 @@ func (m *Machine) affords(size int) bool {
 	b := &m.budget
 	if b.made+size > b.room && !b.widened {
 		each := int(b.held)
-		for _, row := range b.input {
-			each += row.Values.Size()
+		for i := 0; i < len(m.input) && !b.forTimer; i++ {
+			each += m.input[i].Values.Size()
 		}
 		b.room, b.widened = b.room+each*len(m.queries), true
 	}
@@ -152,6 +143,19 @@ type reader struct {
 	// keyed, unless it is nil, stands for the stream in failures, because the event does not tell its key.
 	keyed *Stream
 	alone bool // set if the later readers get even the events that this one fails on
+	// screen, unless it is nil, is the query's first filter, and cannot fail.
+	screen *expr.Expr
+}
+
+// ignores reports whether a batch is a single event that the reader's query would drop at once.
+// Most events end in this way, so it pays to find out before the query is set to work.
+func (r *reader) ignores(f *expr.Frame, batch []state.Row) bool {
+	if r.screen == nil || len(batch) > 1 {
+		return false
+	}
+	f.In = batch[0].Values
+	passes, _ := r.screen.Eval(f)
+	return !passes.IsTrue()
 }
 
 func appendRecords(records []Record, s *Stream, batch []state.Row) []Record {
@@ -178,6 +182,9 @@ func (m *Machine) offer(readers []*reader, key string, batch []state.Row) {
 	for _, r := range readers {
 		if len(batch) == 0 {
 			return
+		}
+		if r.ignores(&m.frame, batch) {
+			continue
 		}
 		earlier := len(m.result.Failures)
 		if refused := r.take(m, key, batch); refused != nil {

@@ -16,6 +16,7 @@ type selection struct {
 	// rereading is set while rows are selected that are not news: they change no aggregate, and pass by the output limit.
 	rereading bool
 
+	origin        aggregate.Origin // of the row that is being consumed
 	key           []byte
 	args, results []value.Value
 }
@@ -72,15 +73,16 @@ func (x *instance) processRow(side int, row *state.Row) {
 		return
 	}
 	var err error
-	switch x.frame.Time = row.Time; {
+	x.frame.Time, x.origin[side] = row.Time, row.ID
+	switch {
 	case x.tree.Join != nil:
 		err = x.probe(side, row)
 	case in.after == nil:
-		x.consume(row.Values, row, aggregate.Origin{row.ID})
+		x.consume(row.Values, row)
 	default:
 		x.sifted, err = sift(x.sifted[:0], x.frame, in.after, row.Values)
 		for i := 0; err == nil && i < len(x.sifted); i++ {
-			x.consume(x.sifted[i], row, aggregate.Origin{row.ID})
+			x.consume(x.sifted[i], row)
 		}
 	}
 	if err != nil && (wanted || row.Kind == state.Current) {
@@ -89,7 +91,7 @@ func (x *instance) processRow(side int, row *state.Row) {
 }
 
 // consume counts a row, which has e as its values, and selects it if it is wanted.
-func (x *instance) consume(e Event, row *state.Row, origin aggregate.Origin) {
+func (x *instance) consume(e Event, row *state.Row) {
 	x.frame.In, x.frame.Time = e, row.Time
 	if x.groups == nil {
 		if x.wants(row.Kind) {
@@ -110,7 +112,7 @@ func (x *instance) consume(e Event, row *state.Row, origin aggregate.Origin) {
 			x.groups.Remove(g, row.ID, x.args)
 		}
 	case x.ledger != nil:
-		x.ledger.Add(g, origin, x.args)
+		x.ledger.Add(g, x.origin, x.args)
 	default:
 		x.groups.Add(g, row.ID, x.args)
 	}
@@ -130,9 +132,6 @@ func (x *instance) defers() bool {
 
 // visit returns the group of the row in the frame, and evaluates the arguments of the aggregates.
 func (x *instance) visit() (g *aggregate.Group, err error) {
-	if x.key, err = x.frame.AppendKey(x.key[:0], x.groupBy); err != nil {
-		return nil, err
-	}
 	x.args = x.args[:0]
 	for i := range x.aggregates {
 		if column, ok := x.aggregates[i].Argument.Column(); ok {
@@ -145,10 +144,25 @@ func (x *instance) visit() (g *aggregate.Group, err error) {
 		}
 		x.args = append(x.args, v)
 	}
-	if g = x.groups.Get(x.key); g.Visit == 0 {
+	if g, err = x.group(); err == nil && g.Visit == 0 {
 		g.Visit, x.visited = noRow, append(x.visited, g)
 	}
-	return g, nil
+	return g, err
+}
+
+// group returns the group of the row in the frame. Most queries group by one column of text, which needs no key to be made.
+func (x *instance) group() (_ *aggregate.Group, err error) {
+	if len(x.groupBy) == 1 {
+		if column, ok := x.groupBy[0].Column(); ok {
+			if g := x.groups.OfText(x.frame.In[column]); g != nil {
+				return g, nil
+			}
+		}
+	}
+	if x.key, err = x.frame.AppendKey(x.key[:0], x.groupBy); err != nil {
+		return nil, err
+	}
+	return x.groups.Get(x.key), nil
 }
 
 // selectRow applies SELECT and HAVING to the row in the frame. Its group may be nil.
@@ -168,20 +182,19 @@ func (x *instance) selectRow(g *aggregate.Group) {
 
 // place puts a row in the batch, instead of its group's earlier one.
 func (x *instance) place(g *aggregate.Group, e Event) {
-	row := state.Row{Values: e, Time: x.frame.Time}
+	var row *state.Row
 	switch {
 	case g == nil, x.rereading && !x.oneRow:
-		x.out = append(x.out, row)
+		row = state.Extend(&x.out)
 	case g.Visit > 0:
-		if row.Group = g.Key; !x.defers() {
-			x.m.budget.made -= x.out[g.Visit-1].Values.Size()
+		if row = &x.out[g.Visit-1]; !x.defers() {
+			x.m.budget.made -= row.Values.Size()
 		}
-		x.out[g.Visit-1] = row
 	default:
-		row.Group = g.Key
-		x.out = append(x.out, row)
-		g.Visit = len(x.out)
+		row = state.Extend(&x.out)
+		row.Group, g.Visit = g.Key, len(x.out)
 	}
+	row.Values, row.Time = e, x.frame.Time
 }
 
 // project returns the query's columns for the row in the frame, or nil if HAVING drops it.

@@ -25,7 +25,7 @@ func loadError(t testing.TB, err error) *streamql.Error {
 	return e
 }
 
-func wantOutputs(t *testing.T, result streamql.Result, want string) {
+func wantOutputs(t *testing.T, result *streamql.Result, want string) {
 	t.Helper()
 	var got []string
 	for _, r := range result.Outputs {
@@ -278,7 +278,7 @@ func FuzzCompile(f *testing.F) {
 		for _, s := range app.Streams() {
 			parsed, _ := s.Parse(input)
 			decoded, _ := s.Decode(message.Payload{Bytes: input, Format: message.Text}, nil)
-			for _, r := range app.Trace(s, append(parsed, decoded...)).Inserted {
+			for _, r := range trace(t, app, s, append(parsed, decoded...)).Inserted {
 				_, _ = r.Stream.Encode(r.Event)
 				if _, err := r.Stream.Unmarshal(r.Stream.Marshal(r.Event)); err != nil {
 					t.Fatalf("an event does not survive storage: %v", err)

@@ -81,6 +81,13 @@ func compile(t testing.TB, script string) *streamql.App {
 	return app
 }
 
+// trace runs a batch in a new machine, and gathers what the queries insert.
+func trace(t testing.TB, app *streamql.App, s *streamql.Stream, batch []streamql.Event) *streamql.Result {
+	m := app.Start(world(t).Now())
+	m.Trace()
+	return m.Run(s, batch)
+}
+
 func stream(t testing.TB, app *streamql.App, name string) *streamql.Stream {
 	t.Helper()
 	s, err := app.Stream(name)
@@ -161,7 +168,7 @@ func (tr *transcript) eval(expression string) {
 		return
 	}
 	in := stream(tr.t, app, "In")
-	result := app.Trace(in, events(tr.t, in, fixtureEvent))
+	result := trace(tr.t, app, in, events(tr.t, in, fixtureEvent))
 	for _, f := range result.Failures {
 		tr.printf("%s → fails: %s", expression, strings.TrimPrefix(show(f.Problem), "query #1 on line 2: "))
 	}
@@ -180,7 +187,7 @@ func (tr *transcript) run(s *streamql.Stream, line string) {
 		tr.printf("refused: %s", show(err))
 		return
 	}
-	result := tr.app.Trace(s, batch)
+	result := trace(tr.t, tr.app, s, batch)
 	for _, r := range result.Inserted {
 		tr.out.Write(r.AppendLine(nil))
 	}

@@ -28,9 +28,9 @@ const everyQuery = "#0"
 
 // queries are those of a script, with or without state.
 type queries interface {
-	Run(s *streamql.Stream, batch []streamql.Event) streamql.Result
-	Resume(s *streamql.Stream, queryName string, e streamql.Event) (streamql.Result, error)
-	Fault(s *streamql.Stream, e streamql.Event, reason string) (streamql.Result, error)
+	Run(s *streamql.Stream, batch []streamql.Event) *streamql.Result
+	Resume(s *streamql.Stream, queryName string, e streamql.Event) (*streamql.Result, error)
+	Fault(s *streamql.Stream, e streamql.Event, reason string) (*streamql.Result, error)
 }
 
 // withStream returns m with the name of the stream that it is for, which a script with one input need not be told.
@@ -82,7 +82,7 @@ func readInput(app *streamql.App, m message.Message, refuseMisfits bool) (*strea
 }
 
 // run passes the events through the queries. m is the message that they were read from.
-func (in *streamInput) run(q queries, m message.Message) (streamql.Result, error) {
+func (in *streamInput) run(q queries, m message.Message) (*streamql.Result, error) {
 	switch {
 	case in.resumeAt != "" && in.resumeAt != everyQuery:
 		return q.Resume(in.stream, in.resumeAt, in.events[0])

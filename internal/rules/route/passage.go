@@ -101,7 +101,7 @@ func (ps *Passage) passEvents(machine *streamql.Machine, in streamInput, m messa
 var errTooMuch = message.Problemf("the earlier events of its message have made too many deliveries or too much state, so no query has seen it; retry it")
 
 // keep copies a result's lists, which the machine uses again.
-func (ps *Passage) keep(result streamql.Result) {
+func (ps *Passage) keep(result *streamql.Result) {
 	ps.run.outputs, ps.run.failures = append(ps.run.outputs, result.Outputs...), append(ps.run.failures, result.Failures...)
 }
 

@@ -62,10 +62,11 @@ func eval(app *streamql.App, in *bufio.Reader, out *bufio.Writer) (refused int, 
 		_ = out.Flush() // This keeps results and errors in order. If it fails, out remembers the error.
 		remark("%s", problem.At(fmt.Sprint("line ", number)).Full())
 	}
-	lines, machine := lineReader{in: in}, app.Start(time.UnixMilli(0))
+	lines, machine, live := lineReader{in: in}, app.Start(time.UnixMilli(0)), app.Start(time.Now())
 	machine.Trace()
+	live.Trace()
 	number, timed := 1, app.Stateful()
-	show := func(result streamql.Result) (err error) {
+	show := func(result *streamql.Result) (err error) {
 		for _, r := range result.Inserted {
 			_, err = out.Write(r.AppendLine(out.AvailableBuffer())) // out keeps the error
 		}
@@ -90,7 +91,8 @@ func eval(app *streamql.App, in *bufio.Reader, out *bufio.Writer) (refused int, 
 				refused++
 				complain(number, message.ProblemOf(err))
 			case !timed && l.At.IsZero(): // A script without state has the real time until a line gives one.
-				_ = show(app.Trace(l.Stream, []streamql.Event{l.Event}))
+				live.Advance(time.Now())
+				_ = show(live.Run(l.Stream, []streamql.Event{l.Event}))
 			default:
 				timed = true
 				if advance(l.At); l.Stream != nil {

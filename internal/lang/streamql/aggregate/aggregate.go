@@ -79,6 +79,9 @@ func Bind(name string, t value.Type, settings []value.Value) (Spec, error) {
 		}
 	case "avg":
 		s.make = func(m Mode) accumulator { return newMoments(m, meanOf) }
+		if t == value.Int {
+			s.make = func(Mode) accumulator { return new(integerMean) }
+		}
 	case "stdDev":
 		s.make = func(m Mode) accumulator { return newMoments(m, deviationOf) }
 	case "and", "or":
@@ -136,6 +139,16 @@ func (s *integerSum) result() value.Value {
 		return value.Value{}
 	}
 	return value.OfLong(s.sum)
+}
+
+// An integerMean is the mean of ints, whose sum a long holds exactly.
+type integerMean struct{ integerSum }
+
+func (m *integerMean) result() value.Value {
+	if m.n == 0 {
+		return value.Value{}
+	}
+	return value.OfDouble(float64(m.sum) / float64(m.n))
 }
 
 // A vote is and() or or().

@@ -1,6 +1,9 @@
 package aggregate
 
 import (
+	"bytes"
+	"strings"
+
 	"github.com/sluice-engine/sluice/internal/lang/streamql/state"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
 )
@@ -62,7 +65,7 @@ type Groups struct {
 	*Plan
 	shelf *state.Shelf
 	slot  state.Slot
-	byKey map[string]*Group
+	byKey map[string]*Group // without a final [value.TextKeyEnd], so that a string is its own key
 	// These have the values that distinctCount has seen: stored if rows never leave, and else with how many rows have each.
 	seen    state.Rows
 	holders map[string]int
@@ -78,26 +81,36 @@ func (p *Plan) NewGroups(shelf *state.Shelf) *Groups {
 
 // Get returns the group with a key, and makes it if need be. The caller must tidy it afterwards.
 func (gs *Groups) Get(key []byte) *Group {
-	if g := gs.byKey[string(key)]; g != nil {
+	if g := gs.byKey[string(bytes.TrimSuffix(key, []byte(value.TextKeyEnd)))]; g != nil {
 		return g
 	}
 	g := &Group{Key: string(key), owner: gs, accumulators: make([]accumulator, len(gs.specs))}
 	for i := range gs.specs {
 		g.accumulators[i] = gs.specs[i].make(gs.mode)
 	}
-	gs.byKey[g.Key] = g
+	gs.byKey[g.shortKey()] = g
 	gs.measure(g)
 	return g
 }
 
+// OfText returns the group whose key is a single string. It returns nil if there is none yet, or if v is no string.
+func (gs *Groups) OfText(v value.Value) *Group {
+	if v.Type() != value.String {
+		return nil
+	}
+	return gs.byKey[v.String()]
+}
+
+func (g *Group) shortKey() string { return strings.TrimSuffix(g.Key, value.TextKeyEnd) }
+
 func (gs *Groups) measure(g *Group) {
 	const groupSize, accumulatorSize = 176, 96
-	bytes := groupSize + len(g.Key) + accumulatorSize*len(g.accumulators)
+	size := groupSize + len(g.Key) + accumulatorSize*len(g.accumulators)
 	for _, i := range gs.growing {
-		bytes += g.accumulators[i].(growing).size()
+		size += g.accumulators[i].(growing).size()
 	}
-	gs.shelf.Part.Charge(bytes - g.bytes)
-	g.bytes = bytes
+	gs.shelf.Part.Charge(size - g.bytes)
+	g.bytes = size
 }
 
 // Add counts a row, given by its ID and the argument of each aggregate.
@@ -173,7 +186,7 @@ func (gs *Groups) forget(g *Group) {
 	gs.shelf.Drop(g)
 	gs.shelf.Part.Charge(-g.bytes)
 	g.bytes = 0
-	delete(gs.byKey, g.Key)
+	delete(gs.byKey, g.shortKey())
 }
 
 // Clear implements [state.Holder].

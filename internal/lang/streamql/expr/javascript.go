@@ -22,10 +22,10 @@ type Function struct {
 }
 
 // The body becomes a function of data, within a script that takes the arguments
-// from its message and returns the result in a list. All of it keeps the body's lines.
+// from its message and returns the result in a list, with null for what JSON lacks. All of it keeps the body's lines.
 const (
 	beforeBody = "const result = (function (data) {"
-	afterBody  = "\n})(msg.json); return [result ?? null];"
+	afterBody  = "\n})(msg.json); return [typeof result == 'number' && !isFinite(result) ? null : result ?? null];"
 )
 
 // Define compiles a function and adds it to the environment. Its error is a [*syntax.Error].

@@ -66,8 +66,11 @@ func threshold(column int, op string, limit int64) Expr {
 	below, onLimit := op[0] == '<', len(op) == 2
 	return Expr{Type: value.Bool, Eval: func(f *Frame) (value.Value, error) {
 		v := &f.In[column]
-		n := v.Int64()
-		return value.OfBool(!v.IsNull() && (n == limit && onLimit || n != limit && n < limit == below)), nil
+		holds := v.Int64() < limit == below
+		if v.Int64() == limit {
+			holds = onLimit
+		}
+		return value.OfBool(holds && !v.IsNull()), nil
 	}}
 }
 

@@ -233,6 +233,17 @@ func Emptied[T any](buffer []T) []T {
 	if cap(buffer) > 4096 {
 		return nil
 	}
-	clear(buffer)
+	if len(buffer) == 1 {
+		buffer[0] = *new(T) // This is the usual case, and clear would make a call into the runtime.
+	} else {
+		clear(buffer)
+	}
 	return buffer[:0]
+}
+
+// Extend adds a zero item to a buffer, for the caller to fill in. For items as large
+// as a [Row], that is much quicker than making one and copying it there.
+func Extend[T any](buffer *[]T) *T {
+	*buffer = append(*buffer, *new(T))
+	return &(*buffer)[len(*buffer)-1]
 }

@@ -245,7 +245,7 @@ type Step struct {
 
 // An Ordering is one key of ORDER BY.
 type Ordering struct {
-	Column     Name
+	Column     *Column
 	Descending bool
 }
 

@@ -208,7 +208,7 @@ func (p *parser) clauses(q *Query) {
 	if p.accept("order") {
 		p.expect("BY")
 		for more := true; more; more = p.accept(",") {
-			o := Ordering{Column: p.name("the name of a column")}
+			o := Ordering{Column: p.column()}
 			o.Descending = !p.accept("asc") && p.accept("desc")
 			q.OrderBy = append(q.OrderBy, o)
 		}

@@ -117,16 +117,19 @@ func (r *Reader) value() Value {
 	return Value{form: &scalars[t], bits: uint64(r.Int()), text: r.Text()}
 }
 
+// TextKeyEnd is all that the key of a string has after the text. It does not occur in UTF-8.
+const TextKeyEnd = "\xff"
+
 // AppendKey appends bytes that are the same for equal values of types that [SameKeys] accepts. The keys
 // of several values may follow each other, and no key is empty. Null differs from every string.
 func (v Value) AppendKey(dst []byte) []byte {
-	const end, notText = 0xff, 0xfe // neither occurs in UTF-8
+	const notText = 0xfe // This does not occur in UTF-8 either.
 	t, bits := v.Type(), v.bits
 	switch t {
 	case String:
-		return append(append(dst, v.text...), end)
+		return append(append(dst, v.text...), TextKeyEnd...)
 	case List, Map:
-		return append(v.AppendJSON(append(dst, notText, byte(t))), end)
+		return append(v.AppendJSON(append(dst, notText, byte(t))), TextKeyEnd...)
 	case Int:
 		t = Long
 	case Float, Double:

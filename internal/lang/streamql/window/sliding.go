@@ -25,9 +25,10 @@ func newSliding(c *core) Window {
 func (w sliding) Take(batch []Arrival) {
 	now := w.Shelf.Now()
 	for i := range batch {
-		from := batch[i].Time // This is before now if an earlier query has held the row back.
+		mark := w.endOfStay(&batch[i])
 		if w.time != nil {
-			from, now = batch[i].time, batch[i].time
+			now = batch[i].time
+			mark = min(now, math.MaxInt64-w.period) + w.period
 		}
 		if w.period > 0 {
 			w.expireUpTo(now)
@@ -35,10 +36,17 @@ func (w sliding) Take(batch []Arrival) {
 		if w.rows.Len() == w.length {
 			w.expire(w.rows.First(), now)
 		}
-		w.show(&batch[i], min(from, math.MaxInt64-w.period)+w.period)
+		w.show(&batch[i], mark)
 	}
 	w.Resume()
 	w.send()
+}
+
+// endOfStay returns when a row will have had the window's period. That counts from the row's own time, which is past
+// if an earlier query has held it back. The end is never the present instant, whose timers have fired already.
+func (c *core) endOfStay(a *Arrival) int64 {
+	now := c.Shelf.Now()
+	return max(min(a.Time, now)+c.period, now+1)
 }
 
 func (w sliding) expireUpTo(now int64) {
@@ -60,7 +68,7 @@ func newDelay(c *core) Window {
 	c.timer.Fire = func() {
 		now := c.Shelf.Now()
 		for h := c.rows.First(); h != nil && h.Mark <= now; h = c.rows.First() {
-			c.add(state.Row{Values: h.Values, Time: now})
+			c.add(state.Current, h.Values, now, 0)
 			c.rows.Remove(h)
 		}
 		c.awaitOldest()
@@ -71,7 +79,7 @@ func newDelay(c *core) Window {
 
 func (w delay) Take(batch []Arrival) {
 	for i := range batch {
-		w.rows.Add(batch[i].Row, batch[i].Time+w.period, "")
+		w.rows.Add(batch[i].Row, w.endOfStay(&batch[i]), "")
 	}
 	w.awaitOldest()
 }

@@ -28,14 +28,14 @@ func (t *tumbler) turn(at int64) {
 	for h := range t.rows.All() {
 		t.expire(h, at)
 	}
-	t.add(state.Row{Kind: state.Reset})
+	t.addReset()
 	t.showWaiting()
 }
 
 func (t *tumbler) showWaiting() {
 	for h := range t.waiting.All() {
 		t.waiting.Move(h, &t.rows)
-		t.add(h.Row())
+		t.addCurrent(h)
 	}
 }
 
@@ -172,11 +172,11 @@ func (w *byColumn) flush() {
 		w.turn(w.latest)
 	case w.waiting.Len() > 0:
 		for h := range w.rows.All() {
-			w.add(state.Row{Values: h.Values, Time: w.latest, ID: h.ID, Kind: state.Expired})
+			w.add(state.Expired, h.Values, w.latest, h.ID)
 		}
-		w.add(state.Row{Kind: state.Reset})
+		w.addReset()
 		for h := range w.rows.All() {
-			w.add(h.Row())
+			w.addCurrent(h)
 		}
 		w.showWaiting()
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/lang/streamql/expr"
 	"github.com/sluice-engine/sluice/internal/lang/streamql/state"
+	"github.com/sluice-engine/sluice/internal/lang/streamql/value"
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
@@ -79,18 +80,26 @@ func (c *core) Rows() *state.Rows { return &c.rows }
 
 func (c *core) Resume() {}
 
-func (c *core) add(row state.Row) { *c.Batch = append(*c.Batch, row) }
+// add puts a row in the batch.
+func (c *core) add(kind state.Kind, values value.Event, at int64, id uint64) {
+	row := state.Extend(c.Batch)
+	row.Kind, row.Values, row.Time, row.ID = kind, values, at, id
+}
+
+func (c *core) addCurrent(h *state.Held) { c.add(state.Current, h.Values, h.Time, h.ID) }
+
+func (c *core) addReset() { c.add(state.Reset, nil, 0, 0) }
 
 // show keeps a row, and adds it to the batch as current.
 func (c *core) show(a *Arrival, mark int64) *state.Held {
 	h := c.rows.Add(a.Row, mark, a.key)
-	c.add(h.Row())
+	c.addCurrent(h)
 	return h
 }
 
 // expire forgets a row, and adds it to the batch as expired at a time.
 func (c *core) expire(h *state.Held, at int64) {
-	c.add(state.Row{Values: h.Values, Time: at, ID: h.ID, Kind: state.Expired})
+	c.add(state.Expired, h.Values, at, h.ID)
 	c.rows.Remove(h)
 }
 
@@ -121,9 +130,9 @@ func newInstant(c *core) Window { return instant{c} }
 
 func (w instant) Take(batch []Arrival) {
 	for i := range batch {
-		w.add(state.Row{Values: batch[i].Values, Time: batch[i].Time, ID: passingID})
-		w.add(state.Row{Values: batch[i].Values, Time: w.Shelf.Now(), ID: passingID, Kind: state.Expired})
-		w.add(state.Row{Kind: state.Reset})
+		w.add(state.Current, batch[i].Values, batch[i].Time, passingID)
+		w.add(state.Expired, batch[i].Values, w.Shelf.Now(), passingID)
+		w.addReset()
 		w.send()
 	}
 }
