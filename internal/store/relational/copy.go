@@ -20,7 +20,7 @@ type table struct {
 // The columns that pending and history have in common.
 const (
 	deliveryInts  = "id message_id replay_of created lane tries tried attempts revision version updated resends failing_since successor marks"
-	deliveryTexts = "line long_line further_lines state key cause detail location"
+	deliveryTexts = "line long_line further_lines state key config cause detail location"
 )
 
 // tables are the ones that are copied row by row. Counters and partitions are worked
@@ -33,7 +33,8 @@ var tables = []table{
 	{"terms", "message_id", "value name", ""},
 	{"queues", "thread_count priority since blocker outdated_lines serial", "name mode order_by status blocker_channel blocker_destination", ""},
 	{
-		"lanes", "id waiting retrying failed blocking delivered cancelled filtered unsent last_unsent tickets_serial serial",
+		"lanes", "id waiting retrying failed blocking delivered cancelled filtered unsent last_unsent tickets_serial serial " +
+			"hour hour_received hour_delivered hour_failed hour_filtered hour_cancelled",
 		"channel destination queue last_unsent_cause", "",
 	},
 	{pending, deliveryInts + " in_line behind due", deliveryTexts + " queue cause_id", ""},
@@ -44,6 +45,8 @@ var tables = []table{
 	{"predecessors", "delivery_id predecessor_id", "", ""},
 	{"lineage", "message_id made_from", "", ""},
 	{"annexes", "delivery_id number", "name", "document"},
+	{"repairs", "delivery_id revision time from_lane to_lane", "actor action", ""},
+	{"volumes", "lane hour received delivered failed filtered cancelled", "", ""},
 	{"stragglers", "message_id since bare", "channel", ""},
 	{"removed", "lane deliveries", "state", ""},
 	{"idempotency_keys", "time message_id remaining", "channel key", "digest"},
@@ -52,9 +55,9 @@ var tables = []table{
 	{"timers", "due", "scope key long_key", ""},
 	{"records", "partition_number version serial", "key node", "value"},
 	{"notices", "number time", "channel peer cause detail location", ""},
-	{"audit", "id time", "node actor role action subject tags", ""},
-	{"audit_chain", "link entry_id", "outcome result hash", ""},
-	{"audit_head", "id base_link base_entry end_link end_entry", "base_hash end_hash", ""},
+	{"audit", "id time", "node actor role action subject", ""},
+	{"audit_chain", "link entry_id", "outcome result tags hash", ""},
+	{"audit_head", "id base_link base_entry end_link end_entry", "base_hash end_hash", "signature"},
 }
 
 // kindOf returns the kind of a column of one of the [tables].

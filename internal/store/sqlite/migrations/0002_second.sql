@@ -30,7 +30,8 @@ CREATE TABLE pending (
     cause_id      TEXT NOT NULL DEFAULT '',   -- set while it is failed
     cause         TEXT NOT NULL DEFAULT '',
     detail        TEXT NOT NULL DEFAULT '',
-    location      TEXT NOT NULL DEFAULT ''
+    location      TEXT NOT NULL DEFAULT '',
+    config        TEXT NOT NULL DEFAULT ''    -- the digest of the configuration that made it
 ) STRICT;
 
 DROP INDEX waiting;
@@ -69,7 +70,8 @@ CREATE TABLE history (
     further_lines TEXT NOT NULL,
     cause         TEXT NOT NULL,
     detail        TEXT NOT NULL,
-    location      TEXT NOT NULL
+    location      TEXT NOT NULL,
+    config        TEXT NOT NULL
 ) STRICT;
 CREATE INDEX further_deliveries ON history (message_id) WHERE message_id <> id;
 CREATE INDEX replays ON history (replay_of) WHERE replay_of <> 0;
@@ -206,12 +208,12 @@ CREATE TABLE lineage (
 CREATE INDEX offspring ON lineage (made_from);
 
 -- The audit log becomes a chain; see audit.go. The entries that are there get their links later.
-ALTER TABLE audit ADD COLUMN tags TEXT NOT NULL DEFAULT '';
 CREATE TABLE audit_chain (
     link     INTEGER PRIMARY KEY,
     entry_id INTEGER NOT NULL,
     outcome  TEXT NOT NULL,
     result   TEXT NOT NULL,
+    tags     TEXT NOT NULL,
     hash     TEXT NOT NULL
 ) STRICT;
 CREATE INDEX audit_links ON audit_chain (entry_id, link);
@@ -222,21 +224,62 @@ CREATE TABLE audit_head (
     base_hash  TEXT NOT NULL,
     end_link   INTEGER NOT NULL,
     end_entry  INTEGER NOT NULL,
-    end_hash   TEXT NOT NULL
+    end_hash   TEXT NOT NULL,
+    signature  BLOB NOT NULL
 ) STRICT;
-INSERT INTO audit_head SELECT 1, 0, 0, '', 0, id, '' FROM audit ORDER BY id DESC LIMIT 1;
+INSERT INTO audit_head SELECT 1, 0, 0, '', 0, id, '', x'' FROM audit ORDER BY id DESC LIMIT 1;
+
+-- Who has changed a delivery, or made it by a replay.
+CREATE TABLE repairs (
+    delivery_id INTEGER NOT NULL,
+    revision    INTEGER NOT NULL, -- the delivery's, after the change
+    time        INTEGER NOT NULL,
+    actor       TEXT NOT NULL,
+    action      TEXT NOT NULL,
+    from_lane   INTEGER NOT NULL,
+    to_lane     INTEGER NOT NULL,
+    PRIMARY KEY (delivery_id, revision)
+) STRICT, WITHOUT ROWID;
+
+-- What happened in each lane and hour. A lane's latest hour is in its own row; see volumes.go.
+CREATE TABLE volumes (
+    lane      INTEGER NOT NULL,
+    hour      INTEGER NOT NULL, -- when it began, in seconds since 1970
+    received  INTEGER NOT NULL,
+    delivered INTEGER NOT NULL,
+    failed    INTEGER NOT NULL,
+    filtered  INTEGER NOT NULL,
+    cancelled INTEGER NOT NULL,
+    PRIMARY KEY (lane, hour)
+) STRICT, WITHOUT ROWID;
+ALTER TABLE lanes ADD COLUMN hour INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN hour_received INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN hour_delivered INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN hour_failed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN hour_filtered INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN hour_cancelled INTEGER NOT NULL DEFAULT 0;
+
+-- Stage: counting the volumes
+
+-- The zone is not known here, so these rows are for quarters of an hour, which fit the hours of any zone.
+INSERT INTO volumes SELECT lane, created / 900000000000 * 900, 1, 0, 0, 0, 0 FROM deliveries WHERE id = message_id
+ON CONFLICT DO UPDATE SET received = received + 1;
+INSERT INTO volumes SELECT lane, updated / 900000000000 * 900, 0, state = 'delivered', state = 'failed', state = 'filtered', state = 'cancelled'
+FROM deliveries WHERE state <> 'queued'
+ON CONFLICT DO UPDATE SET (delivered, failed, filtered, cancelled) =
+    (delivered + excluded.delivered, failed + excluded.failed, filtered + excluded.filtered, cancelled + excluded.cancelled);
 
 -- Stage: moving the unfinished deliveries
 
 INSERT INTO pending SELECT id, lane, state, in_line, behind, queue, line, message_id, version, key, created, updated,
-    due, tries, tried, attempts, resends, failing_since, revision, successor, replay_of, marks, long_line, '', cause_id, cause, detail, location
+    due, tries, tried, attempts, resends, failing_since, revision, successor, replay_of, marks, long_line, '', cause_id, cause, detail, location, ''
 FROM deliveries WHERE state = 'queued' OR state = 'failed' ORDER BY id;
 INSERT INTO claims SELECT id, claim, abandoned FROM deliveries WHERE claim <> 0 AND (state = 'queued' OR state = 'failed');
 
 -- Stage: moving the finished deliveries
 
 INSERT INTO history SELECT id, lane, state, line, message_id, version, key, created, updated,
-    tries, tried, attempts, resends, failing_since, revision, successor, replay_of, marks, long_line, '', cause, detail, location
+    tries, tried, attempts, resends, failing_since, revision, successor, replay_of, marks, long_line, '', cause, detail, location, ''
 FROM deliveries WHERE state <> 'queued' AND state <> 'failed' ORDER BY id;
 
 -- Stage: removing the old table
