@@ -39,7 +39,7 @@ channels:
 	coded: {destinations: {out: {http: {url: %[1]s}}}}
 	group: {destinations: {out: {http: {url: %[1]s}}}}
 	strict: {format: hl7, source: {file: {dir: in, poll: 50ms, stable_for: 20ms}}, destinations: {out: {log: {}}}}
-	lossy: {destinations: {out: {http: {url: %[2]s}, errors: {on_error: log}}}}
+	lossy: {destinations: {out: {http: {url: %[2]s}, errors: {on_error: log, alert_on_first: true}}}}
 	patient: {destinations: {out: {http: {url: %[2]s}, interface: Orders.Send~1.0}}}
 	%[3]s:
 		index: {%[3]s: PID-3.1}
@@ -249,6 +249,8 @@ func (s *shift) seeAReceiverThatIsDown() {
 	contains(s.t, s.text("#needs"), "Messages to lossy/out are being dropped", "has cancelled 2 deliveries")
 	lacks(s.t, s.text("main"), "nothing is lost")
 	contains(s.t, s.e.run("status"), "Messages to lossy/out are being dropped")
+
+	contains(s.t, s.e.show(listedIDs(s.e.project, "--channel", "@alerts", "--search", "lossy")[0]).Payload.Text, `"dropped":1`)
 
 	since := "Since " + s.e.destination("patient/out").FailingSince.Local().Format("2 Jan 15:04:05")
 	s.goTo("/channels/patient")

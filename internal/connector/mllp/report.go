@@ -23,7 +23,7 @@ func Report(ack hl7.Ack, payload message.Payload) message.Report {
 	if isRefusal(ack) {
 		r.Outcome = message.Refusal
 	}
-	r.Problem = message.Problemf("the receiver answered %s", summary(ack)).With(ack.Text)
+	r.Problem = message.Problemf("the receiver answered %s", summary(ack)).With(detail(ack))
 	return r
 }
 
@@ -45,4 +45,16 @@ func summary(ack hl7.Ack) string {
 		return string(ack.Code)
 	}
 	return fmt.Sprintf("%s with error code %d", ack.Code, ack.Conditions[0])
+}
+
+// detail is the rest of it. The receiver's own codes come first, since they tell causes apart.
+func detail(ack hl7.Ack) string {
+	var text strings.Builder
+	for _, code := range ack.OwnCodes {
+		text.WriteString("error code " + code + "; ")
+	}
+	if ack.Text == "" {
+		return strings.TrimSuffix(text.String(), "; ")
+	}
+	return text.String() + ack.Text
 }

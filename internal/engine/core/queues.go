@@ -88,7 +88,7 @@ func (qs *Queues) StopStored(name string) { delete(qs.unstoredStops, name) }
 type QueueChange struct {
 	Mode        schedule.Mode `json:"mode,omitempty" doc:"in_parallel, in_sequence, fifo or in_order."`
 	Priority    *int          `json:"priority,omitempty" minimum:"0" maximum:"9"`
-	ThreadCount int           `json:"thread_count,omitempty" minimum:"1"`
+	ThreadCount int           `json:"thread_count,omitempty" minimum:"1" maximum:"10000"`
 }
 
 // Over returns s with the change made.

@@ -2,6 +2,7 @@ package hl7
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,6 +78,8 @@ type Ack struct {
 	Sequence string // MSA-4, for a sender that numbers its messages
 	// Final makes MSH-15 and MSH-16 say that the acknowledgement wants no answer itself.
 	Final bool
+	// OwnCodes are the error codes that are not from HL7's table. They are as private as Text.
+	OwnCodes []string
 }
 
 // ControlID returns MSH-10.
@@ -237,6 +240,7 @@ var (
 		{Segment: "ERR", Field: 1, Component: 1}, // in version 2.1, the field is only a code
 		{Segment: "MSA", Field: 6, Component: 1},
 	}
+	ownCodePaths = []Path{{Segment: "ERR", Field: 5, Component: 1}}
 	severityPath = Path{Segment: "ERR", Field: 4}
 	reasonPaths  = []Path{
 		{Segment: "MSA", Field: 3},
@@ -246,6 +250,9 @@ var (
 		{Segment: "ERR", Field: 1, Component: 4, Subcomponent: 2},
 	}
 )
+
+// ownCode matches a receiver's own code, such as E101, in the place of a condition.
+var ownCode = regexp.MustCompile(`^[A-Za-z_-]{0,12}[1-9]\d{0,4}[A-Za-z]?$|^[A-Za-z_-]{1,12}\d{1,5}$`)
 
 // maxFindings bounds the conditions, and the reasons, that are read from an Ack.
 const maxFindings = 32
@@ -269,12 +276,15 @@ func (m *Message) Ack() (Ack, error) {
 	default:
 		return Ack{}, message.Problemf("its MSA-1 is none of AA, AE, AR, CA, CE and CR").With(code)
 	}
-	for _, digits := range m.distinct(conditionPaths, m.isWarning) {
+	for _, stated := range m.distinct(conditionPaths, m.isWarning) {
 		// Anything longer is no code of the table, and might identify a patient.
-		if n, err := strconv.Atoi(digits); err == nil && 0 < n && n < 1000 {
+		if n, err := strconv.Atoi(stated); err == nil && 0 < n && n < 1000 {
 			ack.Conditions = append(ack.Conditions, Condition(n))
+		} else if ownCode.MatchString(stated) {
+			ack.OwnCodes = append(ack.OwnCodes, stated)
 		}
 	}
+	ack.OwnCodes = append(ack.OwnCodes, m.distinct(ownCodePaths, m.isWarning)...)
 	ack.Text = strings.Join(m.distinct(reasonPaths, func(segment) bool { return false }), "; ")
 	return ack, nil
 }

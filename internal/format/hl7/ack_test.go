@@ -64,6 +64,7 @@ func TestReadAck(t *testing.T) {
 		"MSA|AE|7|bad\rERR|||101^Missing^HL70357|E|||why|bad\rERR|||102": {Code: AE, ControlID: "7", Conditions: []Condition{101, 102}, Text: "bad; why; Missing"},
 		"MSA|AR|7\rERR|PID^1^3^103~MSH^1^12^203&Version&HL70357":         {Code: AR, ControlID: "7", Conditions: []Condition{103, 203}, Text: "Version"},
 		"MSA|CE|7||||200":                    {Code: CE, ControlID: "7", Conditions: []Condition{200}},
+		"MSA|AE|7\rERR|||E101|E|LAB7":        {Code: AE, ControlID: "7", OwnCodes: []string{"E101", "LAB7"}},
 		"MSA|AR|7\rERR|101":                  {Code: AR, ControlID: "7", Conditions: []Condition{101}},
 		"MSA|AR|7\rERR|||102|W\rERR|||207|E": {Code: AR, ControlID: "7", Conditions: []Condition{207}},
 		"MSA|CR|7\rERR|||7001234\rERR|||X":   {Code: CR, ControlID: "7"},

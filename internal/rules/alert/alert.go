@@ -73,6 +73,7 @@ type Alert struct {
 	Queue    string     `json:"queue,omitempty"`
 	Delivery message.ID `json:"delivery,omitempty"`
 	Waiting  int        `json:"waiting,omitempty"` // the destination's backlog
+	Dropped  int        `json:"dropped,omitempty"` // the deliveries that on_error: log has lately cancelled
 	Link     string     `json:"link,omitempty"`    // the URL of its [Alert.Page]
 }
 

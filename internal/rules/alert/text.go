@@ -118,6 +118,9 @@ func (a Alert) Body() string {
 	if a.Waiting != 0 && a.Kind != Recovered {
 		fact("Waiting", phrase.Count(a.Waiting, "delivery"))
 	}
+	if a.Dropped != 0 {
+		fact("Dropped", phrase.Count(a.Dropped, "delivery"))
+	}
 	fact("Error", a.Error)
 	if !a.Since.IsZero() {
 		fact("Since", a.Since.Format(time.RFC1123))
@@ -129,6 +132,9 @@ func (a Alert) Body() string {
 func (a Alert) advice() string {
 	const status = "\n\n    sluice status"
 	switch {
+	case a.Dropped != 0:
+		return "Under on_error: log, a message whose attempt goes wrong is dropped, and never sent. See which were:\n\n    sluice list --state cancelled --destination " +
+			message.Address{Channel: a.Channel, Destination: a.Destination}.String()
 	case a.Kind == Outage && a.Delivery != 0:
 		return fmt.Sprintf("The receiver keeps failing on this delivery. It is stored, and is still being tried. See its replies:\n\n    sluice show %d", a.Delivery)
 	case (a.Kind == SendError || a.Kind == Outage) && message.Address{Destination: a.Destination}.IsBuiltIn():

@@ -27,6 +27,9 @@ type Stuck struct {
 
 func (d *Destination) raise(kind alert.Kind, a alert.Alert, now time.Time) {
 	a.Destination, a.Waiting = d.Name, d.Load.Waiting
+	if isOfErrors := kind == alert.SendError || kind == alert.Outage || kind == alert.Recovered; isOfErrors && d.State.Drops.Ongoing {
+		a.Dropped = d.State.Drops.Count
+	}
 	d.channel.raise(kind, a, now)
 }
 

@@ -102,6 +102,9 @@ func (d *Destination) counted(decision Decision, start Start, j Judgement, now t
 	if decision.Outcome != message.Success {
 		d.State.Last, d.State.LastAt = j.Problem, now
 	}
+	if delivery.State == message.Cancelled && d.Rules.OnError == Log && !delivery.Query {
+		d.State.Drops.add(now)
+	}
 	switch decision.Outcome {
 	case message.Success:
 		d.widen(now)
@@ -119,9 +122,6 @@ func (d *Destination) counted(decision Decision, start Start, j Judgement, now t
 	}
 	if delivery.State == message.Failed {
 		d.Failed(delivery.ID, j.Problem, now)
-	}
-	if delivery.State == message.Cancelled && d.Rules.OnError == Log && !delivery.Query {
-		d.State.Drops.add(now)
 	}
 	if delivery.State != message.Queued {
 		d.Forget(delivery.ID)

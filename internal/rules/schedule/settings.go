@@ -45,12 +45,12 @@ func (m Mode) Blocks() bool { return m == InOrder }
 // Settings shape a queue.
 type Settings struct {
 	Mode        Mode             `key:"mode" default:"fifo" doc:"in_parallel, in_sequence, fifo or in_order."`
-	ThreadCount int              `key:"thread_count" min:"1" doc:"How many attempts an in_sequence queue makes at once; 1 unless stated."`
+	ThreadCount int              `key:"thread_count" min:"1" max:"10000" doc:"How many attempts an in_sequence queue makes at once; 1 unless stated."`
 	Priority    int              `key:"priority" default:"4" min:"0" max:"9" doc:"Higher goes first when workers are short; 5 to 9 are expedited."`
 	OrderBy     payload.PathList `key:"order_by" doc:"A path, or several. A fifo or in_order queue keeps one line for each value, and a message stands in the line of each of its own."`
 }
 
-// MaxThreadCount is the highest thread count that a queue may have.
+// MaxThreadCount is the highest thread count that a queue may have. Its tag says the same.
 const MaxThreadCount = 10_000
 
 // NormalPriority is the priority of a queue that states none.
