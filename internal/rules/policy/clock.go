@@ -35,7 +35,7 @@ func (s *Streak) Anchor(now time.Time) {
 func (s *DestinationState) Anchor(now time.Time) {
 	anchor(&s.RetryAfter, now, min(s.RetryAfter.Sub(s.LastAt), maxRetryAfter))
 	s.Streak.Anchor(now)
-	anchorPast(now, &s.Failures.Alerted, &s.Full.LastAlerted)
+	anchorPast(now, &s.Failures.Alerted, &s.Full.LastAlerted, &s.Drops.Since, &s.Drops.Last)
 	for _, w := range []*Watch{&s.Stuck.Watch, &s.Backlog, &s.Suspended, &s.Blocked, &s.Full.Watch} {
 		anchorPast(now, &w.Since, &w.Alerted)
 	}
