@@ -115,6 +115,25 @@ func TestWhoSawThisPatient(t *testing.T) {
 	contains(t, restored.run("audit", "verify"), "is whole")
 }
 
+func TestALargeRepairOrErasureRecordsEveryPatient(t *testing.T) {
+	t.Parallel()
+	const patients = 1300
+	p, _ := labProject(t, "queue: {mode: fifo}")
+	e := p.volume().start()
+	p.run("queue", "stop", "wards/lab")
+	e.admitPatients("wards", 1, patients, amongPatients(patients))
+	p.run("cancel", "--channel", "wards", "--yes")
+	p.run("erase", "--all", "--yes")
+	for _, patient := range []int{1, patients / 2, patients} {
+		var actions []string
+		for _, entry := range lines[ops.AuditEntry](p, "audit", "--where", fmt.Sprint("patient=P", patient), "--outcome", "done") {
+			actions = append(actions, entry.Action)
+		}
+		equal(t, fmt.Sprint("what was done to patient ", patient), slices.Compact(actions), []string{"erase", "cancel"})
+	}
+	contains(t, p.run("audit", "verify"), "is whole")
+}
+
 // alterStore runs SQL on a project's store, behind Sluice's back.
 func alterStore(p *project, sql string) {
 	p.t.Helper()

@@ -250,6 +250,26 @@ func TestOnlyThoseWhoMayStartASharedQueueAreOfferedTo(t *testing.T) {
 	lacks(t, own.run("status"), "sluice queue start")
 }
 
+func TestALimitedAdminErasesOnlyWhatIsAllTheirOwn(t *testing.T) {
+	t.Parallel()
+	n := startEntwined(t)
+	own := n.as("own", "--role", "admin", "--channel", "adt", "--channel", "spare")
+	n.run("move", fmt.Sprint(n.pooled), "--to-destination", "psych/clinic")
+	before := n.untouched()
+	for _, beyond := range []string{"--all", "--where=patient=7006", "--where=patient=7005"} { // One was handed over, and one moved.
+		contains(t, own.refused(1, "erase", beyond, "--cancel", "--yes"), "channels that are not yours")
+	}
+	contains(t, own.refused(1, "erase", fmt.Sprint(n.theirs), "--cancel", "--yes"), "there is no delivery")
+	contains(t, own.run("erase", "--search", "QZ9009", "--cancel", "--yes"), "No message matches")
+	handedIn := own.run("erase", "--channel", "spare", "--dry-run")
+	contains(t, handedIn, "came from other messages")
+	lacks(t, handedIn, append(ofPsych, "sluice show")...)
+
+	contains(t, own.run("erase", "--where", "patient=7001", "--cancel", "--yes"), "erased 1 message")
+	equal(t, "what is left of the patient", listedIDs(n.project, "--where", "patient=7001"), nil)
+	equal(t, "the other channels", n.untouched(), before)
+}
+
 func TestALimitedAdminCannotWiden(t *testing.T) {
 	t.Parallel()
 	e := newProject(t, "channels: {lab-a: {destinations: {out: {log: {}}}}, lab-b: {destinations: {out: {log: {}}}}, psych: {destinations: {out: {log: {}}}}}").volume().start()

@@ -22,19 +22,29 @@ func beginStop(act *auth.Act) { _ = act.Begin() }
 // tag notes in an act some indexed values, and those of the messages that it shows or changes.
 // The audit log keeps them as keyed hashes, which outlast the messages.
 func (p *parts) tag(ctx context.Context, act *auth.Act, values []message.IndexValue, messages ...message.ID) (err error) {
-	var theirs []message.IndexValue
-	if len(messages) > 0 {
-		// A damaged message must still be found and cancelled.
-		if theirs, err = p.store.AuditLog().IndexValues(ctx, messages); err != nil && !errors.Is(err, store.ErrDamaged) {
-			return err
-		}
-	}
-	act.Tags, err = p.tags(ctx, message.SortIndex(slices.Concat(values, theirs)))
+	act.Tags, err = p.tags(ctx, values, messages...)
 	return err
 }
 
-func (p *parts) tags(ctx context.Context, values []message.IndexValue) ([]string, error) {
+// tagMore is tag for an act that has begun, and is about to change some more messages.
+func (p *parts) tagMore(ctx context.Context, act *auth.Act, messages []message.ID) error {
+	tags, err := p.tags(ctx, nil, messages...)
+	if err != nil {
+		return err
+	}
+	return act.AddTags(tags)
+}
+
+// tags returns the tags of some indexed values, and of those that some messages have.
+func (p *parts) tags(ctx context.Context, values []message.IndexValue, messages ...message.ID) ([]string, error) {
 	const digits = 16 // This is ample to tell patients apart, and a list of 1,000 has as many tags.
+	if len(messages) > 0 {
+		theirs, err := p.store.AuditLog().IndexValues(ctx, messages)
+		if err != nil && !errors.Is(err, store.ErrDamaged) { // A damaged message must still be found and cancelled.
+			return nil, err
+		}
+		values = message.SortIndex(slices.Concat(values, theirs))
+	}
 	if len(values) == 0 {
 		return nil, nil
 	}

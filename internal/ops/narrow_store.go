@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/base/reject"
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/rules/schedule"
 	"github.com/sluice-engine/sluice/internal/store"
@@ -85,4 +86,27 @@ func (s narrowStore) Oldest(ctx context.Context) (map[schedule.Lane]time.Time, e
 	oldest, err := s.Store.Oldest(ctx)
 	maps.DeleteFunc(oldest, func(lane schedule.Lane, _ time.Time) bool { return !s.scope.has(lane.Address) })
 	return oldest, err
+}
+
+// Family rejects one that has a message or a delivery in another channel. To erase only the
+// rest would leave the patient's data there, and cut the lineage by which it can be found.
+func (s narrowStore) Family(ctx context.Context, messages []message.ID) ([]store.Kin, error) {
+	family, err := s.Store.Family(ctx, messages)
+	if err != nil {
+		return nil, err
+	}
+	for some := range slices.Chunk(family, chunkSize) {
+		var ids []message.ID
+		for _, kin := range some {
+			ids = append(ids, kin.Deliveries...)
+		}
+		own, _, err := s.Count(ctx, store.Filter{IDs: ids})
+		if err != nil {
+			return nil, err
+		}
+		if own < len(ids) || slices.ContainsFunc(some, func(kin store.Kin) bool { return !s.scope.channels.Has(kin.Channel) }) {
+			return nil, reject.Forbidden.Errorf("these messages, or some that were made from them, are also in channels that are not yours; ask someone who has rights to all of them")
+		}
+	}
+	return family, nil
 }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ import (
 type Erasure struct {
 	IDs []message.ID `json:"ids,omitempty"`
 	Filter
-	All  bool       `json:"all,omitempty" doc:"Pick every message of every channel, in place of ids or filters."`
+	All  bool       `json:"all,omitempty" doc:"Pick every message of all your channels, in place of ids or filters."`
 	UpTo message.ID `json:"up_to,omitempty" doc:"Pick no id above this. Give a dry run's, to act on no more than it showed."`
 
 	DryRun bool `json:"dry_run,omitempty" doc:"Change nothing, and say what would be erased."`
@@ -60,12 +61,12 @@ const (
 )
 
 // Erase removes the messages that e picks, with all their deliveries and all messages that were made from them.
-// When it returns nil, their bytes are in no file of the data folder. Those may be in any channel, so
-// the actor must be an admin of all. If it is cut short, the same request finds the rest.
+// When it returns nil, their bytes are in no file of the data folder. An admin who is limited to channels
+// is refused if any of that lies beyond them. If it is cut short, the same request finds the rest.
 func (pr Privacy) Erase(ctx context.Context, e Erasure) (_ Erased, err error) {
 	act := pr.act("erase", pr.describeErasure(e))
 	defer act.End(&err)
-	if err := pr.need(auth.Admin); err != nil {
+	if err := pr.needWithin(auth.Admin); err != nil {
 		return Erased{}, err
 	}
 	picked, upTo, err := pr.pick(ctx, e)
@@ -76,7 +77,7 @@ func (pr Privacy) Erase(ctx context.Context, e Erasure) (_ Erased, err error) {
 	if err != nil {
 		return Erased{}, err
 	}
-	result := pr.viewErased(e, picked, family)
+	result := pr.viewErased(ctx, e, picked, family)
 	result.UpTo = upTo
 	if err := pr.beginErasure(ctx, act, e, family); err != nil {
 		return Erased{}, err
@@ -90,7 +91,7 @@ func (pr Privacy) Erase(ctx context.Context, e Erasure) (_ Erased, err error) {
 	}
 	act.Outcome = auth.Failed // From here on, even a refusal comes after some messages may have gone.
 	for round := 1; len(family) > 0; round++ {
-		kept, err := pr.eraseOnce(ctx, family, e.Cancel)
+		kept, err := pr.eraseOnce(ctx, act, family, e.Cancel)
 		if err == nil {
 			family, err = pr.store.Family(ctx, kept)
 		}
@@ -160,7 +161,7 @@ func (pr Privacy) pick(ctx context.Context, e Erasure) (messages []message.ID, u
 }
 
 // eraseOnce erases as much of a family as is finished, after cancelling its deliveries if it may. It returns the other messages.
-func (pr Privacy) eraseOnce(ctx context.Context, family []store.Kin, mayCancel bool) (kept []message.ID, err error) {
+func (pr Privacy) eraseOnce(ctx context.Context, act *auth.Act, family []store.Kin, mayCancel bool) (kept []message.ID, err error) {
 	var unfinished []message.ID
 	for _, kin := range family {
 		unfinished = append(unfinished, kin.Unfinished...)
@@ -168,7 +169,7 @@ func (pr Privacy) eraseOnce(ctx context.Context, family []store.Kin, mayCancel b
 	if slices.Sort(unfinished); mayCancel {
 		for ids := range slices.Chunk(unfinished, cancelledAtOnce) {
 			// A delivery that it refuses is being sent or has finished, and the store tells which.
-			cancel := newJob(pr.asker, Cancel, Repair{IDs: ids})
+			cancel := newJob(pr.asker, act, Cancel, Repair{IDs: ids})
 			if err = cancel.prepare(ctx); err == nil {
 				err = cancel.run(ctx, func(Progress) {})
 			}
@@ -183,7 +184,7 @@ func (pr Privacy) eraseOnce(ctx context.Context, family []store.Kin, mayCancel b
 		for _, kin := range some {
 			step.Messages = append(step.Messages, kin.ID)
 		}
-		if err = ctx.Err(); err == nil {
+		if err = cmp.Or(ctx.Err(), pr.tagMore(ctx, act, step.Messages)); err == nil {
 			err = pr.dispatcher.Erase(step)
 		}
 		if err != nil {

@@ -28,7 +28,7 @@ func channelsOf(family []store.Kin) []string {
 	return channels
 }
 
-func (pr Privacy) viewErased(e Erasure, picked []message.ID, family []store.Kin) Erased {
+func (pr Privacy) viewErased(ctx context.Context, e Erasure, picked []message.ID, family []store.Kin) Erased {
 	result, own := Erased{Messages: len(family), Channels: channelsOf(family)}, map[message.ID]bool{}
 	var outside []message.ID // deliveries that stay, though messages made from them go
 	for _, kin := range family {
@@ -50,7 +50,11 @@ func (pr Privacy) viewErased(e Erasure, picked []message.ID, family []store.Kin)
 		note("%s", unsearched)
 	}
 	if len(outside) > 0 {
-		note("Of these, %d came from other messages, which stay and may hold the same data; see sluice show %d", len(outside), outside[0])
+		hint := fmt.Sprint("see sluice show ", outside[0])
+		if _, err := pr.finder.get(ctx, outside[0]); err != nil {
+			hint = "ask someone who has rights to all channels"
+		}
+		note("Of these, %d came from other messages, which stay and may hold the same data; %s", len(outside), hint)
 	}
 	note("Backups are untouched, and so is what senders and receivers have.")
 	if slices.ContainsFunc(cfg.Resources, func(r config.Resource) bool { return r.Kind == message.StateResource }) ||
@@ -91,7 +95,8 @@ func (pr Privacy) describeErasure(e Erasure) string {
 	return f.String()
 }
 
-// beginErasure stores an erasure's audit entry, while the indexed values of its messages can still be read.
+// beginErasure stores an erasure's audit entry, with the indexed values of the messages that a dry run shows.
+// Those of the others are added as they go.
 func (pr Privacy) beginErasure(ctx context.Context, act *auth.Act, e Erasure, family []store.Kin) error {
 	var messages, deliveries []message.ID
 	for _, kin := range family[:min(len(family), auditedDeliveries)] {
@@ -101,7 +106,7 @@ func (pr Privacy) beginErasure(ctx context.Context, act *auth.Act, e Erasure, fa
 		act.Subject += ", with " + describeDeliveries(deliveries)
 	}
 	searched, _ := parseWhere(e.Where) // The filter has been used, so it is sound.
-	if err := pr.tag(ctx, act, searched, messages...); err != nil {
+	if err := pr.tag(ctx, act, searched, messages[:min(len(messages), maxExamples)]...); err != nil {
 		return err
 	}
 	return act.Begin()

@@ -82,11 +82,11 @@ func (rs Repairs) Run(ctx context.Context, verb Verb, r Repair, report func(Prog
 	if err := rs.needWithin(auth.Operator); err != nil {
 		return Progress{}, err
 	}
-	j := newJob(rs.asker, verb, r)
+	j := newJob(rs.asker, act, verb, r)
 	if err := j.prepare(ctx); err != nil {
 		return Progress{}, err
 	}
-	if err := j.begin(ctx, act); err != nil {
+	if err := j.begin(ctx); err != nil {
 		return Progress{}, err
 	}
 	err = j.run(ctx, report)

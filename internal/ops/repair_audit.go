@@ -8,8 +8,7 @@ import (
 	"github.com/sluice-engine/sluice/internal/message"
 )
 
-// auditedDeliveries bounds the entry of a repair, which may pick millions. It has the indexed values
-// of that many of the first that were picked, and the IDs of as many that were changed.
+// auditedDeliveries is the most IDs that the entry of a repair or an erasure lists, since those may pick millions.
 const auditedDeliveries = 1000
 
 // describeRepair says which deliveries a repair asks for, within which limits, and how it treats them.
@@ -36,20 +35,21 @@ func (p *parts) describeRepair(r Repair) string {
 }
 
 // begin stores the entry of a prepared job.
-func (j *job) begin(ctx context.Context, act *auth.Act) error {
-	var messages []message.ID
-	if first := j.remaining; j.progress.Total > 0 {
-		first.Limit = auditedDeliveries
-		picked, err := j.store.Deliveries(ctx, first)
-		if err != nil {
-			return err
-		}
-		_, messages = idsOf(picked)
-	}
-	if err := j.tag(ctx, act, j.remaining.Index, messages...); err != nil {
+func (j *job) begin(ctx context.Context) error {
+	if err := j.tag(ctx, j.audited, j.remaining.Index); err != nil {
 		return err
 	}
-	return act.Begin()
+	return j.audited.Begin()
+}
+
+// tagChunk adds a chunk's indexed values to the job's entry. A dry run changes nothing, so it
+// does that only until it has the examples that it will show.
+func (j *job) tagChunk(ctx context.Context, chunk []message.Delivery) error {
+	if j.DryRun && len(j.progress.Examples) == maxExamples {
+		return nil
+	}
+	_, messages := idsOf(chunk)
+	return j.tagMore(ctx, j.audited, messages)
 }
 
 // outcome sums up a job that has concluded.

@@ -56,7 +56,7 @@ func (rs Repairs) Pick(ctx context.Context, verb Verb, r Repair) (_ Progress, er
 		return Progress{}, err
 	}
 	r.AsOf = time.Now()
-	j := newJob(rs.asker, verb, r)
+	j := newJob(rs.asker, act, verb, r)
 	if verb == Move { // The person has not yet said where to, and a cancel picks the same deliveries.
 		j.verb = Cancel
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/base/phrase"
 	"github.com/sluice-engine/sluice/internal/base/reject"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -27,6 +28,8 @@ type job struct {
 	Repair
 	verb Verb
 	act  action
+	// audited is the request that the job is a part of, as the audit log follows it.
+	audited *auth.Act
 	// remaining matches the picked deliveries that the job has not reached yet.
 	remaining store.Filter
 	progress  Progress
@@ -41,12 +44,12 @@ type job struct {
 	refiltered, unscripted    int // How many a filter has now turned down, and how many failed in a script again.
 }
 
-func newJob(a asker, verb Verb, r Repair) *job {
+func newJob(a asker, audited *auth.Act, verb Verb, r Repair) *job {
 	if r.AsOf.IsZero() {
 		r.AsOf = time.Now()
 	}
 	return &job{
-		asker: a, Repair: r, verb: verb, progress: Progress{AsOf: r.AsOf},
+		asker: a, Repair: r, verb: verb, audited: audited, progress: Progress{AsOf: r.AsOf},
 		inFlight: map[line]message.ID{}, queuesLeft: map[string]bool{}, queuesEntered: map[string]bool{},
 		dependents: dependentNotes{destinations: map[string]bool{}},
 	}
@@ -184,10 +187,10 @@ func (j *job) run(ctx context.Context, report func(Progress)) error {
 
 // change applies the action to one chunk, and adds the result to the progress.
 func (j *job) change(ctx context.Context, chunk []message.Delivery) ([]change, error) {
-	ids := make([]message.ID, len(chunk))
-	for i, d := range chunk {
-		ids[i] = d.ID
+	if err := j.tagChunk(ctx, chunk); err != nil {
+		return nil, err
 	}
+	ids, _ := idsOf(chunk)
 	overtaken, err := j.countOvertakers(ctx, chunk)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ var withinChannels = map[string][]string{
 	"Policies":   {"Explain", "Simulate", "Overrides", "SetOverrides", "UnsetOverride"},
 	"Sender":     {"Send"},
 	"Workbench":  {"Scripts", "Open"},
+	"Privacy":    {"Erase"},
 	"State":      {"List", "Get", "Set", "Delete", "DeleteAll", "Streams", "Stream", "Rows", "Reset", "ResetAll"},
 }
 
