@@ -47,6 +47,7 @@ var rows = []row{
 	{"s3", (*bench).s3Row},
 	{"tcp", (*bench).tcpRow},
 	{"search", (*bench).searchRow},
+	{"rehearse", (*bench).rehearseRow},
 	{"sql", (*bench).sqlRow},
 	{"amqp", (*bench).amqpRow},
 	{"mqtt", (*bench).mqttRow},
