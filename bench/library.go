@@ -239,11 +239,11 @@ func (t libraryTrial) sluiceTaking(ctx context.Context, b *bench) (*side, error)
 		if err := errors.Join(e.order(ctx, trialChannel, "stop"), e.order(ctx, trialQueue, "stop")); err != nil {
 			return 0, err
 		}
-		rate, err := s.timeTaking(ctx, func(ctx context.Context) error { return e.startUntilBacklog(ctx, trialChannel, t.messages) })
+		rate, err := s.timeTaking(ctx, func(ctx context.Context) error { return e.startUntilBacklog(ctx, trialChannel, 0, t.messages) })
 		if err != nil {
 			return 0, err
 		}
-		return rate, e.startUntilBacklog(ctx, trialQueue, 0)
+		return rate, e.startUntilBacklog(ctx, trialQueue, t.messages, 0)
 	}), err
 }
 
@@ -260,7 +260,7 @@ func (t libraryTrial) sluiceSending(ctx context.Context, b *bench, batchSize int
 		if _, err := s.circuit.Send(ctx, e.sources, t.messages); err != nil {
 			return 0, err
 		}
-		return s.timeSending(ctx, func(ctx context.Context) error { return e.startUntilBacklog(ctx, trialQueue, 0) })
+		return s.timeSending(ctx, func(ctx context.Context) error { return e.startUntilBacklog(ctx, trialQueue, t.messages, 0) })
 	}), err
 }
 
@@ -269,8 +269,8 @@ func (e *engine) order(ctx context.Context, what, verb string) error {
 	return e.callAPI(ctx, http.MethodPost, what+"/"+verb, &struct{}{})
 }
 
-// startUntilBacklog starts a channel or a queue, and waits until the trial's queue holds n deliveries.
-func (e *engine) startUntilBacklog(ctx context.Context, what string, n int) error {
+// startUntilBacklog starts a channel or a queue, and waits until the trial's backlog has gone from one size to another.
+func (e *engine) startUntilBacklog(ctx context.Context, what string, from, to int) error {
 	if err := e.order(ctx, what, "start"); err != nil {
 		return err
 	}
@@ -278,12 +278,21 @@ func (e *engine) startUntilBacklog(ctx context.Context, what string, n int) erro
 		Name    string
 		Backlog int
 	}
-	// Each look takes time from the engine, so they grow rarer. The last wait adds at most 2% to a long turn.
-	for began := time.Now(); ; time.Sleep(max(5*time.Millisecond, time.Since(began)/50)) {
+	for began := time.Now(); ; {
 		var queues []queue
-		if err := e.callAPI(ctx, http.MethodGet, "queues", &queues); err != nil || slices.Contains(queues, queue{"trial/out", n}) {
+		if err := e.callAPI(ctx, http.MethodGet, "queues", &queues); err != nil {
 			return err
 		}
+		i := slices.IndexFunc(queues, func(q queue) bool { return q.Name == "trial/out" })
+		if i < 0 {
+			return errors.New("the engine lacks the trial's queue")
+		}
+		left := float64(to-queues[i].Backlog) / float64(to-from)
+		if left == 0 {
+			return nil
+		}
+		// Each look takes time from the engine, so they are frequent only as the end comes near.
+		time.Sleep(max(time.Duration(float64(time.Since(began))*min(left/2, 0.25)), 2*time.Millisecond))
 	}
 }
 

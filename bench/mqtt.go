@@ -36,7 +36,8 @@ func (b *bench) startMosquitto(ctx context.Context) (mosquitto, error) {
 	if err := errors.Join(dirErr, portErr, userErr); err != nil {
 		return "", err
 	}
-	config := fmt.Appendf(nil, "user %s\nallow_anonymous true\nmax_queued_messages 1000000\nlistener %d 127.0.0.1\n", self.Username, port)
+	// Without set_tcp_nodelay, each of the library's batches would wait 40 ms for TCP, which Sluice avoids by itself.
+	config := fmt.Appendf(nil, "user %s\nallow_anonymous true\nmax_queued_messages 1000000\nset_tcp_nodelay true\nlistener %d 127.0.0.1\n", self.Username, port)
 	if err := os.WriteFile(filepath.Join(dir, "mosquitto.conf"), config, 0o600); err != nil {
 		return "", err
 	}

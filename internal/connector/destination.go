@@ -2,6 +2,8 @@ package connector
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/sluice-engine/sluice/internal/format/payload"
 	"github.com/sluice-engine/sluice/internal/message"
@@ -74,6 +76,20 @@ func Placeholders(paths []payload.Path, key ...string) []Placeholder {
 		placeholders[i] = Placeholder{key, path}
 	}
 	return placeholders
+}
+
+// HeaderPlaceholders returns those of the setting headers.
+func HeaderPlaceholders(headers map[string]payload.Template) (placeholders []Placeholder) {
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		placeholders = append(placeholders, Placeholders(headers[name].Paths(), "headers", name)...)
+	}
+	return placeholders
+}
+
+// Outline returns a template's text with standIn for each value.
+func Outline(template payload.Template, standIn string) string {
+	text, _ := template.Fill(func(payload.Path) (string, error) { return standIn, nil }, nil) // No value is missing.
+	return text
 }
 
 // A Request is one delivery, ready to send.

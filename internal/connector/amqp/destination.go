@@ -23,7 +23,7 @@ type DestinationSettings struct {
 
 // Check implements [setting.Checker].
 func (s *DestinationSettings) Check() error {
-	key := broker.Outline(s.RoutingKey, "*")
+	key := connector.Outline(s.RoutingKey, "*")
 	switch {
 	case s.Queue == "" && s.Exchange == "" && key == "":
 		return setting.Errorf("queue", "the messages have nowhere to go; state a queue, or an exchange and its routing_key")
@@ -64,12 +64,12 @@ func (s *DestinationSettings) target(key string) string {
 
 // fixedKey returns the routing key of a destination whose key takes no value from the message.
 func (s *DestinationSettings) fixedKey() string {
-	return cmp.Or(broker.Outline(s.RoutingKey, "*"), s.Queue)
+	return cmp.Or(connector.Outline(s.RoutingKey, "*"), s.Queue)
 }
 
 // Placeholders implements [connector.Templated].
 func (s *DestinationSettings) Placeholders() []connector.Placeholder {
-	return append(connector.Placeholders(s.RoutingKey.Paths(), "routing_key"), s.HeaderPlaceholders()...)
+	return append(connector.Placeholders(s.RoutingKey.Paths(), "routing_key"), connector.HeaderPlaceholders(s.Headers)...)
 }
 
 // Locate implements [connector.Templated].

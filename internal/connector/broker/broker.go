@@ -136,16 +136,10 @@ func (e Endpoint) dial(ctx context.Context) (*Socket, error) {
 		return nil, err
 	}
 	socket := &Socket{Conn: tcp, tcp: tcp.(*net.TCPConn)}
-	if e.tls == nil {
-		return socket, nil
+	if e.tls != nil {
+		socket.Conn, err = secure.Handshake(ctx, tcp, e.tls)
 	}
-	secured := tls.Client(tcp, e.tls)
-	if err := secured.HandshakeContext(ctx); err != nil {
-		socket.Cut()
-		return nil, secure.InHandshake(err)
-	}
-	socket.Conn = secured
-	return socket, nil
+	return socket, err
 }
 
 // Describe puts an error from talking to the broker into plain words, which hold no secret.

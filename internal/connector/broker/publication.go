@@ -56,14 +56,6 @@ func (l Labels) CheckLengths() error {
 	return nil
 }
 
-// HeaderPlaceholders returns every {{PATH}} in the headers.
-func (l Labels) HeaderPlaceholders() (placeholders []connector.Placeholder) {
-	for _, name := range slices.Sorted(maps.Keys(l.Headers)) {
-		placeholders = append(placeholders, connector.Placeholders(l.Headers[name].Paths(), "headers", name)...)
-	}
-	return placeholders
-}
-
 // Publication fills the headers for a request. It leaves out a header whose value is empty.
 func (l Labels) Publication(req connector.Request, route string) (Publication, error) {
 	p := Publication{Route: route, ContentType: cmp.Or(l.ContentType, req.Payload.ContentType), Key: req.Key, Body: req.Payload.Bytes}
@@ -121,10 +113,4 @@ func (g Grammar) Fill(template payload.Template, values payload.Values) (string,
 		return levels(before, value)
 	}
 	return template.FillStretches(noting, level, levels)
-}
-
-// Outline returns a template's text with standIn for each value.
-func Outline(template payload.Template, standIn string) string {
-	text, _ := template.Fill(func(payload.Path) (string, error) { return standIn, nil }, nil) // No value is missing.
-	return text
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice-engine/sluice/internal/connector"
@@ -25,6 +26,8 @@ type source struct {
 	// what has been taken is known from the stored bookmarks.
 	sightings map[string]*sighting
 	missed    map[string]int // for how many polls in a row a name has been listed and not found
+	// doneAt is which folder done_dir really is, once this poll has learnt that.
+	doneAt atomic.Pointer[connector.Location]
 }
 
 // Polls implements [connector.Poller].
@@ -58,6 +61,7 @@ func (s *source) poll(ctx context.Context, in connector.Inlet, fsys FS) error {
 		return folderProblem("read", s.place, err)
 	}
 	s.env.Loops.Locate(s.place, fsys.Locate(s.Dir))
+	s.doneAt.Store(nil)
 	movers := s.newMovers(ctx, fsys)
 	defer movers.dismiss() // This ends them after a panic too.
 	err = s.takeDue(ctx, in, fsys, files, now, movers)
@@ -97,10 +101,10 @@ func (s *source) takeDue(ctx context.Context, in connector.Inlet, fsys FS, files
 }
 
 // putAway moves a stored file to the done folder. If it cannot, the next poll
-// tries again. It changes nothing of the source but the sighting. Its error is an [*UnreachableError].
+// tries again. It may run beside the taking of later files. Its error is an [*UnreachableError].
 func (s *source) putAway(fsys FS, f *sighting) error {
 	done := s.Volume.Place(s.doneDir())
-	err := s.env.Loops.Admit(done, f.info.Name(), func() connector.Location { return fsys.Locate(s.doneDir()) })
+	err := s.env.Loops.Admit(done, f.info.Name(), func() connector.Location { return s.locateDone(fsys) })
 	if err == nil {
 		err = move(fsys, f, s.doneDir())
 	}
@@ -120,6 +124,18 @@ func (s *source) putAway(fsys FS, f *sighting) error {
 			"check that folder and dir, or set done_dir to off", done, reason(err))))
 	}
 	return nil
+}
+
+// locateDone says which folder done_dir really is. It asks once in a poll, since on a server that takes several round trips.
+func (s *source) locateDone(fsys FS) connector.Location {
+	if at := s.doneAt.Load(); at != nil {
+		return *at
+	}
+	at := fsys.Locate(s.doneDir())
+	if at != nil { // The first move may have to make the folder.
+		s.doneAt.Store(&at)
+	}
+	return at
 }
 
 func (s *source) noticeChange(f *sighting) {

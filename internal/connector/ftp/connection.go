@@ -115,8 +115,7 @@ func (c *connection) connect(network, address string) (net.Conn, error) {
 	if c.control = conn; c.server.encryption() != Implicit {
 		return s, nil
 	}
-	secured := tls.Client(s, c.tls)
-	return secured, secure.InHandshake(secured.Handshake())
+	return secure.Handshake(c.life, s, c.tls)
 }
 
 // Abort implements [folder.Connection].

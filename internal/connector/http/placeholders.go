@@ -11,11 +11,7 @@ import (
 
 // Placeholders implements [connector.Templated].
 func (s *DestinationSettings) Placeholders() []connector.Placeholder {
-	placeholders := connector.Placeholders(s.URL.Paths(), "url")
-	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
-		placeholders = append(placeholders, connector.Placeholders(s.Headers[name].Paths(), "headers", name)...)
-	}
-	return placeholders
+	return append(connector.Placeholders(s.URL.Paths(), "url"), connector.HeaderPlaceholders(s.Headers)...)
 }
 
 // Locate implements [connector.Templated]. It leaves out the URL's user and query, which are secrets.

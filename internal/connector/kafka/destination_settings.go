@@ -28,19 +28,13 @@ func (s *DestinationSettings) Check() error {
 	if err := s.check(); err != nil {
 		return err
 	}
-	if !isTopicName(outline(s.Topic, func(payload.Path) string { return "x" })) {
+	if !isTopicName(connector.Outline(s.Topic, "x")) {
 		return setting.Errorf("topic", "%s; correct it", topicRule)
 	}
-	if _, ok := parsePartition(outline(s.Partition, func(payload.Path) string { return "0" })); !ok {
+	if _, ok := parsePartition(connector.Outline(s.Partition, "0")); !ok {
 		return setting.Errorf("partition", "write a whole number from 0, or a {{PATH}} that gives one")
 	}
 	return nil
-}
-
-// outline fills a template with no message.
-func outline(template payload.Template, value func(payload.Path) string) string {
-	text, _ := template.Fill(func(path payload.Path) (string, error) { return value(path), nil }, nil) // Every path has a value.
-	return text
 }
 
 // byKey stands for a partition that is not stated.
@@ -56,12 +50,12 @@ func parsePartition(text string) (partition int32, ok bool) {
 
 // String implements [connector.DestinationSettings].
 func (s *DestinationSettings) String() string {
-	return s.url(outline(s.Topic, func(path payload.Path) string { return "{{" + path.String() + "}}" }))
+	return s.url(connector.Outline(s.Topic, "…"))
 }
 
 // Reaches implements [connector.Caller].
 func (s *DestinationSettings) Reaches(sources []connector.SourceSettings) connector.SourceSettings {
-	topic := outline(s.Topic, func(payload.Path) string { return "*" })
+	topic := connector.Outline(s.Topic, "*")
 	for _, source := range sources {
 		if reader, ok := source.(*SourceSettings); ok && slices.Contains(reader.Topics, topic) && len(reader.Partitions) == 0 &&
 			slices.ContainsFunc(reader.seeds(), func(seed string) bool { return slices.Contains(s.seeds(), seed) }) {
@@ -73,14 +67,11 @@ func (s *DestinationSettings) Reaches(sources []connector.SourceSettings) connec
 
 // Placeholders implements [connector.Templated].
 func (s *DestinationSettings) Placeholders() []connector.Placeholder {
-	placeholders := slices.Concat(
+	return slices.Concat(
 		connector.Placeholders(s.Topic.Paths(), "topic"),
 		connector.Placeholders(s.Key.Paths(), "key"),
-		connector.Placeholders(s.Partition.Paths(), "partition"))
-	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
-		placeholders = append(placeholders, connector.Placeholders(s.Headers[name].Paths(), "headers", name)...)
-	}
-	return placeholders
+		connector.Placeholders(s.Partition.Paths(), "partition"),
+		connector.HeaderPlaceholders(s.Headers))
 }
 
 // Locate implements [connector.Templated].

@@ -52,12 +52,7 @@ func (d dialer) encrypt(ctx context.Context, socket net.Conn, address string) (n
 	if config.ServerName == "" {
 		config.ServerName, _, _ = net.SplitHostPort(address) // It has just been dialled.
 	}
-	conn := tls.Client(socket, config)
-	if err := conn.HandshakeContext(ctx); err != nil {
-		socket.Close()
-		return nil, secure.InHandshake(err)
-	}
-	return conn, nil
+	return secure.Handshake(ctx, socket, config)
 }
 
 // A link is one connection to one broker, for one request at a time. It has a client to itself, so

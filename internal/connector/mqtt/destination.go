@@ -27,11 +27,11 @@ const anyValue = "…"
 
 // Check implements [setting.Checker].
 func (s *DestinationSettings) Check() error {
-	if err := checkTopic(broker.Outline(s.Topic, anyValue)); err != nil {
+	if err := checkTopic(connector.Outline(s.Topic, anyValue)); err != nil {
 		return setting.Errorf("topic", "%v", err)
 	}
 	for header, value := range s.Headers {
-		if err := cmp.Or(checkText(header), checkText(broker.Outline(value, anyValue))); err != nil {
+		if err := cmp.Or(checkText(header), checkText(connector.Outline(value, anyValue))); err != nil {
 			return setting.Errorf("headers", "%v", err)
 		}
 	}
@@ -41,7 +41,7 @@ func (s *DestinationSettings) Check() error {
 	return cmp.Or(s.check(), s.CheckLengths())
 }
 
-func (s *DestinationSettings) String() string { return s.target(broker.Outline(s.Topic, anyValue)) }
+func (s *DestinationSettings) String() string { return s.target(connector.Outline(s.Topic, anyValue)) }
 
 func (s *DestinationSettings) target(topic string) string {
 	e, _ := s.endpoint() // The settings are checked.
@@ -50,7 +50,7 @@ func (s *DestinationSettings) target(topic string) string {
 
 // Placeholders implements [connector.Templated].
 func (s *DestinationSettings) Placeholders() []connector.Placeholder {
-	return append(connector.Placeholders(s.Topic.Paths(), "topic"), s.HeaderPlaceholders()...)
+	return append(connector.Placeholders(s.Topic.Paths(), "topic"), connector.HeaderPlaceholders(s.Headers)...)
 }
 
 // Locate implements [connector.Templated].
@@ -64,7 +64,7 @@ func (s *DestinationSettings) Reaches(sources []connector.SourceSettings) connec
 	here, _ := s.endpoint()
 	for _, settings := range sources {
 		if source, ok := settings.(*SourceSettings); ok {
-			if there, _ := source.endpoint(); here.Place() == there.Place() && anyMatches(source.Topics, broker.Outline(s.Topic, anyValue)) {
+			if there, _ := source.endpoint(); here.Place() == there.Place() && anyMatches(source.Topics, connector.Outline(s.Topic, anyValue)) {
 				return source
 			}
 		}
@@ -98,7 +98,7 @@ func (s *DestinationSettings) topicOf(req connector.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if strings.HasPrefix(topic, "$") && !strings.HasPrefix(broker.Outline(s.Topic, anyValue), "$") {
+	if strings.HasPrefix(topic, "$") && !strings.HasPrefix(connector.Outline(s.Topic, anyValue), "$") {
 		return "", errors.New("a value begins it with $, which marks the broker's own topics; change the value in a transform")
 	}
 	return topic, checkTopic(topic)

@@ -293,3 +293,20 @@ func TestFilters(t *testing.T) {
 		}
 	}
 }
+
+// Mosquitto sends a message once for each filter that takes it.
+func TestFiltersThatWouldDoubleAMessageAreRefused(t *testing.T) {
+	t.Parallel()
+	for filters, isRefused := range map[string]bool{
+		"a/# a/b": true, "a a/#": true, "+/x a/+": true, "a a": true, "# a/b/c": true, "$share/g/a/+ a/b": true, "$SYS/# $SYS/x": true,
+		"a/b a/c": false, "a a/+": false, "a/+ a/b/c": false, "a/# b/#": false, "# $SYS/#": false, "a/+/x a/+/y": false,
+	} {
+		s := &SourceSettings{Client: clientAt("mqtt://127.0.0.1"), Topics: strings.Fields(filters)}
+		for range 2 {
+			if err := s.Check(); (err != nil) != isRefused || isRefused && !strings.Contains(err.Error(), "send twice") {
+				t.Errorf("%q gave %v", s.Topics, err)
+			}
+			slices.Reverse(s.Topics)
+		}
+	}
+}

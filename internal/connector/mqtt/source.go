@@ -28,9 +28,14 @@ func (s *SourceSettings) Check() error {
 	if len(s.Topics) == 0 {
 		return setting.Errorf("topic", "the list is empty; name a topic to subscribe to")
 	}
-	for _, filter := range s.Topics {
+	for i, filter := range s.Topics {
 		if err := checkFilter(filter); err != nil {
 			return setting.Errorf("topic", "%v", err)
+		}
+		for _, earlier := range s.Topics[:i] {
+			if overlap(earlier, filter) {
+				return setting.Errorf("topic", "%q and %q both take some topics, whose messages a broker may send twice; keep one, or write a filter that covers both", earlier, filter)
+			}
 		}
 	}
 	return s.check()

@@ -68,6 +68,27 @@ func anyMatches(filters []string, topic string) bool {
 	return false
 }
 
+// overlap reports whether there is a topic that both filters take.
+func overlap(a, b string) bool {
+	a, b = unshared(a), unshared(b)
+	if strings.HasPrefix(a, "$") != strings.HasPrefix(b, "$") {
+		return false
+	}
+	shorter, longer := strings.Split(a, "/"), strings.Split(b, "/")
+	if len(shorter) > len(longer) {
+		shorter, longer = longer, shorter
+	}
+	for i, level := range shorter {
+		if level == "#" || longer[i] == "#" {
+			return true
+		}
+		if level != longer[i] && level != "+" && longer[i] != "+" {
+			return false
+		}
+	}
+	return len(shorter) == len(longer) || longer[len(shorter)] == "#" // The filter a/# also takes the topic a.
+}
+
 func matches(filter, topic string) bool {
 	if strings.HasPrefix(topic, "$") && !strings.HasPrefix(filter, "$") { // No wildcard takes the broker's own topics.
 		return false

@@ -1,6 +1,7 @@
 package secure
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -14,6 +15,16 @@ const (
 	cipherAdvice  = "if it has only older ciphers, set tls.legacy to true"
 	versionAdvice = "Sluice needs TLS 1.2 or later, so have that turned on there"
 )
+
+// Handshake begins TLS as the client of a connection, which it closes if that fails.
+func Handshake(ctx context.Context, conn net.Conn, config *tls.Config) (net.Conn, error) {
+	secured := tls.Client(conn, config)
+	if err := secured.HandshakeContext(ctx); err != nil {
+		conn.Close()
+		return nil, InHandshake(err)
+	}
+	return secured, nil
+}
 
 // InHandshake marks an error as the end of a client's TLS handshake, which lets
 // [Describe] explain a hang-up. Servers on Windows hang up where others would

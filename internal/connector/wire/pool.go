@@ -78,12 +78,9 @@ func (p *Pool[S]) dial(ctx context.Context) (none S, _ error) {
 		_ = l.socket.SetLinger(0) // Without a reset, a message that is broken off would look whole.
 	}
 	if p.tls != nil {
-		conn := tls.Client(l.Conn, p.tls)
-		if err := conn.HandshakeContext(ctx); err != nil {
-			l.Abort()
-			return none, secure.InHandshake(err)
+		if l.Conn, err = secure.Handshake(ctx, l.Conn, p.tls); err != nil {
+			return none, err
 		}
-		l.Conn = conn
 	}
 	l.Frames = p.Framing.NewReader(l.Conn, int64(p.MaxReply))
 	l.bind(ctx)
