@@ -54,7 +54,7 @@ func TestOnlyAnAdminRunsAScriptOfTheirOwn(t *testing.T) {
 		return v.post("/workbench", "script", script, "text_of", script, "text", text, "pasted", pasted)
 	}
 	admin := visit(t, e.run("console"))
-	contains(t, try(admin, "orders transform", `split([{a: 1}, {a: 2}])`, `{"items": []}`).text, "$.items", "One output")
+	contains(t, try(admin, "orders transform", `split([{a: 1}, {a: 2}])`, `{"items": []}`).text, "$.items", "Output 2")
 	contains(t, try(admin, "orders/out transform", `return "made " + msg.json.item`, `{"items": ["tape"]}`).text, "made tape")
 	contains(t, try(admin, "imported transform", `logger.info('sex ' + msg['PID']['PID.3']['PID.3.1'])`, admission(1, "7001")).text, "sex 7001")
 	contains(t, try(admin, "adt/lab transform", `throw new Error("no ward")`, admission(1, "7001")).text, "adt/lab fails", "script:1", "no ward")

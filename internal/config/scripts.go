@@ -15,8 +15,9 @@ import (
 type Script struct {
 	// Address has no destination if the script is the channel's own.
 	message.Address
-	Key  string // as in the configuration
-	Text string
+	Key       string // as in the configuration
+	Text      string
+	InDialect bool
 }
 
 // Name tells the script from any other, as in "adt/lab transform".
@@ -44,7 +45,7 @@ func (c *Channel) Destination(name string) *Destination {
 	return nil
 }
 
-// Scripts returns the channel's scripts. A destination that has none is given an empty transform, so that one can be tried.
+// Scripts returns the channel's scripts. A destination that has none is listed with an empty transform, so that one can be tried.
 func (c *Channel) Scripts() (scripts []Script) {
 	if c.StreamScript != nil {
 		return nil
@@ -59,7 +60,7 @@ func (c *Channel) Scripts() (scripts []Script) {
 		}
 		for _, key := range []string{transformKey, filterKey, TypeJavaScript} {
 			if text, has := c.textOf(&d, key); has {
-				scripts = append(scripts, Script{to, key, text})
+				scripts = append(scripts, Script{to, key, text, c.mirth != nil})
 			}
 		}
 	}

@@ -78,7 +78,7 @@ func Fill(dest *config.Destination, p *message.Parcel) Filling {
 	slices.Sort(values)
 	f := Filling{Values: strings.Join(values, ", ")}
 	if fixed < len(h.Address) {
-		f.Address = strings.TrimPrefix(h.Address[strings.LastIndex(h.Address[:fixed], "/")+1:], "/")
+		f.Address = h.Address[strings.LastIndex(h.Address[:fixed+1], "/")+1:]
 	}
 	return f
 }

@@ -58,13 +58,16 @@ type savedAnswer struct {
 	Refusal   string            `yaml:"refusal,omitempty"`
 }
 
+// savedPrefix begins the name of each file that [Save] writes.
+const savedPrefix = "rehearsed-"
+
 // A saver writes one case, and the files of its payloads.
 type saver struct {
 	savedCase
 	config  *config.Config
 	folder  string // that of the cases
-	name    string
-	written []string
+	id      message.ID
+	written map[string]bool
 	err     error
 }
 
@@ -72,14 +75,14 @@ type saver struct {
 // owner may read what it writes. It fails, and leaves nothing, if the case is there already or would not pass.
 func Save(cfg *config.Config, e Example) (file string, _ error) {
 	m := &e.Recording.Message
-	s := &saver{config: cfg, folder: filepath.Join(filepath.Dir(cfg.File), Folder), name: fmt.Sprint("rehearsed-", m.ID)}
-	file = filepath.Join(s.folder, s.name+".yaml")
+	s := &saver{config: cfg, folder: filepath.Join(filepath.Dir(cfg.File), Folder), id: m.ID, written: map[string]bool{}}
+	file = filepath.Join(s.folder, fmt.Sprint(savedPrefix, m.ID, ".yaml"))
 	to, err := ops.FindAddressee(cfg, addresseeOf(m))
 	switch _, missing := os.Stat(file); {
-	case err != nil:
-		return "", errors.New("its channel is not in the configuration")
-	case to.Channel.IsStateful():
+	case slices.ContainsFunc(cfg.Channels, func(c config.Channel) bool { return c.Name == m.Channel && c.IsStateful() }):
 		return "", errors.New("what its stream script makes of it rests on earlier messages")
+	case err != nil:
+		return "", errors.New("its channel or stream is not in the configuration")
 	case slices.ContainsFunc(e.Rerun.Deliveries, func(d Remade) bool { return d.Unanswered }):
 		return "", errors.New("an answer to one of its calls is not on record")
 	case missing == nil:
@@ -88,7 +91,7 @@ func Save(cfg *config.Config, e Example) (file string, _ error) {
 	s.err = os.MkdirAll(s.folder, 0o700)
 	s.give(to, e)
 	if s.expect(file); s.err != nil {
-		for _, name := range s.written {
+		for name := range s.written {
 			_ = os.Remove(name) // The first error says more.
 		}
 	}
@@ -104,12 +107,12 @@ func addresseeOf(m *message.Message) string {
 
 func (s *saver) write(name string, content []byte) {
 	if s.err == nil {
-		s.err, s.written = os.WriteFile(name, content, 0o600), append(s.written, name)
+		s.err, s.written[name] = os.WriteFile(name, content, 0o600), true
 	}
 }
 
 func (s *saver) keep(p message.Payload) *savedFile {
-	name := fmt.Sprint(s.name, "-", len(s.written)+1, payload.Extension(p.Format))
+	name := fmt.Sprint(savedPrefix, s.id, "-", len(s.written)+1, payload.Extension(p.Format))
 	s.write(filepath.Join(s.folder, name), p.Bytes)
 	return &savedFile{name}
 }
@@ -217,7 +220,7 @@ func (s *saver) expect(file string) {
 // play writes the case as it stands, and plays it as sluice test would.
 func (s *saver) play(file string) *turn {
 	const heading = "# Saved by sluice rehearse. This case and its files hold patient data.\n"
-	text, err := yaml.Marshal(map[string]savedCase{"rehearsed message " + s.name[len("rehearsed-"):]: s.savedCase})
+	text, err := yaml.Marshal(map[string]savedCase{fmt.Sprint("rehearsed message ", s.id): s.savedCase})
 	s.err = cmp.Or(s.err, err)
 	if s.write(file, append([]byte(heading), text...)); s.err != nil {
 		return nil

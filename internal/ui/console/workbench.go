@@ -24,12 +24,13 @@ const workbenchPath = "/workbench"
 const mostOnBench, mostOutputs = 2000, 20
 
 type workbenchPage struct {
-	Scripts  []string
-	Script   string
-	Text     string
-	MayEdit  bool
-	Delivery string
-	Pasted   string
+	Scripts   []string
+	Script    string
+	Text      string
+	MayEdit   bool
+	MayInsert bool // The script may be edited, and reads a path with msg.get.
+	Delivery  string
+	Pasted    string
 
 	HasMessage bool
 	Segments   []display.Segment // of an HL7 message
@@ -44,9 +45,10 @@ type workbenchPage struct {
 
 type benchOutput struct {
 	rehearse.Output
-	Rows  []display.Row
-	Facts []fact // its metadata
-	Calls []string
+	Number int
+	Rows   []display.Row
+	Facts  []fact // its metadata
+	Calls  []string
 }
 
 // showWorkbench also answers the form, which changes nothing. It is posted so that a message stays out of the URL.
@@ -97,6 +99,7 @@ func (p *workbenchPage) lay(v *visit, layout ops.Layout) error {
 	if p.Script, p.Text = piece.Script.Name(), piece.Script.Text; layout.Text != nil {
 		p.Text = *layout.Text
 	}
+	p.MayInsert = p.MayEdit && !piece.Script.InDialect
 	if p.HasMessage = piece.Recording != nil; p.HasMessage {
 		p.layOutMessage(piece.Recording.Message.Payload)
 	}
@@ -136,7 +139,7 @@ func (p *workbenchPage) run(piece *ops.Workpiece) {
 	outputs, log := rehearse.Try(piece)
 	p.Log, p.MoreOutputs = log, max(len(outputs)-mostOutputs, 0)
 	for _, out := range outputs[:len(outputs)-p.MoreOutputs] {
-		view := benchOutput{Output: out}
+		view := benchOutput{Output: out, Number: len(p.Outputs) + 1}
 		if view.Changes = out.Changes[:min(len(out.Changes), mostOutputs)]; out.Sends {
 			view.Rows = display.Compare(benchLines(out.Input), benchLines(out.Payload))
 		}
