@@ -64,7 +64,7 @@ func (v *visit) offer(n ops.Need) (state string, _ []action) {
 	case ops.LinesBlocked:
 		return "blocked", []action{goTo("See what has failed", link.Errors("queue", n.Queue)).primary()}
 	case ops.QueueStopped:
-		return "stopped", v.offerStart(n)
+		return "stopped", offerStart(v, n)
 	case ops.DestinationRemoved:
 		if (message.Address{Destination: n.Part}).IsBuiltIn() {
 			return "blocked", []action{goTo("See what waits", link.With("/deliveries", "destination", to))}
@@ -87,7 +87,7 @@ func (v *visit) offer(n ops.Need) (state string, _ []action) {
 }
 
 // offerStart returns the button that starts a need's queue, if the actor may do that.
-func (v *visit) offerStart(n ops.Need) []action {
+func offerStart(v *visit, n ops.Need) []action {
 	if n.QueueShared {
 		return nil
 	}
@@ -105,7 +105,7 @@ func (v *visit) explainBlock(n *need) error {
 		n.Actions = []action{goTo(fmt.Sprint("Open delivery ", d.ID), link.Delivery(d.ID)).primary()}
 	} else {
 		n.Detail = fmt.Sprintf("delivery %d has been dealt with, and the queue waits to be started", n.Blocker)
-		n.Actions = v.offerStart(n.Need)
+		n.Actions = offerStart(v, n.Need)
 	}
 	return nil
 }
