@@ -14,17 +14,18 @@ import (
 // its receiver expects. Editors save as UTF-8 whatever they opened, often with no byte-order mark to
 // tell of it. A file that has such a mark is left for [Corrected].
 func Recoded(old message.Payload, saved []byte) ([]byte, error) {
-	next := old
+	if old.Format == message.Binary {
+		return saved, nil
+	}
+	next, isHL7 := old, old.Format == message.HL7
 	next.Bytes = saved
 	switch {
-	case old.Format == message.Binary:
-		return saved, nil
-	case old.Format != message.HL7 && isWide(old) && utf8.Valid(saved) && bytes.IndexByte(saved, 0) < 0:
+	case !isHL7 && isWide(old) && utf8.Valid(saved) && bytes.IndexByte(saved, 0) < 0:
 		return Encode(old, strings.TrimPrefix(string(saved), byteOrderMark))
 	case hasByteOrderMark(saved), isASCII(saved):
 		return saved, nil
 	case !utf8.Valid(saved):
-		if old.Format == message.HL7 && isUnmarkedUTF8(old) && !mayBeDoubleByte(old) {
+		if isHL7 && isUnmarkedUTF8(old) && !mayBeDoubleByte(old) {
 			return fromLegacyHL7(old, next)
 		}
 		return saved, nil
@@ -32,7 +33,7 @@ func Recoded(old message.Payload, saved []byte) ([]byte, error) {
 		return saved, nil
 	case mayBeDoubleByte(next):
 		return nil, message.Problemf("the file could be in UTF-8 or in the payload's own character set; save it as UTF-8 with a byte-order mark")
-	case old.Format == message.HL7:
+	case isHL7:
 		if _, unreadable := hl7.Parse(saved, utf8Charset); unreadable == nil {
 			return encodeHL7(old, string(saved))
 		}

@@ -69,7 +69,7 @@ type accountPage struct {
 }
 
 // showAccount shows a page about the user or the token that the path names. The title has a %s for its name.
-func (v *visit) showAccount(template, title string, list func() ([]auth.Account, error)) error {
+func showAccount(v *visit, template, title string, list func() ([]auth.Account, error)) error {
 	all, err := list()
 	if err != nil {
 		return err
@@ -83,16 +83,16 @@ func (v *visit) showAccount(template, title string, list func() ([]auth.Account,
 	return render(v, template, page{Title: fmt.Sprintf(title, name), Section: "/users"}, p)
 }
 
-func showUser(v *visit) error { return v.showAccount("user", "User %s", v.accounts.Users) }
+func showUser(v *visit) error { return showAccount(v, "user", "User %s", v.accounts.Users) }
 
 func confirmRemoval(v *visit) error {
-	return v.showAccount("remove", "Remove user %s?", v.accounts.Users)
+	return showAccount(v, "remove", "Remove user %s?", v.accounts.Users)
 }
 
-func showToken(v *visit) error { return v.showAccount("token", "Token %s", v.accounts.Tokens) }
+func showToken(v *visit) error { return showAccount(v, "token", "Token %s", v.accounts.Tokens) }
 
 // accountChanged ends a change to the account that the path names.
-func (v *visit) accountChanged(err error, show func(*visit) error, format string) error {
+func accountChanged(v *visit, err error, show func(*visit) error, format string) error {
 	if err != nil {
 		return v.again(err, show)
 	}
@@ -112,20 +112,20 @@ func setRole(v *visit) error {
 		return v.again(invalid("someone has changed the rights of %s since you opened them, so your change was not saved", name), showUser)
 	}
 	err = v.accounts.SetRights(name, auth.RightsChange{Role: g.Role, Channels: g.Channels})
-	return v.accountChanged(err, showUser, "User %s has the new rights.")
+	return accountChanged(v, err, showUser, "User %s has the new rights.")
 }
 
 func setPassword(v *visit) error {
 	err := v.accounts.SetPassword(v.ctx, v.r.PathValue("name"), v.r.PostForm.Get("password"))
-	return v.accountChanged(err, showUser, "User %s has the new password, and must sign in again.")
+	return accountChanged(v, err, showUser, "User %s has the new password, and must sign in again.")
 }
 
 func removeUser(v *visit) error {
-	return v.accountChanged(v.accounts.RemoveUser(v.r.PathValue("name"), false), showUser, "User %s is removed.")
+	return accountChanged(v, v.accounts.RemoveUser(v.r.PathValue("name"), false), showUser, "User %s is removed.")
 }
 
 func revokeToken(v *visit) error {
-	return v.accountChanged(v.accounts.RevokeToken(v.r.PathValue("name")), showToken, "Token %s is revoked.")
+	return accountChanged(v, v.accounts.RevokeToken(v.r.PathValue("name")), showToken, "Token %s is revoked.")
 }
 
 // createToken answers with the token itself, which goes into no URL or cookie.

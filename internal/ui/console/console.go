@@ -162,7 +162,7 @@ func admitSession(v *visit, engine *ops.Engine) error {
 	case v.isPoll():
 		v.w.WriteHeader(http.StatusUnauthorized)
 	case v.r.Method == http.MethodPost:
-		v.redirect(link.With("/signin", "next", v.putAside()))
+		v.redirect(link.With("/signin", "next", putAside(v)))
 	default:
 		v.redirect(link.With("/signin", "next", v.here))
 	}

@@ -56,7 +56,7 @@ func (ds *drafts) take(key, editor string) string {
 
 // putAside keeps what it can of a form that came without a session, and returns the page on which
 // the person can go on after signing in.
-func (v *visit) putAside() (next string) {
+func putAside(v *visit) (next string) {
 	query := v.r.URL.Query()
 	id, err := v.deliveryID()
 	if err != nil {

@@ -92,7 +92,7 @@ func (d *correction) StartLabel() string {
 
 // mayStart reports whether a queue is still in the state from which the person asked to start it.
 // If a colleague has stopped it since, it must stay stopped.
-func (v *visit) mayStart(queue message.Status) bool {
+func mayStart(v *visit, queue message.Status) bool {
 	return queue != message.Running && queue != "" && v.form.text("start_from") == string(queue)
 }
 
@@ -153,7 +153,7 @@ func saveFile(v *visit) error {
 
 func (d *correction) save(v *visit, corrected io.Reader, how ops.Correction) error {
 	how.Outdated, how.Retry = v.form.text("base") != d.Base, v.form.checked("start")
-	how.Start = how.Retry && v.mayStart(d.QueueState)
+	how.Start = how.Retry && mayStart(v, d.QueueState)
 	after, err := v.services.Repairs.Edit(v.ctx, d.ID, corrected, how)
 	switch {
 	case err != nil:

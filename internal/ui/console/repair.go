@@ -89,7 +89,7 @@ func confirmRepair(v *visit) error {
 		Label:  capital(name) + " " + phrase.Amount(picked.Total, "delivery"),
 		Queues: choice{names.Queues, r.To}, Destinations: choice{names.Receivers, r.ToDestination},
 	}
-	if p.Scope, err = v.describeScope(r); err != nil {
+	if p.Scope, err = describeScope(v, r); err != nil {
 		return err
 	}
 	if p.AsOf = picked.AsOf; !p.Bulk {
@@ -103,7 +103,7 @@ func confirmRepair(v *visit) error {
 }
 
 // describeScope says what a repair picks, so that a person can tell that it is the right thing.
-func (v *visit) describeScope(r ops.Repair) ([]fact, error) {
+func describeScope(v *visit, r ops.Repair) ([]fact, error) {
 	var failure string
 	if len(r.IDs) > 0 {
 		d, err := v.services.Deliveries.Standing(v.ctx, r.IDs[0])
@@ -146,7 +146,7 @@ func startRepair(v *visit) error {
 	case verb == ops.Move && r.To+r.ToDestination == "":
 		return v.again(invalid("choose a queue or a destination to move to"), confirmRepair)
 	case len(r.IDs) == 0:
-		return v.beginRepair(verb, r)
+		return beginRepair(v, verb, r)
 	}
 
 	next := localPath(cmp.Or(v.form.text("next"), v.back()))
@@ -155,7 +155,7 @@ func startRepair(v *visit) error {
 		if err != nil {
 			return err
 		}
-		r.Start = v.mayStart(d.QueueState)
+		r.Start = mayStart(v, d.QueueState)
 	}
 	p, err := v.services.Repairs.Run(v.ctx, verb, r, func(ops.Progress) {})
 	switch {

@@ -43,7 +43,7 @@ type repairPage struct {
 }
 
 // beginRepair starts a repair in the background, and goes to its page.
-func (v *visit) beginRepair(verb ops.Verb, r ops.Repair) error {
+func beginRepair(v *visit, verb ops.Verb, r ops.Repair) error {
 	id, err := v.services.Repairs.Start(v.ctx, verb, r)
 	if err == nil {
 		v.redirect("/repairs/" + id)
@@ -51,7 +51,7 @@ func (v *visit) beginRepair(verb ops.Verb, r ops.Repair) error {
 	return err
 }
 
-func (v *visit) findRepair(id string) (repair, error) {
+func findRepair(v *visit, id string) (repair, error) {
 	repairs, err := v.services.Repairs.List()
 	if err != nil {
 		return repair{}, err
@@ -65,26 +65,26 @@ func (v *visit) findRepair(id string) (repair, error) {
 
 // mayResume reports whether a repair has stopped short, and is the actor's own. Another actor's
 // filters could reach further channels.
-func (v *visit) mayResume(r repair) bool {
+func mayResume(v *visit, r repair) bool {
 	return r.Finished && r.Error != "" && r.Done() < r.Total && r.By == v.actor.Name
 }
 
 // resumeRepair does the rest of a repair, to no deliveries but those that it picked.
 func resumeRepair(v *visit, id string) error {
-	r, err := v.findRepair(id)
+	r, err := findRepair(v, id)
 	if err != nil {
 		return err
 	}
-	if !v.mayResume(r) {
+	if !mayResume(v, r) {
 		return invalid("that repair has nothing left for you to do")
 	}
 	rest := r.Request
 	rest.UpTo, rest.AsOf, rest.Force = r.UpTo, r.AsOf, rest.Force || v.form.checked("force")
-	return v.beginRepair(r.Verb, rest)
+	return beginRepair(v, r.Verb, rest)
 }
 
 func showRepair(v *visit) error {
-	r, err := v.findRepair(v.r.PathValue("id"))
+	r, err := findRepair(v, v.r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func showRepair(v *visit) error {
 	}); err != nil {
 		return err
 	}
-	if v.mayResume(r) {
+	if mayResume(v, r) {
 		p.Actions = []action{v.post("Do the rest", "/repairs", "rest_of", r.ID).primary()}
 		if r.Verb == ops.Retry && !r.Stopped {
 			p.Actions = append(p.Actions, v.post("Force the rest", "/repairs", "rest_of", r.ID, "force", "1"))
