@@ -85,6 +85,10 @@ channels:
 			}
 			b.open(blocked.Link)
 			equal(t, "the difference that is marked", b.text("ins"), "7002")
+			b.press("Journey of the message")
+			contains(t, b.text("#history"), "Attempt 1: refusal (AE)", "Edited by oncall", "Retried by oncall", "Attempt 2: delivered")
+			b.press("Volumes")
+			contains(t, b.text("#volumes"), "Failed: 1")
 			equal(t, "the browser's complaints", b.log.String(), "")
 		})
 	}
