@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	startTime = time.Minute      // for a server to become ready
+	startTime = 3 * time.Minute  // for a server to become ready
 	stopTime  = 15 * time.Second // between SIGTERM and SIGKILL
 )
 

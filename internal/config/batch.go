@@ -8,12 +8,12 @@ import (
 
 // defaultBatchSize returns the batch_size of a destination that states none. It is the connector's,
 // unless the destination has a setting that batches would refuse or weaken.
-func (b *builder) defaultBatchSize(d *destination) int {
+func (d *destination) defaultBatchSize(role connector.DestinationRole) int {
 	hasOwnAttempts := len(d.Uses)+len(d.After) > 0 || d.Ack != nil
 	if hasOwnAttempts || d.Rules.OnNoReply == policy.Fail || d.Limits.RateLimit != (schedule.Rate{}) {
 		return 1
 	}
-	return max(b.options.connector(d.Type).Destination.BatchSize, 1)
+	return max(role.BatchSize, 1)
 }
 
 // checkBatchSize refuses a batch_size on a destination that sends one delivery at a time.

@@ -152,7 +152,7 @@ func (b *builder) addDestination(c *channel, spec destinationSpec, e *decode.Ent
 	d.levels = d.levels.with(newLevel(policy.LevelDestination, spec.Errors, e.Get("errors")))
 	d.Rules = d.levels.resolve(d.Interface != "")
 	d.checkRules()
-	d.BatchSize = cmp.Or(d.BatchSize, b.defaultBatchSize(d))
+	d.BatchSize = cmp.Or(d.BatchSize, d.defaultBatchSize(b.options.connector(d.Type).Destination))
 	c.destinations, c.Destinations = append(c.destinations, d), append(c.Destinations, d.Destination)
 }
 
