@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-engine/sluice/internal/message"
 	"github.com/sluice-engine/sluice/internal/ops"
+	"github.com/sluice-engine/sluice/internal/rules/route"
 	"github.com/sluice-engine/sluice/internal/tools/projecttest"
 )
 
@@ -50,7 +51,7 @@ func (p *statefulPass) take(recording *ops.Recording) error {
 			p.last = m.Received
 		}
 	}
-	if m.Meta[message.MetaSource] == "timer" && m.Meta[message.MetaStream] == "" {
+	if route.IsOfTimers(m) {
 		c := p.timerAt(m.Received)
 		if c.recording = recording; !isPicked {
 			c.omission = "it is not picked"

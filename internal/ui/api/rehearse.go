@@ -56,16 +56,19 @@ func (s *server) rehearsalRoutes() {
 	})
 }
 
+// Rehearsals makes the calls of a client by which a change is tried.
+type Rehearsals struct{ Client *Client }
+
 // PreviewReload calls [ops.Control.PreviewReload].
-func (c *Client) PreviewReload(ctx context.Context) (ops.ReloadPreview, error) {
-	return call[ops.ReloadPreview](ctx, c, post("/reload/preview"))
+func (r Rehearsals) PreviewReload(ctx context.Context) (ops.ReloadPreview, error) {
+	return call[ops.ReloadPreview](ctx, r.Client, post("/reload/preview"))
 }
 
 // Recordings calls [ops.Deliveries.Recordings].
-func (c *Client) Recordings(ctx context.Context, filter ops.Filter, withReplies bool, each func(*ops.Recording) error) error {
+func (r Rehearsals) Recordings(ctx context.Context, filter ops.Filter, withReplies bool, each func(*ops.Recording) error) error {
 	values := filterValues(filter)
 	values.Set("replies", strconv.FormatBool(withReplies))
-	return c.do(ctx, get("/recordings", values), func(body io.Reader) error {
+	return r.Client.do(ctx, get("/recordings", values), func(body io.Reader) error {
 		for lines := json.NewDecoder(bufio.NewReaderSize(body, 64<<10)); ; {
 			var line recordingLine
 			switch err := lines.Decode(&line); {

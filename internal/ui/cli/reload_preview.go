@@ -11,7 +11,7 @@ import (
 )
 
 func previewReload(ctx context.Context, c *cli.Command, engine *api.Client) error {
-	preview, err := engine.PreviewReload(ctx)
+	preview, err := api.Rehearsals{Client: engine}.PreviewReload(ctx)
 	if err != nil {
 		return err
 	}

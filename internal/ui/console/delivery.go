@@ -50,7 +50,7 @@ func showDelivery(v *visit) error {
 	}
 	if !d.Withheld && !d.PayloadGone {
 		p.layOutPayloads()
-		p.Downloads = append(p.Downloads, v.workbenchLinks(d.Delivery)...)
+		p.Downloads = append(p.Downloads, workbenchLinks(v, d.Delivery)...)
 	}
 	lead := "To " + d.Address()
 	if d.Destination == "" {

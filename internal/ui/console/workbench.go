@@ -80,7 +80,7 @@ func showWorkbench(v *visit) error {
 }
 
 // workbenchLinks returns the link that opens a delivery in the workbench, if its channel has a script to try.
-func (v *visit) workbenchLinks(d ops.Delivery) []action {
+func workbenchLinks(v *visit, d ops.Delivery) []action {
 	scripts, _ := v.services.Workbench.Scripts() // Whoever may not use the workbench gets none.
 	if d.Destination == message.OnStart || !slices.ContainsFunc(scripts, func(s config.Script) bool { return s.Channel == d.Channel }) {
 		return nil
