@@ -27,11 +27,11 @@ func (e *engine) rehearsed(args ...string) (rows []string) {
 	for line := range strings.Lines(r.stdout) {
 		var d rehearse.Difference
 		check(e.t, json.Unmarshal([]byte(line), &d))
-		row := fmt.Sprint(d.Change, " ", d.Destination)
+		row := []string{string(d.Change), d.Destination}
 		for _, f := range d.Fields {
-			row += " " + f.Path
+			row = append(row, f.Path)
 		}
-		rows = append(rows, strings.TrimSpace(row))
+		rows = append(rows, strings.TrimSpace(strings.Join(row, " ")))
 	}
 	return rows
 }

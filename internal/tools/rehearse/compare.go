@@ -147,11 +147,12 @@ func (c *comparison) compareChannel(before []*ops.Recorded, after []*projecttest
 		}
 	}
 	for _, d := range after {
-		if d.Fails && failures == 0 {
+		switch {
+		case d.Fails && failures == 0:
 			c.fail("", nil, d)
-		} else if d.Fails {
+		case d.Fails:
 			failures--
-		} else if d.Earlier != nil && c.fateOf(d.Earlier) != failed {
+		case d.Earlier != nil && c.fateOf(d.Earlier) != failed:
 			c.differ("", d.Earlier, effectChanges(projecttest.ExchangesOf(d.Earlier), d.Exchanges))
 		}
 	}

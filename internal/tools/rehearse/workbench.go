@@ -55,7 +55,7 @@ func Try(piece *ops.Workpiece) (outputs []Output, log []string) {
 // leadingTo returns a destination with @prepare and all that it comes after.
 func leadingTo(c *config.Channel, name string) []config.Destination {
 	needed := []string{message.Prepare, name}
-	for i := 0; i < len(needed); i++ { //nolint:intrange // The list grows.
+	for i := 0; i < len(needed); i++ { // The list grows.
 		if d := c.Destination(needed[i]); d != nil {
 			needed = append(needed, slices.DeleteFunc(slices.Clone(d.After), func(name string) bool { return slices.Contains(needed, name) })...)
 		}
