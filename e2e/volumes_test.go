@@ -11,10 +11,10 @@ import (
 	"github.com/sluice-engine/sluice/internal/store"
 )
 
-// volumeOf adds up what sluice stats gives for a channel, since a test may straddle the end of an hour.
-func volumeOf(p *project, channel string, flags ...string) (sum store.Volume) {
+// volumeOf adds up what sluice stats gives for the channel adt, since a test may straddle the end of an hour.
+func volumeOf(p *project, flags ...string) (sum store.Volume) {
 	p.t.Helper()
-	for _, v := range lines[ops.ChannelVolume](p, append([]string{"stats", channel}, flags...)...) {
+	for _, v := range lines[ops.ChannelVolume](p, append([]string{"stats", "adt"}, flags...)...) {
 		sum.Add(v.Volume)
 	}
 	return sum
@@ -45,9 +45,9 @@ func TestVolumesOutlastKillsAndRetention(t *testing.T) {
 	e.drained("adt/archive")
 	eventually(t, "retention removes the first two", func() bool { return len(listedIDs(p, "--until", between)) == 0 })
 	want := store.Volume{Received: 3, Delivered: 2, Failed: 1, Filtered: 1}
-	equal(t, "by hour", volumeOf(p, "adt"), want)
-	equal(t, "by day", volumeOf(p, "adt", "--by", "day"), want)
-	equal(t, "the day before", volumeOf(p, "adt", "--until", "1d"), store.Volume{})
+	equal(t, "by hour", volumeOf(p), want)
+	equal(t, "by day", volumeOf(p, "--by", "day"), want)
+	equal(t, "the day before", volumeOf(p, "--until", "1d"), store.Volume{})
 	contains(t, p.run("stats", "--by", "day", "--json"), `T00:00:00+05:45"`)
 	contains(t, p.run("stats"), "RECEIVED", ":00 +05:45")
 	contains(t, p.refused(1, "stats", "atd"), "adt")
@@ -69,7 +69,7 @@ func TestVolumesAddUpOverNodes(t *testing.T) {
 		nodes[n%2].send("adt", admission(n, "1"))
 	}
 	for _, e := range nodes {
-		eventually(t, "a node has all the volumes", func() bool { return volumeOf(e.project, "adt") == store.Volume{Received: 20, Delivered: 20} })
+		eventually(t, "a node has all the volumes", func() bool { return volumeOf(e.project) == store.Volume{Received: 20, Delivered: 20} })
 	}
 }
 

@@ -36,6 +36,7 @@ type Machine struct {
 
 	input []state.Row
 	slab  []value.Value // from which new events are cut
+	cut   int           // how many of its values have been
 }
 
 type livePart struct {

@@ -126,12 +126,17 @@ func (m *Machine) affords(size int) bool {
 // newEvent returns an event of nulls. Many share one allocation.
 func (m *Machine) newEvent(columns int) Event {
 	const slabSize = 128
-	if len(m.slab) < columns {
-		m.slab = make([]value.Value, max(columns, slabSize))
+	if len(m.slab)-m.cut < columns {
+		m.slab, m.cut = make([]value.Value, max(columns, slabSize)), 0
 	}
-	e := m.slab[:columns:columns]
-	m.slab = m.slab[columns:]
-	return e
+	m.cut += columns
+	return m.slab[m.cut-columns : m.cut : m.cut]
+}
+
+// takeBack undoes the last newEvent. Nothing may use the event afterwards.
+func (m *Machine) takeBack(e Event) {
+	clear(e)
+	m.cut -= len(e)
 }
 
 // A reader takes the batches of a stream: it is one input of a query, or a partition.

@@ -228,6 +228,9 @@ func (q *liveQuery) project() (Event, error) {
 	if q.having != nil {
 		q.frame.Out = e
 		if ok, err := q.frame.Meets(q.having); !ok {
+			if q.projection != nil {
+				q.m.takeBack(e)
+			}
 			return nil, err
 		}
 	}

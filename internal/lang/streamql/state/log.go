@@ -38,6 +38,7 @@ type log struct {
 	size, live int    // the sums over the pages
 	changed    []Stored
 	dropped    []uint64
+	draft      []byte // the page that is being written; each page is a copy of just its size
 	hasHeader  bool
 }
 
@@ -95,7 +96,7 @@ func (p *Part) Flush(write func(key, data []byte)) {
 	if len(l.pages) == 0 {
 		l.dropped = nil
 	}
-	w := pageWriter{log: l, write: write}
+	w := pageWriter{log: l, write: write, unwritten: len(l.changed)}
 	for _, id := range l.dropped {
 		w.add(id, nil, nil)
 	}
@@ -137,32 +138,41 @@ func (l *log) addPage(p *page, data []byte) {
 }
 
 type pageWriter struct {
-	log   *log
-	write func(key, data []byte)
-	page  *page
-	data  []byte
+	log       *log
+	write     func(key, data []byte)
+	page      *page
+	unwritten int // how many items are still to be added
 }
 
 // add writes the record of an item, or of a drop if s is nil.
 func (w *pageWriter) add(id uint64, body []byte, s Stored) {
+	l := w.log
 	if w.page == nil {
-		w.page = &page{number: w.log.last + 1}
+		w.page = &page{number: l.last + 1}
 	}
-	before := len(w.data)
-	w.data = append(binary.AppendVarint(binary.AppendVarint(w.data, int64(id)), int64(len(body))), body...)
+	if s != nil && w.page.items == nil { // The others are likely to be of this one's size.
+		w.page.items = make([]Stored, 0, min(w.unwritten, pageSize/len(body)+1))
+	}
+	before := len(l.draft)
+	l.draft = append(binary.AppendVarint(binary.AppendVarint(l.draft, int64(id)), int64(len(body))), body...)
 	if s != nil {
-		w.log.place(s, w.page, len(w.data)-before)
+		l.place(s, w.page, len(l.draft)-before)
+		w.unwritten--
 	}
-	if len(w.data) >= pageSize {
+	if len(l.draft) >= pageSize {
 		w.finish()
 	}
 }
 
 func (w *pageWriter) finish() {
-	if w.page != nil {
-		w.log.addPage(w.page, w.data)
-		w.write(pageKey(w.page.number), w.data)
-		w.page, w.data = nil, nil
+	l := w.log
+	if w.page == nil {
+		return
+	}
+	l.addPage(w.page, l.draft)
+	w.write(pageKey(w.page.number), slices.Clone(l.draft))
+	if w.page, l.draft = nil, l.draft[:0]; cap(l.draft) > 2*pageSize {
+		l.draft = nil // One large item must not keep its room for ever.
 	}
 }
 
