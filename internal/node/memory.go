@@ -92,9 +92,10 @@ func tendMemory(ctx context.Context, streamBytes func() int64) error {
 			returned, rounds = allocated, 0
 		}
 		// A slow attempt may still hold its payload, so memory is given back again later, at ever
-		// longer intervals.
+		// longer intervals. Beside a large state only the last time is taken: each costs a visit to
+		// all of the state, and the next spell of work would have to ask for its room again.
 		if allocated-last < quiet && rounds < lastRound {
-			if rounds++; rounds&(rounds-1) == 0 {
+			if rounds++; rounds == lastRound || rounds&(rounds-1) == 0 && streamRoom.Load() == 0 {
 				debug.FreeOSMemory()
 			}
 			if heapMetric("/gc/heap/live:bytes") < modest {
