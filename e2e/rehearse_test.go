@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,6 +67,7 @@ channels:
 		want     []string
 	}{
 		{`"F"`, `msg.get("PID-3.1") == "7002" ? "M" : "F"`, []string{"differs lab PID-8"}},
+		{`archive: {log: {}}`, `archive: {log: {}, transform: 'return msg.text + "\n"'}`, slices.Repeat([]string{"differs archive the ending of lines"}, 3)},
 		{`"7003"`, `"7001"`, []string{"filtered lab", "added lab"}},
 		{`"F"`, `nothing`, []string{"fails lab", "fails lab"}},
 		{`{{PID-3.1}}`, `{{PID-5.1}}`, []string{"differs lab the address", "differs lab the address"}},

@@ -3,6 +3,7 @@ package rehearse
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,7 +32,21 @@ func payloadChanges(before, after message.Payload) (changes []payload.Change) {
 	if payload.Text(before) == payload.Text(after) && before.Format != message.Binary {
 		return append(changes, payload.Change{Path: "the character set", Before: phrase.Count(len(before.Bytes), "byte"), After: phrase.Count(len(after.Bytes), "byte")})
 	}
-	return append(changes, textChanges("the payload", projecttest.Canonical(before), projecttest.Canonical(after))...)
+	if inLines := textChanges("the payload", projecttest.Canonical(before), projecttest.Canonical(after)); len(inLines) > 0 {
+		return append(changes, inLines...)
+	}
+	// The layout of JSON and XML means nothing, but a receiver of another format may rely on how lines end.
+	if was, is := lineEnds(before), lineEnds(after); was != is && before.Format != message.JSON && before.Format != message.XML {
+		changes = append(changes, payload.Change{Path: "the ending of lines", Before: was, After: is})
+	}
+	return changes
+}
+
+// lineEnds says how many of each kind of line end a payload has.
+func lineEnds(p message.Payload) string {
+	text := payload.Text(p)
+	both := strings.Count(text, "\r\n")
+	return fmt.Sprintf("%d CR, %d LF, %d CRLF", strings.Count(text, "\r")-both, strings.Count(text, "\n")-both, both)
 }
 
 // textChanges returns the first line in which two texts differ, if they do.
