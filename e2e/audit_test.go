@@ -115,6 +115,18 @@ func TestWhoSawThisPatient(t *testing.T) {
 	contains(t, restored.run("audit", "verify"), "is whole")
 }
 
+func TestAnEditIsOnRecordForTheOldPatientAndTheNew(t *testing.T) {
+	t.Parallel()
+	e := newProject(t, plainChannel, newPeer(t, "http", "400").URL()).volume().start()
+	e.await(e.send("adt", admission(1, "7001")), message.Failed)
+	e.write("corrected.hl7", admission(1, "7002"))
+	e.run("edit", "1", "--file", "corrected.hl7")
+	for _, patient := range []string{"7001", "7002"} {
+		equal(t, "the edits of patient "+patient, auditLines(e.project, "--where", "patient="+patient, "--action", "edit"), []string{"@local: edit delivery 1: done"})
+	}
+	contains(t, e.run("audit", "verify"), "is whole")
+}
+
 func TestALargeRepairOrErasureRecordsEveryPatient(t *testing.T) {
 	t.Parallel()
 	const patients = 1300

@@ -83,6 +83,10 @@ func (rs Repairs) Edit(ctx context.Context, id message.ID, body io.Reader, how C
 		return Edited{}, err
 	}
 	act.Outcome = auth.Done // The correction is stored, whatever follows.
+	// The correction may name another patient, for whom the message is now indexed too.
+	if err := rs.tagMore(ctx, act, []message.ID{d.MessageID}); err != nil {
+		return Edited{}, fmt.Errorf("delivery %d is corrected, but the audit log lacks its new indexed values: %w", id, err)
+	}
 	if err := rs.resume(ctx, d, how); err != nil {
 		act.Result = "corrected, but not started"
 		return Edited{}, reject.Conflict.Errorf("delivery %d is corrected, but was not started: %v", id, err)
