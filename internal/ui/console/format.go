@@ -80,6 +80,8 @@ func rate(perMinute float64) string { return phrase.Number(int(math.Round(perMin
 
 func size(bytes int) string {
 	switch {
+	case bytes >= 1<<30:
+		return fmt.Sprintf("%.1f GB", float64(bytes)/(1<<30))
 	case bytes >= 1<<20:
 		return fmt.Sprintf("%.1f MB", float64(bytes)/(1<<20))
 	case bytes >= 1<<10:

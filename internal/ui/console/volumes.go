@@ -140,7 +140,7 @@ func drawBars(title, tone string, periods []volumeRow, count func(store.Volume) 
 		}
 	}
 	if most > 0 {
-		c.Peak = fmt.Sprintf("at most %s, on %s", phrase.Number(most), busiest.Name)
+		c.Peak = fmt.Sprintf("a peak of %s on %s", phrase.Number(most), busiest.Name)
 	}
 	return c
 }
