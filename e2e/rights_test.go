@@ -243,11 +243,22 @@ func TestOnlyThoseWhoMayStartASharedQueueAreOfferedTo(t *testing.T) {
 	own := n.as("own", "--role", "operator", "--channel", "adt")
 	n.run("queue", "stop", "common")
 	limited, admin, delivery := visit(t, own.run("console")), visit(t, n.run("console")), fmt.Sprint("/deliveries/", n.pooled)
-	for path, offer := range map[string]string{"/": "/queues/start", delivery: "/queues/start", delivery + "/edit": "start the queue"} {
+	const cancel = "/repairs/new?verb=cancel"
+	for path, offer := range map[string]string{
+		"/": "/queues/start", delivery: "/queues/start", delivery + "/edit": "start the queue",
+		fmt.Sprint(cancel, "&id=", n.pooled): "start the queue", cancel + "&destination=adt/pooled": "start the queue",
+	} {
 		contains(t, admin.get(path).body, offer)
 		lacks(t, limited.get(path).body, offer)
 	}
+	contains(t, limited.get(cancel+"&destination=adt/lab").body, "start the queue")
 	lacks(t, own.run("status"), "sluice queue start")
+
+	n.run("cancel", fmt.Sprint(n.theirs)) // Their own delivery is now the head of the queue.
+	contains(t, n.run("show", fmt.Sprint(n.pooled)), "sluice queue start")
+	shown := own.run("show", fmt.Sprint(n.pooled))
+	contains(t, shown, "ask someone who has rights to all channels")
+	lacks(t, shown, "sluice queue start")
 }
 
 func TestALimitedAdminErasesOnlyWhatIsAllTheirOwn(t *testing.T) {

@@ -172,6 +172,7 @@ func TestActionsOnAFailedQuery(t *testing.T) {
 		INSERT INTO Out SELECT -1 AS n FROM !Streams;`)
 	e.await(e.send("Logs", `['private']`), message.Cancelled)
 	e.awaitOutput("cancelled by on_error: log")
+	contains(t, e.run("status"), "Events of channel ward are being dropped", "cancelled 1 event")
 	e.await(e.send("Stores", `['private']`), message.Failed)
 	equal(t, "the fault stream gave", e.await(e.send("Streams", `['private']`), message.Delivered).Payload.Text, `{"event":{"n":-1}}`)
 	lacks(t, e.output.String(), "private")

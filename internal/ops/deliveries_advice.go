@@ -56,6 +56,7 @@ func (ds Deliveries) advise(ctx context.Context, d message.Delivery) (*Advice, e
 	} else if err != nil {
 		return nil, err
 	}
+	isShared := ds.scope.queuesOfOthers()[d.Queue]
 	channel, _ := snapshot.Channel(d.Address.Channel)
 	awaited, err := ds.finder.findAwaited(ctx, &d, channel.AwaitsOnStart)
 	if err != nil {
@@ -64,11 +65,11 @@ func (ds Deliveries) advise(ctx context.Context, d message.Delivery) (*Advice, e
 	if awaited.ID != 0 {
 		a, err := ds.adviseAwaiting(ctx, awaited)
 		if awaited.Queue != d.Queue {
-			a = a.and(adviseInQueue(&snapshot, queue, d, h))
+			a = a.and(adviseInQueue(&snapshot, queue, d, h, isShared))
 		}
 		return a, err
 	}
-	switch a := adviseHeldUp(&snapshot, queue, d, h); {
+	switch a := adviseHeldUp(&snapshot, queue, d, h, isShared); {
 	case a != nil:
 		return a, nil
 	case h.head.ID == d.ID:
@@ -130,9 +131,10 @@ func adviseRemoved(snapshot *core.Snapshot, d message.Delivery) *Advice {
 }
 
 // adviseHeldUp gathers all that a person must do before d can go, so that one
-// command is enough. It returns nil if there is nothing.
-func adviseHeldUp(snapshot *core.Snapshot, queue core.QueueSnapshot, d message.Delivery, h holdup) *Advice {
-	a := adviseInQueue(snapshot, queue, d, h).and(adviseChannel(snapshot, d.Address.Channel))
+// command is enough. It returns nil if there is nothing. isShared says that the queue also serves
+// channels beyond the asker's, who cannot start it.
+func adviseHeldUp(snapshot *core.Snapshot, queue core.QueueSnapshot, d message.Delivery, h holdup, isShared bool) *Advice {
+	a := adviseInQueue(snapshot, queue, d, h, isShared).and(adviseChannel(snapshot, d.Address.Channel))
 	if a != nil && h.first.Address.Channel != d.Address.Channel {
 		a = a.and(adviseChannel(snapshot, h.first.Address.Channel))
 	}
@@ -140,7 +142,7 @@ func adviseHeldUp(snapshot *core.Snapshot, queue core.QueueSnapshot, d message.D
 }
 
 // adviseInQueue is the part of [adviseHeldUp] that concerns d itself and its queue.
-func adviseInQueue(snapshot *core.Snapshot, queue core.QueueSnapshot, d message.Delivery, h holdup) (a *Advice) {
+func adviseInQueue(snapshot *core.Snapshot, queue core.QueueSnapshot, d message.Delivery, h holdup, isShared bool) (a *Advice) {
 	head := h.first
 	if d.State == message.Failed {
 		a = adviseFailed(d, queue)
@@ -157,10 +159,15 @@ func adviseInQueue(snapshot *core.Snapshot, queue core.QueueSnapshot, d message.
 	}
 
 	switch start := "sluice queue start " + phrase.Argument(d.Queue); {
+	case queue.Status == message.Blocked && queue.Blocker == 0 && a == nil:
+		a = advice("", "queue %s was blocked by a delivery of another channel, and waits to be started", d.Queue)
+	case isShared && (queue.Status == message.Blocked || queue.Status == message.Stopped):
+		if a != nil {
+			a.Command = strings.TrimSuffix(a.Command, " --start")
+		}
+		a = a.and(advice("", "queue %s is %s; %s to start it", d.Queue, queue.Status, askOthers))
 	case queue.Status == message.Blocked && a != nil:
 		a.Command = strings.TrimSuffix(a.Command, " --start") + " --start"
-	case queue.Status == message.Blocked && queue.Blocker == 0:
-		a = advice("", "queue %s was blocked by a delivery of another channel, and waits to be started", d.Queue)
 	case queue.Status == message.Blocked:
 		a = advice(start, "queue %s was blocked by delivery %d, and waits to be started", d.Queue, queue.Blocker)
 	case queue.Status == message.Stopped:

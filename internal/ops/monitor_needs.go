@@ -92,6 +92,9 @@ func channelNeeds(c Channel) (needs []Need) {
 	case c.PushingBack:
 		add(PushingBack, "is pushing back", "it accepts no new message until its deliveries go", "")
 	}
+	if c.Dropped.Count > 0 {
+		needs = append(needs, droppedEventsNeed(c))
+	}
 	for _, source := range c.Sources {
 		if source.Errors > 0 {
 			needs = append(needs, Need{Kind: SourceFailing, Title: "Channel " + c.Name + " cannot receive", Detail: since(source.FailingSince) + source.Error, Channel: c.Name, Part: source.Name})
@@ -157,6 +160,14 @@ func droppedNeed(d Destination) Need {
 	return n
 }
 
+func droppedEventsNeed(c Channel) Need {
+	return Need{
+		Kind: MessagesDropped, Channel: c.Name, Title: "Events of channel " + c.Name + " are being dropped",
+		Detail:  fmt.Sprintf("%son_error: log has cancelled %s on which a query failed", since(c.Dropped.Since), phrase.Amount(c.Dropped.Count, "event")),
+		Command: "sluice list --state cancelled --channel " + c.Name,
+	}
+}
+
 // since returns the words with which a detail says when its trouble began, or "" for the zero time.
 func since(t time.Time) string {
 	if t.IsZero() {
@@ -182,8 +193,10 @@ func removedNeed(d Destination) Need {
 	return n
 }
 
+// askOthers is the advice for an actor who may not start a queue, since other channels share it.
+const askOthers = "ask someone who has rights to all channels"
+
 func queueNeeds(q Queue) []Need {
-	const askOthers = "ask someone who has rights to all channels"
 	n, name := Need{Queue: q.Name, QueueShared: q.Shared}, phrase.Argument(q.Name)
 	switch {
 	case q.State == message.Blocked && q.BlockedBy == 0:

@@ -72,6 +72,7 @@ type Channel struct {
 	Destinations  []Destination  `json:"destinations"`
 	Filtered      int            `json:"filtered" doc:"Messages that no destination wanted."`
 	Unreadable    int            `json:"unreadable" doc:"Messages in the error queue because they cannot be read, and events on which a query failed."`
+	Dropped       policy.Drops   `json:"dropped,omitzero" doc:"Events on which a query failed, and that this node has cancelled under the action log. It is absent from an hour after the last."`
 	NoticeCount   int            `json:"notice_count"`
 	Notices       []Notice       `json:"notices,omitempty" doc:"The latest, newest first."`
 }
@@ -205,6 +206,9 @@ func (a asker) viewChannel(c core.ChannelSnapshot, census census) Channel {
 		Name: c.Name, State: c.Status, Since: c.Since, Reason: c.Halt.Reason, Restart: c.Restart,
 		PushingBack: c.Gate == connector.Held, Filtered: nowhere.Filtered, Unreadable: nowhere.Failed, Sources: []Source{},
 		AwaitsOnStart: c.AwaitsOnStart,
+	}
+	if c.Drops.IsRecent(time.Now()) {
+		view.Dropped = c.Drops
 	}
 	for _, s := range c.Sources {
 		source := Source{Name: s.Name, Address: s.Address, Errors: s.Errors}

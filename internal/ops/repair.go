@@ -55,6 +55,8 @@ type Progress struct {
 	Error    string     `json:"error,omitempty" doc:"Why it stopped early, or did not do all that was asked."`
 	// Held names the queues that were left stopped or blocked. The last of the notes are on these, one for each.
 	Held []string `json:"-"`
+	// MayStart is set by [Repairs.Pick], unless all the deliveries are in queues that the asker cannot start.
+	MayStart bool `json:"-"`
 }
 
 // CutShort returns the error for a repair that was interrupted at p by cause. The error says how

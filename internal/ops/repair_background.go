@@ -11,6 +11,8 @@ import (
 	"github.com/sluice-engine/sluice/internal/auth"
 	"github.com/sluice-engine/sluice/internal/base/bug"
 	"github.com/sluice-engine/sluice/internal/base/reject"
+	"github.com/sluice-engine/sluice/internal/message"
+	"github.com/sluice-engine/sluice/internal/store"
 )
 
 // These limit how many repairs run in the background at once, and how many finished ones are
@@ -66,7 +68,28 @@ func (rs Repairs) Pick(ctx context.Context, verb Verb, r Repair) (_ Progress, er
 	if err == nil && verb == Cancel {
 		err = j.foreseeDependents(ctx)
 	}
+	if err == nil {
+		j.progress.MayStart, err = j.mayStartAQueue(ctx)
+	}
 	return j.progress, err
+}
+
+// mayStartAQueue reports whether a prepared job may reach a queue that the asker can start. For
+// deliveries that are picked by a filter, it goes by their lanes and reads none of them.
+func (j *job) mayStartAQueue(ctx context.Context) (bool, error) {
+	shared, f := j.scope.queuesOfOthers(), j.remaining
+	if len(shared) == 0 {
+		return true, nil
+	}
+	if len(j.IDs) > 0 {
+		picked, err := j.store.Deliveries(ctx, f)
+		return slices.ContainsFunc(picked, func(d message.Delivery) bool { return !shared[d.Queue] }), err
+	}
+	fits := func(wanted, name string) bool { return wanted == "" || wanted == name }
+	return slices.ContainsFunc(j.dispatcher.Tallies(), func(t store.Tally) bool {
+		to, queue := t.Lane.Address, t.Lane.Queue
+		return t.Waiting+t.Failed > 0 && !shared[queue] && fits(f.Channel, to.Channel) && fits(f.Destination, to.Destination) && fits(f.Queue, queue)
+	}), nil
 }
 
 // Start is like [Repairs.Run], but returns an ID and goes on in the background. It first waits a

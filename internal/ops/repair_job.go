@@ -278,6 +278,8 @@ func (j *job) conclude(ctx context.Context) {
 		p.Held = append(p.Held, name)
 		if head, err := j.store.Head(ctx, name, ""); err == nil && head.State == message.Failed && q.OrderBy == "" {
 			note("Queue %s is blocked by delivery %d; see sluice show %[2]d", name, head.ID)
+		} else if j.scope.queuesOfOthers()[name] {
+			note("Queue %s is %s; %s to start it.", name, q.State, askOthers)
 		} else {
 			note("Queue %s is %s; run: sluice queue start %s", name, q.State, phrase.Argument(name))
 		}

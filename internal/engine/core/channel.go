@@ -44,6 +44,8 @@ type channel struct {
 	upstream []*channel
 	// notices counts the channel's notices since the process started.
 	notices int
+	// drops counts the events that the channel's queries have lately dropped in this process.
+	drops   policy.Drops
 	gate    connector.Gate
 	touched bool
 	// awaitsOnStart is set while no destination but @start may have an attempt.
@@ -130,6 +132,15 @@ func (cs *Channels) SetStatus(name string, status message.Status, now time.Time)
 	unwritten := outbox.Take()
 	cs.core.advance(now)
 	return unwritten, guard
+}
+
+// countDrops counts the events of a new message on which a query has failed under the action log.
+func (cs *Channels) countDrops(m *message.Routed, now time.Time) {
+	for i := range m.Deliveries {
+		if d := &m.Deliveries[i]; d.State == message.Cancelled && cs.byName[m.Channel] != nil {
+			cs.byName[m.Channel].drops.AddEvent(now)
+		}
+	}
 }
 
 // Noticed counts a notice on a channel, and reports whether it is worth a line in the log.

@@ -44,6 +44,7 @@ func (c *Core) Observe(e *store.Effects, now time.Time) {
 
 	for _, m := range e.Accepted {
 		c.work.logAccepted(m)
+		c.Channels.countDrops(m, now)
 	}
 	c.Attempts.observe(e, now)
 	c.Channels.refreshTouched(now)

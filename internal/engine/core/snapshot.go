@@ -35,6 +35,7 @@ type ChannelSnapshot struct {
 	Restart time.Time // when keep_running restarts it
 	// AwaitsOnStart is set while its deliveries wait for its on_start.
 	AwaitsOnStart bool
+	Drops         policy.Drops // of events, by its queries on this node
 	Sources       []SourceSnapshot
 	Destinations  []DestinationSnapshot
 }
@@ -84,7 +85,7 @@ func (c *Core) Snapshot() Snapshot {
 func (c *Core) Tallies() []store.Tally { return c.tallies.all() }
 
 func (c *channel) snapshot(spec Channel, core *Core) ChannelSnapshot {
-	s := ChannelSnapshot{Name: c.Name, ChannelState: c.State, Gate: c.gate, Restart: c.Restart(), AwaitsOnStart: c.awaitsOnStart}
+	s := ChannelSnapshot{Name: c.Name, ChannelState: c.State, Gate: c.gate, Restart: c.Restart(), AwaitsOnStart: c.awaitsOnStart, Drops: c.drops}
 	for _, name := range spec.Sources {
 		src := c.source(name)
 		s.Sources = append(s.Sources, SourceSnapshot{name, src.address, src.State})

@@ -21,6 +21,12 @@ func (d *Drops) add(now time.Time) {
 	d.Count, d.Last, d.Ongoing = d.Count+1, now, true
 }
 
+// AddEvent counts an event that a stream query has dropped. That is never ongoing, since it says nothing of the next event.
+func (d *Drops) AddEvent(now time.Time) {
+	d.add(now)
+	d.Ongoing = false
+}
+
 // IsRecent reports whether a person should still be told of the drops.
 func (d Drops) IsRecent(now time.Time) bool {
 	return d.Ongoing || d.Count > 0 && now.Sub(d.Last) < DropsRemembered

@@ -71,6 +71,9 @@ func (v *visit) offer(n ops.Need) (state string, _ []action) {
 		}
 		return "blocked", v.forOperator(v.confirm("Move…", ops.Move, "destination", to).primary())
 	case ops.MessagesDropped:
+		if n.Part == "" { // They are events of a stream script, and had no destination yet.
+			return "failed", []action{goTo("See them", link.With("/deliveries", "channel", n.Channel, "state", string(message.Cancelled)))}
+		}
 		return "failed", []action{outage[0], goTo("See them", link.With("/deliveries", "destination", to, "state", string(message.Cancelled)))}
 	case ops.DestinationDown:
 		return "down", outage

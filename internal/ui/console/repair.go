@@ -61,7 +61,7 @@ type confirmPage struct {
 	ops.Repair
 	Verb                 ops.Verb
 	Label, Path, Back    string
-	Bulk                 bool
+	Bulk, MayStart       bool
 	Warnings             []string
 	Scope                []fact
 	Queues, Destinations choice
@@ -85,7 +85,7 @@ func confirmRepair(v *visit) error {
 		return err
 	}
 	p := confirmPage{
-		Repair: r, Verb: verb, Back: v.back(), Bulk: len(r.IDs) == 0, Warnings: picked.Notes,
+		Repair: r, Verb: verb, Back: v.back(), Bulk: len(r.IDs) == 0, MayStart: picked.MayStart, Warnings: picked.Notes,
 		Label:  capital(name) + " " + phrase.Amount(picked.Total, "delivery"),
 		Queues: choice{names.Queues, r.To}, Destinations: choice{names.Receivers, r.ToDestination},
 	}
