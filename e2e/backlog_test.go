@@ -40,17 +40,23 @@ func TestBlockedKeyLeavesOthersFlowingInFlatMemory(t *testing.T) {
 		e.queueComesTo("wards/lab", "has only the blocked line", func(q ops.Queue) bool { return q.Backlog == rounds*keys })
 	}
 
-	for round := range warmUp {
+	// In a stopped queue, the other keys all wait at once.
+	drainAsBacklog := func(first, end int) {
+		p.run("queue", "stop", "wards/lab")
+		for round := first; round < end; round++ {
+			load(round)
+		}
+		p.run("queue", "start", "wards/lab")
+		flowed(end)
+	}
+
+	for round := range warmUp - 1 {
 		load(round)
 		flowed(round + 1)
 	}
+	drainAsBacklog(warmUp-1, warmUp) // Reading a backlog has caches of its own.
 	early := e.peakResidentMB()
-	p.run("queue", "stop", "wards/lab") // so that the other keys all wait at once
-	for round := warmUp; round < rounds; round++ {
-		load(round)
-	}
-	p.run("queue", "start", "wards/lab")
-	flowed(rounds)
+	drainAsBacklog(warmUp, rounds)
 	late := e.peakResidentMB()
 
 	t.Logf("peak resident memory: %d MB after three tenths of the deliveries, %d MB after all", early, late)

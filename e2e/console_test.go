@@ -193,18 +193,19 @@ func TestConsoleUpdatesLeaveThePersonAlone(t *testing.T) {
 	e := newProject(t, "channels:%s", &channels).volume().start()
 	b := newBrowser(t)
 	b.signIn(e)
-	contains(t, b.text("main"), "Nothing needs attention", "1 to 20 of 21")
+	contains(t, b.text("main"), "Nothing needs attention", "Those that need attention come first")
+	b.open(e.url + "/?name=ward0") // These are few enough to be drawn with their buttons.
 
-	b.write("[name=name]", "ward2")
+	b.write("[name=name]", "a-")
 	e.run("channel", "stop", "ward01")
 	b.awaitText("#needs", "Channel ward01 is stopped")
-	equal(t, "what has the focus", evaluate[string](b, `document.activeElement.value`), "ward2")
+	equal(t, "what has the focus", evaluate[string](b, `document.activeElement.value`), "a-ward0")
 
 	b.do(chromedp.Focus(chromedp.CSS("#channel-ward02 button")))
 	e.run("channel", "start", "ward01")
 	b.awaitText("main", "Nothing needs attention")
 	equal(t, "the button keeps the focus", evaluate[bool](b, `document.activeElement.matches("#channel-ward02 button")`), true)
-	equal(t, "what was typed", evaluate[string](b, `document.querySelector("[name=name]").value`), "ward2")
+	equal(t, "what was typed", evaluate[string](b, `document.querySelector("[name=name]").value`), "a-ward0")
 
 	b.do(chromedp.EmulateViewport(360, 700))
 	equal(t, "a phone scrolls sideways", evaluate[bool](b, `document.documentElement.scrollWidth > innerWidth`), false)
