@@ -16,10 +16,10 @@ func TestBlockedKeyLeavesOthersFlowingInFlatMemory(t *testing.T) {
 	needProcFiles(t)
 	const (
 		rounds = 10
-		warmUp = 3                    // the rounds that fill the store's cache
+		warmUp = 3                    // the rounds that fill the caches, which include those for reading a backlog
 		keys   = hugeBacklog / rounds // in a round, as many as join the blocked line
 		others = keys + keys/5        // since every tenth key has three messages
-		// Keeping a mere 100 bytes for each delivery would break this.
+		// Keeping a mere 100 bytes for each delivery would break this, and so would 125 for each that waits.
 		allowedMB = 14
 	)
 	p, g := labProject(t, "queue: {mode: in_order, order_by: PID-3.1}")
@@ -50,11 +50,7 @@ func TestBlockedKeyLeavesOthersFlowingInFlatMemory(t *testing.T) {
 		flowed(end)
 	}
 
-	for round := range warmUp - 1 {
-		load(round)
-		flowed(round + 1)
-	}
-	drainAsBacklog(warmUp-1, warmUp) // Reading a backlog has caches of its own.
+	drainAsBacklog(0, warmUp)
 	early := e.peakResidentMB()
 	drainAsBacklog(warmUp, rounds)
 	late := e.peakResidentMB()
