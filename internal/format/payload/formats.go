@@ -27,6 +27,8 @@ type Traits struct {
 	AlwaysChecked bool
 	// HasJSON means that [Document.JSON] gives JSON, so that a script can use msg.json.
 	HasJSON bool
+	// FreeLayout means that no receiver may rely on where and how its lines end.
+	FreeLayout bool
 
 	// Indent lays text out for a person to read. It returns malformed text as it is.
 	Indent func(text string) string
@@ -87,6 +89,7 @@ func init() {
 		newScanner:        newHL7Scanner,
 	}, {
 		Format:       message.JSON,
+		FreeLayout:   true,
 		Title:        "JSON",
 		ContentType:  "application/json",
 		ExamplePath:  "$.order.id",
@@ -103,6 +106,7 @@ func init() {
 		parsePath:    parseJSONPath,
 	}, {
 		Format:       message.XML,
+		FreeLayout:   true,
 		Title:        "XML",
 		ContentType:  "application/xml",
 		ExamplePath:  "/order/id",

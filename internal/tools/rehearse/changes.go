@@ -35,8 +35,7 @@ func payloadChanges(before, after message.Payload) (changes []payload.Change) {
 	if inLines := textChanges("the payload", projecttest.Canonical(before), projecttest.Canonical(after)); len(inLines) > 0 {
 		return append(changes, inLines...)
 	}
-	// The layout of JSON and XML means nothing, but a receiver of another format may rely on how lines end.
-	if was, is := lineEnds(before), lineEnds(after); was != is && before.Format != message.JSON && before.Format != message.XML {
+	if was, is := lineEnds(before), lineEnds(after); was != is && !payload.TraitsOf(before.Format).FreeLayout {
 		changes = append(changes, payload.Change{Path: "the ending of lines", Before: was, After: is})
 	}
 	return changes
